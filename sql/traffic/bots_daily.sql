@@ -1,0 +1,14 @@
+/* task
+description: The day's traffic, with bots apart from people.
+publish: {key: [kind]}
+columns:
+  kind: bots or people.
+*/
+SELECT
+  if(is_bot, 'bots', 'people') AS kind,
+  count(*) AS requests,
+  count(DISTINCT ip) AS visitors,
+  coalesce(sum(bytes), 0) AS bytes
+FROM traffic_requests
+WHERE ds = '{{ ds }}'
+GROUP BY is_bot

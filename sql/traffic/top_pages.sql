@@ -1,0 +1,20 @@
+/* task
+description: The pages that people viewed most. Ties go by path.
+publish: {key: [path]}
+columns:
+  rank: 1 is the day's most viewed page.
+  visitors: Distinct addresses that viewed the page.
+*/
+WITH pages AS (
+  SELECT path, count(*) AS pageviews, count(DISTINCT ip) AS visitors
+  FROM traffic_requests
+  WHERE ds = '{{ ds }}' AND is_pageview
+  GROUP BY path
+),
+ranked AS (
+  SELECT row_number() OVER (ORDER BY pageviews DESC, path) AS rank, path, pageviews, visitors
+  FROM pages
+)
+SELECT rank, path, pageviews, visitors
+FROM ranked
+WHERE rank <= {{ var.top }}

@@ -1,0 +1,16 @@
+/* task
+description: Traffic by hour of the day. An hour with no request has no row.
+publish: {key: [hour]}
+columns:
+  hour: 0 to 23, in the warehouse's time zone.
+  visitors: Distinct addresses within the hour, so they do not add up to the day's.
+*/
+SELECT
+  hour(ts) AS hour,
+  count(*) AS requests,
+  count(DISTINCT ip) AS visitors,
+  coalesce(sum(bytes), 0) AS bytes,
+  count(if(is_pageview, 1, NULL)) AS pageviews
+FROM traffic_requests
+WHERE ds = '{{ ds }}'
+GROUP BY hour(ts)

@@ -1,0 +1,17 @@
+/* task
+description: The day's sessions in one row. The rates are NULL on a day that has none.
+publish: true
+columns:
+  bounces: Sessions of one page view.
+  bounce_rate: Bounces as a part of the sessions, from 0 to 1.
+checks:
+  assert: ["bounce_rate BETWEEN 0 AND 1"]
+*/
+SELECT
+  count(*) AS sessions,
+  count(if(pageviews = 1, 1, NULL)) AS bounces,
+  count(if(pageviews = 1, 1, NULL)) / count(*) AS bounce_rate,
+  avg(pageviews) AS pages_per_session,
+  avg(seconds) AS seconds_per_session
+FROM sessions
+WHERE ds = '{{ ds }}'

@@ -1,0 +1,12 @@
+/* task
+description: Visitors over the seven days that end with this one.
+publish: true
+columns:
+  visitors: Distinct addresses, of people and bots, as in traffic_daily.
+  people: Distinct addresses that viewed a page.
+*/
+SELECT
+  count(DISTINCT ip) AS visitors,
+  count(DISTINCT if(is_pageview, ip, NULL)) AS people
+FROM traffic_requests
+WHERE ds BETWEEN date_sub('{{ ds }}', 6) AND '{{ ds }}'

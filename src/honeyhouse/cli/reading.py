@@ -1,0 +1,124 @@
+"""Commands that only read: query, export, status, lineage, ddl."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from honeyhouse.cli.shared import Format, FormatOption, counted, say, workspace_of
+from honeyhouse.errors import UsageError, raise_all, suggest
+
+commands = typer.Typer()
+
+
+@commands.command()
+def query(
+    context: typer.Context,
+    sql: Annotated[str, typer.Argument(help="HiveQL, or - to read it from standard input.")],
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Read the warehouse in HiveQL."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.hiveql import plain
+
+    reader = workspace_of(context).query(sys.stdin.read() if sql == "-" else sql)
+    print_rows(reader.schema.names, plain.rows(reader), format)
+
+
+@commands.command()
+def export(
+    context: typer.Context,
+    table: str,
+    file: Annotated[
+        Path, typer.Argument(help="Its ending gives the format: .csv, .tsv, .json, .jsonl or .parquet.")
+    ],
+) -> None:
+    """Write a whole table to a file."""
+    from honeyhouse.hiveql.ddl import table_name
+    from honeyhouse.runner.export import export
+
+    rows = export(workspace_of(context).query(f"SELECT * FROM {table_name(table)}"), file)
+    say(f"Wrote {counted(rows, 'row')} to {file}.")
+
+
+@commands.command()
+def status(
+    context: typer.Context,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 1 if anything needs attention.")] = False,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Show how fresh each table is, and where each source's records went."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.verify.status import TableStatus, status
+
+    workspace = workspace_of(context)
+    found = status(workspace.project(), workspace.ledger)
+    names = [field.name for field in dataclasses.fields(TableStatus)]
+    if format is Format.TABLE:
+        split = names.index("files")
+        sources = [each for each in found.tables if each.files is not None]
+        for shown, tables in (
+            (names[:split], found.tables),
+            (["table", "files", "records", "rows", *names[split + 2 :]], sources),
+        ):
+            print_rows(
+                shown,
+                (
+                    ["" if (value := getattr(each, name)) is None else value for name in shown]
+                    for each in tables
+                ),
+                format,
+            )
+            print()
+    else:
+        print_rows(names, map(dataclasses.astuple, found.tables), format)
+    for message in (*found.notes, *found.problems):
+        say(message)
+    if check and found.problems:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def lineage(
+    context: typer.Context,
+    table: Annotated[str | None, typer.Argument()] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Show what each table reads; for one table, all that is upstream and downstream of it."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.verify.lineage import Edge, lineage
+
+    edges = lineage(workspace_of(context).project(), table)
+    print_rows(
+        Edge._fields,
+        ([value or "" for value in edge] for edge in edges) if format is Format.TABLE else edges,
+        format,
+    )
+
+
+@commands.command()
+def ddl(context: typer.Context, table: str) -> None:
+    """Print a table's Hive DDL."""
+    from honeyhouse.hiveql.ddl import create_table
+    from honeyhouse.project.nodes import Broken
+
+    project, name = workspace_of(context).project(), table.lower()
+    if name not in project.writers:
+        raise UsageError(f'there is no table "{table}"', remedy=suggest(table, project.tables))
+    node = project.writers[name]
+    raise_all(
+        [error for each in project.with_upstream([node]) if isinstance(each, Broken) for error in each.errors]
+    )
+    described = name == node.name
+    print(
+        create_table(
+            project.tables[name],
+            node.description if described else "",
+            node.column_descriptions if described else {},
+        )
+        + ";"
+    )

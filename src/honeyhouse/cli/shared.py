@@ -1,0 +1,93 @@
+"""What the commands share: the open project, common options, messages and progress."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from honeyhouse.workspace import Workspace
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to print the rows.")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
+
+
+@dataclass
+class Invocation:
+    project: Path | None
+    target: str | None
+
+    @property
+    def root(self) -> Path:
+        here = Path.cwd()
+        return self.project or next(
+            (each for each in (here, *here.parents) if (each / "warehouse.yaml").is_file()), here
+        )
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        from honeyhouse.workspace import Workspace
+
+        return Workspace(self.root, self.target)
+
+    def close(self) -> None:
+        if "workspace" in self.__dict__:
+            self.workspace.close()
+
+
+def workspace_of(context: typer.Context) -> Workspace:
+    invocation: Invocation = context.obj
+    return invocation.workspace
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Text from a log, with its control characters shown and not sent to the terminal."""
+    return re.sub(
+        "[\x00-\x1f\x7f-\x9f]", lambda match: match[0] if match[0] in keep else repr(match[0])[1:-1], text
+    )
+
+
+def say(message: str = "") -> None:
+    print(printable(message, keep="\n"), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal, and nothing elsewhere. Call it with a label, the work done and the total."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)

@@ -1,0 +1,275 @@
+"""The descriptor file. Attribute docstrings become the JSON Schema's descriptions."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import AfterValidator, BeforeValidator
+
+from honeyhouse import documents
+from honeyhouse.documents import Duration, Model, OneOrMore, Zone
+from honeyhouse.errors import ProjectError, SqlError, suggest
+from honeyhouse.hiveql import syntax, types
+from honeyhouse.hiveql.types import Type
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+
+
+def _type(text: str) -> str:
+    if text.lower() not in ("time", "custom"):
+        try:
+            syntax.parse_type(text)
+        except SqlError as error:
+            remedy = suggest(text, [*types.SIMPLE, "time", "custom"]) if text.isalpha() else error.remedy
+            raise ValueError(f"{error.cause}. {remedy or ''}".strip()) from None
+    return text.lower()
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(
+            f'there is no encoding "{name}". Use a name such as utf-8, gbk or latin-1.'
+        ) from None
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[^\W_]\w{0,63}", text):
+        raise ValueError(
+            f'"{text}" cannot name a column. Use letters, digits and _,'
+            ' and put the name that the log has in "from".'
+        )
+    return text
+
+
+class Field(Model):
+    """One field of a record, and the column that it becomes."""
+
+    name: Annotated[str, AfterValidator(_name)] | None = None
+    """The column's name. In the ref of a custom field, the key is the default."""
+    type: Annotated[str, AfterValidator(_type)] = "string"
+    """A Hive type, time, or custom."""
+    description: str = ""
+    default: Any = None
+    """Fills a missing or empty value. With a default, even null, a header may lack the field."""
+    start: int = pydantic.Field(default=0, ge=0)
+    """Skip this many characters."""
+    aliases: OneOrMore[str] = pydantic.Field(default=(), alias="from")
+    """The header names, JSON paths, nginx variables or group names that the field may have."""
+    expr: str | None = None
+    """A HiveQL expression over the other fields, to which the type then applies."""
+    original: OneOrMore[str] = ()
+    """For a time: Java date patterns, or iso, epoch or epoch_ms. The first that fits is used."""
+    target: str | None = None
+    """For a time: make the column a string in this Java date pattern."""
+    zone: Zone | None = None
+    """For a time that is written without an offset. The default is the warehouse's zone."""
+    data_type: Literal["nginx_url", "json", "json_array"] = "nginx_url"
+    """For a custom field: what it holds."""
+    ref: dict[str, dict[str, Field]] = {}
+    """For a custom field: version, then key, then the field that the key becomes."""
+
+    @pydantic.model_validator(mode="after")
+    def _keys_suit_the_type(self) -> Self:
+        for kind, keys in {"time": ("original", "target", "zone"), "custom": ("data_type", "ref")}.items():
+            if self.type != kind and (wrong := [key for key in keys if self.given(key)]):
+                raise ValueError(f'"{wrong[0]}" is for fields of type {kind}')
+        if self.type == "custom" and not any(self.ref.values()):
+            raise ValueError('a custom field needs "ref": version, then key, then field')
+        return self
+
+    @property
+    def column_type(self) -> Type:
+        if self.type == "time":
+            return types.STRING if self.target else types.TIMESTAMP
+        if self.type != "custom":
+            return syntax.parse_type(self.type)
+        if self.data_type != "json_array":
+            return types.STRING
+        members = {(field.name or key).lower(): field.column_type for key, field in self.members}
+        return types.array(types.struct(members.items()))
+
+    @property
+    def members(self) -> list[tuple[str, Field]]:
+        """A custom field's keys and their fields, of all its versions."""
+        return [pair for version in self.ref.values() for pair in version.items()]
+
+
+class _Splitters(Model):
+    array_splitter: str | None = pydantic.Field(default=None, min_length=1)
+    """Between fields. The default is a tab, or for csv a comma."""
+    second_array_splitter: str | None = pydantic.Field(default=None, min_length=1)
+    """Between the items of an array field. The default is a comma."""
+    array_splitter_type: Literal["string", "char"] | None = None
+    """With char, a splitter such as "001" is a character's decimal code."""
+
+
+class Version(_Splitters):
+    """One format that the log has had."""
+
+    type: Literal["custom", "nginx", "regex", "json", "csv", "text"]
+    ref: tuple[Field, ...] = ()
+    """The fields."""
+    when: dict[str, str | bool] = {}
+    """The version fits only records whose fields have these values."""
+    log_format: Annotated[str, BeforeValidator(lambda v: "".join(v) if isinstance(v, list) else v)] | None = (
+        None
+    )
+    """For nginx: the format as in nginx.conf, or combined."""
+    pattern: str | None = None
+    """For regex: a Java regular expression for the whole record, with a group for each field."""
+    header: bool | None = None
+    """Whether columns go by a header's names. By default, a csv file's do if it has a header."""
+    skip_lines: int = pydantic.Field(default=0, ge=0)
+    """Lines to skip at the start of each file."""
+    extra_fields: Literal["reject", "ignore"] = "reject"
+    """What to do with a record that has more fields than the version."""
+
+    @pydantic.model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        for kind, key in {"nginx": "log_format", "regex": "pattern"}.items():
+            if (self.type == kind) != self.given(key):
+                raise ValueError(f'"{key}" and the type {kind} go together')
+        if self.header and not self.is_delimited:
+            raise ValueError('"header" is for the types csv and custom')
+        if not self.read_fields and self.type not in ("nginx", "text"):
+            raise ValueError('"ref" must list the fields')
+        if any(field.name is None for field in self.ref):
+            raise ValueError('each field in "ref" needs a "name"')
+        return self
+
+    @property
+    def is_delimited(self) -> bool:
+        return self.type in ("csv", "custom")
+
+    @property
+    def read_fields(self) -> tuple[Field, ...]:
+        """The fields that are read from the record, not computed."""
+        return tuple(field for field in self.ref if field.expr is None)
+
+
+class Sample(Model):
+    """A line and what it must become. `honeyhouse check` tries it."""
+
+    line: str
+    """The record, with any header lines before it."""
+    row: dict[str, Any] = {}
+    """The values that some columns must have."""
+    reject: str | None = None
+    """The line must be rejected, with this text in the reason."""
+    date: str | None = None
+    """The load's --date, for a row that has none of its own."""
+
+
+class Descriptor(_Splitters):
+    """How a raw log becomes a table."""
+
+    json_schema: str | None = pydantic.Field(default=None, alias="$schema")
+    description: str = ""
+    sources: dict[str, Version] = pydantic.Field(min_length=1)
+    """The versions, by name. Each record takes the first that fits it."""
+    partition: Literal["day", "hour", "none"] = "day"
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    max_rejects: float = pydantic.Field(default=0.05, ge=0, le=1)
+    """The share of a file that may be rejected, once it has more than 10 rejects."""
+    earliest: Annotated[date, BeforeValidator(lambda v: f"{v}-01-01" if len(str(v)) == 4 else v)] = date(
+        1990, 1, 1
+    )
+    """A partitioning time before this rejects its record."""
+    grace: Duration = timedelta(hours=6)
+    """How long after a period's end a scheduled run waits for the period to be complete."""
+    samples: tuple[Sample, ...] = ()
+
+    def splitter(self, version: Version) -> str:
+        default = "," if version.type == "csv" else "\t"
+        return self._unescaped(version, version.array_splitter or self.array_splitter or default)
+
+    def item_splitter(self, version: Version) -> str:
+        return self._unescaped(version, version.second_array_splitter or self.second_array_splitter or ",")
+
+    def _unescaped(self, version: Version, text: str) -> str:
+        if (version.array_splitter_type or self.array_splitter_type) == "char" and text.isdecimal():
+            return chr(int(text[-5:]))
+        return re.sub(
+            r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})|\\([0-3][0-7]{2})|\\t",
+            lambda match: chr(int(match[3], 8) if match[3] else int(match[1] or match[2] or "9", 16)),
+            text,
+        )
+
+    def parsing_keys(self) -> str:
+        """All that decides how a record is parsed, and nothing else, as text."""
+        inert = {"json_schema", "description", "max_rejects", "grace", "samples"}
+        return json.dumps(_undescribed(self.model_dump(mode="json", exclude=inert, exclude_unset=True)))
+
+
+def _undescribed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_undescribed(item) for item in value]
+    if isinstance(value, dict):
+        return {k: _undescribed(v) for k, v in value.items() if k != "description" or isinstance(v, dict)}
+    return value
+
+
+def read_descriptor(text: str, file: str) -> Descriptor:
+    bare = _STRING_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    depth = 0
+    for bracket in re.findall(r"[][{}]", _STRING_OR_COMMENT.sub("", text)):
+        if (depth := depth + (1 if bracket in "[{" else -1)) > documents.MAX_NESTING:
+            raise documents.too_deep(file)
+    try:
+        # json5 is a hundred times slower, so it reads only what has more than comments to forgive.
+        data = json.loads(bare, object_pairs_hook=_unique_keys)
+    except ValueError:
+        data = _read_json5(text, file)
+    return documents.validate(Descriptor, data, text, file)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
+
+
+def _read_json5(text: str, file: str) -> Any:
+    import json5
+
+    if escape := re.search(r"(?<!\\)(?:\\\\)*(\\[dDsSwW.\[\]()])", _strings_only(text)):
+        raise ProjectError(
+            f'"{escape[1]}" is no escape in JSON',
+            file=file,
+            line=text.count("\n", 0, escape.start(1)) + 1,
+            remedy=f'Write "\\{escape[1]}".',
+        )
+    try:
+        return json5.loads(text, allow_duplicate_keys=False)
+    except ValueError as error:
+        place = re.match(r"<string>:(\d+) (.*)", str(error))
+        cause, line = (place[2], int(place[1])) if place else (str(error), None)
+        raise ProjectError(f"this is not valid JSON: {cause}", file=file, line=line) from None
+    except RecursionError:
+        raise documents.too_deep(file) from None
+
+
+def _strings_only(text: str) -> str:
+    """The text with its comments blanked. JSON5 would read `\\d` in a pattern as `d`."""
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), text)
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Descriptor.model_json_schema()
+    for key in ("from", "original"):
+        many = schema["$defs"]["Field"]["properties"][key]
+        many["type"] = ["string", "array"]
+    schema["properties"]["earliest"]["type"] = ["string", "integer"]
+    schema["$defs"]["Version"]["properties"]["log_format"]["anyOf"].append({"type": "array"})
+    schema["$defs"]["Version"]["properties"]["when"]["additionalProperties"]["anyOf"].append(
+        {"type": "number"}
+    )
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

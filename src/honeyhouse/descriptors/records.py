@@ -1,0 +1,62 @@
+"""The contract between the record reader, a compiled descriptor and an engine.
+
+A compiled SELECT reads `RECORDS` and gives one row for each record. That row has the source
+table's columns, then each of `REJECT_COLUMNS` with an underscore before its name, then:
+
+- `_partition`: where the row belongs, such as `ds=2024-03-01`. NULL for a reject.
+- `_time`: the time that the row itself bore, in the warehouse's zone, if any.
+
+`_reason` is NULL unless the record is a reject.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.types import BIGINT, STRING, TIMESTAMP, array
+
+RECORDS = Table(
+    "_records",
+    (
+        Column("file_id", BIGINT),
+        Column("file", STRING),
+        Column("line_no", BIGINT),
+        Column("line", STRING),
+        # The values of a CSV record that has quotes. Others are split in SQL.
+        Column("cells", array(STRING)),
+        # Why the reader could not frame the record.
+        Column("problem", STRING),
+        # The start of the load's --date, for rows that have no date of their own.
+        Column("dated", TIMESTAMP),
+        # A day after the file was loaded.
+        Column("horizon", TIMESTAMP),
+    ),
+)
+
+REJECT_COLUMNS = (
+    Column("file", STRING),
+    Column("line_no", BIGINT),
+    Column("reason", STRING),
+    Column("line", STRING),
+    Column("file_id", BIGINT, hidden=True),
+)
+
+NO_DATE = "the row has no date of its own, and its load gave no --date"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a delimited version lies in a file: its separator, its width, each field's position.
+
+    `padded` says that the file has spaces around its separators.
+    """
+
+    separator: str
+    width: int
+    positions: tuple[int | None, ...]
+    padded: bool = False
+
+
+# For each delimited version, its fit or why it has none.
+Layout = tuple[tuple[str, Fit | str], ...]

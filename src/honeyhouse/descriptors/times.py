@@ -1,0 +1,90 @@
+"""The HiveQL that reads a time field into the warehouse's zone."""
+
+from __future__ import annotations
+
+from honeyhouse.descriptors.layers import Layers, first
+from honeyhouse.descriptors.model import Field
+from honeyhouse.errors import ProjectError
+from honeyhouse.hiveql import datepatterns
+from honeyhouse.hiveql.quoting import text
+
+_ISO = (
+    r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
+    r"(?:[Tt ](\d\d?:\d\d)(:\d\d)?(?:[.,](\d+))?)?"
+    r" ?(?:([Zz]|UTC|GMT)|([+-])(\d\d):?(\d\d)?)?$"
+)
+_EPOCH_UNITS = {"epoch": 1_000_000, "epoch_ms": 1_000}
+
+
+def patterns_of(field: Field) -> tuple[str, ...]:
+    return field.original or ("iso",)
+
+
+def has_date(field: Field) -> bool:
+    """Whether the field is more than a time of day."""
+    return all(_is_named(each) or datepatterns.letters(each) & set("yuMdD") for each in patterns_of(field))
+
+
+def read_time(layers: Layers, field: Field, value: str, zone: str) -> str:
+    """The text as a timestamp in `zone`, or NULL if it fits none of the field's patterns."""
+    options: list[str] = []
+    for pattern in patterns_of(field):
+        pending = layers.let(f"CASE WHEN {first(options)} IS NULL THEN {value} END") if options else value
+        options.append(layers.let(_read(layers, pattern, pending, field.zone or zone, zone)))
+    return layers.let(first(options))
+
+
+def _is_named(pattern: str) -> bool:
+    return pattern == "iso" or pattern in _EPOCH_UNITS
+
+
+def _read(layers: Layers, pattern: str, value: str, written_in: str, zone: str) -> str:
+    def from_utc(time: str) -> str:
+        return time if zone == "UTC" else f"from_utc_timestamp({time}, {text(zone)})"
+
+    def from_local(time: str) -> str:
+        return (
+            time
+            if written_in == zone
+            else from_utc(f"to_utc_timestamp({layers.let(time)}, {text(written_in)})")
+        )
+
+    if pattern in _EPOCH_UNITS:
+        number = layers.let(
+            rf"CASE WHEN {value} RLIKE '^-?[0-9]{{1,15}}([.][0-9]+)?$'"
+            rf" THEN CAST({value} AS DECIMAL(24, 6)) END"
+        )
+        return from_utc(f"_from_micros({layers.let(f'CAST({number} * {_EPOCH_UNITS[pattern]} AS BIGINT)')})")
+    if pattern == "iso":
+        part = layers.let(f"_groups({value}, {text(_ISO)}, 10)")
+        plain = layers.let(
+            f"concat({part}.g1, '-', lpad({part}.g2, 2, '0'), '-', lpad({part}.g3, 2, '0'),"
+            f" ' ', lpad({part}.g4, 5, if({part}.g4 = '', '00:00', '0')),"
+            f" if({part}.g5 = '', ':00', {part}.g5), '.', rpad({part}.g6, 6, '0'))"
+        )
+        offset = f"if({part}.g7 <> '', '+0000', concat({part}.g8, {part}.g9, rpad({part}.g10, 2, '0')))"
+        instant = from_utc(
+            f"_parse_time({layers.let(f'concat({plain}, {offset})')}, 'yyyy-MM-dd HH:mm:ss.SSSSSSZ')"
+        )
+        local = from_local(f"_parse_time({plain}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')")
+        return f"if({part}.g7 = '' AND {part}.g8 = '', {local}, {instant})"
+    letters = datepatterns.letters(pattern)
+    if not letters or "%" in pattern:
+        raise ProjectError(
+            f'"{pattern}" is not a Java date pattern', remedy="Write one such as yyyy-MM-dd HH:mm:ss."
+        )
+    if "h" in letters and "a" not in letters:
+        raise ProjectError(
+            f'"{pattern}" has a 12-hour clock but no "a" for AM and PM', remedy="Write HH for 24 hours."
+        )
+    if not letters & set("yuMdD"):
+        value = layers.let(f"concat(date_format(dated, 'yyyy-MM-dd '), {value})")
+        pattern = f"yyyy-MM-dd {pattern}"
+    elif not letters & set("yu"):
+        raise ProjectError(f'the date pattern "{pattern}" has no year', remedy="Write the year as yyyy.")
+    elif "d" in letters and "M" not in letters:
+        raise ProjectError(
+            f'the date pattern "{pattern}" has no month', remedy="MM is the month; mm is minutes."
+        )
+    parsed = f"_parse_time({value}, {text(pattern)})"
+    return from_utc(parsed) if letters & set("ZXx") else from_local(parsed)

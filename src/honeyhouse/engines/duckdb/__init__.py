@@ -1,0 +1,1 @@
+"""The embedded engine: DuckDB in memory, over one Parquet file per partition."""

@@ -1,0 +1,190 @@
+"""Running queries, and keeping tables as Parquet files in Hive's layout."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from honeyhouse.descriptors.records import RECORDS
+from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
+from honeyhouse.engines.duckdb.spelling import text
+from honeyhouse.engines.protocol import Parsed, Staged
+from honeyhouse.errors import EngineError, SqlError, TransientError
+from honeyhouse.hiveql import tree, types
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tree import Query
+from honeyhouse.processes import make_scratch
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_BATCH_ROWS = 20_000
+
+
+class DuckDBEngine:
+    def __init__(self, storage: Path, timezone: str) -> None:
+        self._storage = storage
+        self._timezone = timezone
+        self._renderer = DuckDBRenderer(self._file, timezone)
+        self._staged: list[Path] = []
+        self._numbers = itertools.count()
+        self._cursors: set[duckdb.DuckDBPyConnection] = set()
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return make_scratch(self._storage / "staging")
+
+    @cached_property
+    def _database(self) -> duckdb.DuckDBPyConnection:
+        database = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                # Partitions are replaced under the same name, and the cache grows without bound.
+                "enable_external_file_cache": False,
+                "temp_directory": str(self._scratch / "spill"),
+            }
+        )
+        database.execute("SET GLOBAL TimeZone = 'UTC'")
+        return database
+
+    @cached_property
+    def _empty(self) -> duckdb.DuckDBPyConnection:
+        """A database that needs no folder, for trying queries that read no rows."""
+        return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with _translated(), self._database.cursor() as cursor:
+            self._cursors.add(cursor)
+            try:
+                cursor.execute("SET enable_progress_bar = false")
+                yield cursor
+            finally:
+                self._cursors.discard(cursor)
+
+    def _file(self, table: Table, partition: str) -> Path:
+        return self._storage / "tables" / table.name / partition / "data.parquet"
+
+    def _new_file(self) -> Path:
+        self._staged.append(self._scratch / f"{next(self._numbers)}.parquet")
+        return self._staged[-1]
+
+    def validate(self, query: Query) -> None:
+        def without_records(node: tree.Node) -> tree.Node:
+            is_records = isinstance(node, tree.Scan) and node.table == RECORDS
+            return replace(node, table=replace(RECORDS, name="")) if is_records else node  # type: ignore[type-var]
+
+        sql = self._renderer.query(tree.transform(query, without_records))
+        with _translated():
+            self._empty.execute(f"DESCRIBE {sql}")
+
+    def query(self, query: Query) -> pa.RecordBatchReader:
+        import pyarrow as pa
+
+        from honeyhouse.hiveql import arrow
+
+        schema, sql = arrow.schema(query.columns), self._renderer.query(query)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            with self._cursor() as cursor:
+                for batch in cursor.sql(sql).to_arrow_reader(_BATCH_ROWS):
+                    columns = (
+                        column.cast(to) for column, to in zip(batch.columns, schema.types, strict=True)
+                    )
+                    yield pa.RecordBatch.from_arrays(list(columns), schema=schema)
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
+    def stage(self, query: Query) -> Staged:
+        sql = self._renderer.query(query)
+        with self._cursor() as cursor:
+            file = self._new_file()
+            [(rows,)] = cursor.execute(f"COPY ({sql}) TO {text(str(file))} (FORMAT parquet)").fetchall()
+        columns = tuple(Column(column.name, types.storable(column.type)) for column in query.columns)
+        return Staged(Table("staged", columns, staged=str(file)), rows)
+
+    def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
+        from honeyhouse.engines.duckdb.parsing import parse
+
+        with _translated():
+            return parse(feeds, table, self._renderer, self._cursor, self._new_file)
+
+    def commit(self, table: Table, partition: str, staged: Staged) -> None:
+        # One file is replaced: a reader of a folder that is being swapped can miss rows.
+        assert staged.table.staged
+        file = self._file(table, partition)
+        with _translated():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            _sync(Path(staged.table.staged))
+            os.replace(staged.table.staged, file)
+            _sync(file.parent)
+
+    def drop(self, table: Table, partition: str) -> None:
+        file = self._file(table, partition)
+        with _translated():
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in file.parents[: partition.count("=") + 1]:
+                folder.rmdir()
+
+    def discard(self) -> None:
+        while self._staged:
+            self._staged.pop().unlink(missing_ok=True)
+
+    def cancel(self) -> None:
+        for cursor in list(self._cursors):
+            with suppress(duckdb.ConnectionException):
+                cursor.interrupt()
+
+    def close(self) -> None:
+        for name in ("_database", "_empty"):
+            if database := self.__dict__.pop(name, None):
+                database.close()
+        if scratch := self.__dict__.pop("_scratch", None):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    """Raise DuckDB's and the file system's failures as Honeyhouse's."""
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise EngineError("the statement was cancelled") from None
+    except duckdb.OutOfMemoryException:
+        raise EngineError("the query ran out of memory", remedy="Have it read less at a time.") from None
+    except (duckdb.BinderException, duckdb.ParserException, duckdb.NotImplementedException) as error:
+        raise SqlError(f"the embedded engine cannot run this query: {_gist(error)}") from error
+    except (duckdb.Error, OSError) as error:
+        if missing := re.search(
+            r'(?:No files found that match the pattern|Cannot open file) "(.*?\.parquet)"', str(error)
+        ):
+            raise TransientError(
+                f"{missing[1]} cannot be opened",
+                remedy="If a run was dropping that partition, try again. If it is lost, run with --force.",
+            ) from error
+        raise EngineError(_gist(error)) from error
+
+
+def _gist(error: Exception) -> str:
+    return re.sub(r"^(?:[A-Za-z ]+ Error: )+", "", str(error).splitlines()[0])

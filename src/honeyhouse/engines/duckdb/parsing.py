@@ -1,0 +1,159 @@
+"""Parsing raw records a block at a time, into one Parquet file per partition.
+
+DuckDB's own PARTITION_BY holds gigabytes of rows in memory. This holds a few blocks.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from honeyhouse.descriptors import records
+from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
+from honeyhouse.engines.protocol import Parsed, Staged, Tally
+from honeyhouse.hiveql import arrow
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tree import Query
+
+_WORKERS = min(os.cpu_count() or 1, 4)
+_BUFFERED_BYTES = 32 << 20
+_OPEN_FILES = 64
+_REJECTS = "rejects"
+
+_Cursors = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
+
+
+def parse(
+    feeds: Iterable[tuple[Query, pa.RecordBatch]],
+    table: Table,
+    renderer: DuckDBRenderer,
+    cursors: _Cursors,
+    new_file: Callable[[], Path],
+) -> Parsed:
+    parsed, files = Parsed(), _Files(new_file)
+    row_schema, reject_schema = arrow.schema(table.columns), arrow.schema(records.REJECT_COLUMNS)
+    try:
+        for result in _results(feeds, renderer, cursors):
+            if result["_reason"].null_count < len(result):
+                rejects = result.filter(pc.is_valid(result["_reason"]))
+                names = [f"_{name}" for name in reject_schema.names]
+                files.add(_REJECTS, pa.table(rejects.select(names).columns, schema=reject_schema))
+            for file_id, partition, rows in _runs(result):
+                parsed.tallies.append(Tally(file_id, partition, len(rows), pc.max(rows["_time"]).as_py()))
+                files.add(partition, pa.table(rows.select(row_schema.names).columns, schema=row_schema))
+        for key in list(files.rows):
+            if key == _REJECTS:
+                parsed.rejects = files.finish(key, records.REJECT_COLUMNS)
+            else:
+                parsed.partitions[key] = files.finish(key, table.columns)
+    finally:
+        files.close()
+    return parsed
+
+
+def _results(
+    feeds: Iterable[tuple[Query, pa.RecordBatch]], renderer: DuckDBRenderer, cursors: _Cursors
+) -> Iterator[pa.Table]:
+    """Each block's result, in order, while the next few are being worked on."""
+
+    def run(sql: str, batch: pa.RecordBatch) -> pa.Table:
+        with cursors() as cursor:
+            cursor.register(records.RECORDS.name, batch.__arrow_c_stream__())
+            return cursor.sql(sql).to_arrow_table()
+
+    pending: deque[Future[pa.Table]] = deque()
+    last, sql = None, ""
+    with cursors(), ThreadPoolExecutor(_WORKERS) as pool:
+        for query, batch in feeds:
+            if query is not last:
+                last, sql = query, renderer.query(query)
+            pending.append(pool.submit(run, sql, batch))
+            if len(pending) > _WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _runs(result: pa.Table) -> Iterator[tuple[int, str, pa.Table]]:
+    """The good rows of a block, by file and partition."""
+    for file_id in pc.unique(result["_file_id"]).to_pylist():
+        rows = _where(result, "_file_id", file_id)
+        if len(pc.unique(rows["_partition"])) > 1:
+            rows = rows.take(pc.sort_indices(rows["_partition"]))
+        start = 0
+        for run in pc.value_counts(rows["_partition"]).to_pylist():
+            if run["values"] is not None:
+                yield file_id, run["values"], rows.slice(start, run["counts"])
+            start += run["counts"]
+
+
+def _where(rows: pa.Table, column: str, value: object) -> pa.Table:
+    mask = pc.equal(rows[column], value)
+    return rows if pc.all(mask).as_py() else rows.filter(mask)
+
+
+class _Files:
+    """Parquet files being written, with bounds on the rows buffered and the files open."""
+
+    def __init__(self, new_file: Callable[[], Path]) -> None:
+        self.rows: dict[str, int] = {}
+        self._new_file = new_file
+        self._parts: dict[str, list[Path]] = {}
+        self._writers: dict[str, pq.ParquetWriter] = {}
+        self._buffers: dict[str, list[pa.Table]] = {}
+        self._buffered = 0
+
+    def add(self, key: str, rows: pa.Table) -> None:
+        self.rows[key] = self.rows.get(key, 0) + len(rows)
+        self._buffers.setdefault(key, []).append(rows)
+        self._buffered += rows.nbytes
+        # All are flushed together: a slice that stayed would keep its whole block alive.
+        if self._buffered > _BUFFERED_BYTES:
+            for each in list(self._buffers):
+                self._flush(each)
+            self._buffered = 0
+
+    def _flush(self, key: str) -> None:
+        rows = pa.concat_tables(self._buffers.pop(key))
+        if (writer := self._writers.pop(key, None)) is None:
+            if len(self._writers) >= _OPEN_FILES:
+                self._writers.pop(next(iter(self._writers))).close()
+            self._parts.setdefault(key, []).append(self._new_file())
+            writer = _writer(self._parts[key][-1], rows.schema)
+        self._writers[key] = writer
+        writer.write_table(rows)
+
+    def finish(self, key: str, columns: tuple[Column, ...]) -> Staged:
+        if key in self._buffers:
+            self._flush(key)
+        if key in self._writers:
+            self._writers.pop(key).close()
+        file, *more = parts = self._parts[key]
+        if more:
+            file, schema = self._new_file(), arrow.schema(columns)
+            with _writer(file, schema) as writer:
+                for part in parts:
+                    with pq.ParquetFile(part) as source:
+                        for batch in source.iter_batches():
+                            writer.write_batch(batch.cast(schema))
+                    part.unlink()
+        return Staged(Table("staged", columns, staged=str(file)), self.rows[key])
+
+    def close(self) -> None:
+        while self._writers:
+            self._writers.popitem()[1].close()
+
+
+def _writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    # Minima and maxima of long text cost a fifth of the write, and prune nothing.
+    ranged = [field.name for field in schema if pa.types.is_primitive(field.type)]
+    return pq.ParquetWriter(file, schema, write_statistics=ranged, store_schema=False)

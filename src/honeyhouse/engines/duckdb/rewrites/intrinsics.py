@@ -1,0 +1,82 @@
+"""The functions that only compiled descriptors call. `hiveql.functions` defines them."""
+
+from __future__ import annotations
+
+from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
+from honeyhouse.engines.duckdb.rewrites.casts import conversion
+from honeyhouse.engines.duckdb.rewrites.dates import parse_time
+from honeyhouse.engines.duckdb.rewrites.strings import pattern
+from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, name, text, type_name
+from honeyhouse.hiveql.types import BOOLEAN, STRING, Type
+
+
+def _strict(value: str, to: Type) -> tuple[str, str]:
+    """Text as a scalar, by a descriptor's rules, and the condition that it does not fit."""
+    if to.is_text:
+        return value, "FALSE"
+    if to == BOOLEAN:
+        true = ", ".join(text(word) for word, meaning in BOOLEANS.items() if meaning)
+        converted = f"lower(trim({value})) IN ({true})"
+    else:
+        converted = compose(conversion(STRING, to), f"trim({value})")
+    result = f"CASE WHEN regexp_matches({value}, {text(shape_of(to))}) THEN {converted} END"
+    return result, f"(trim({value}) NOT IN ('', '-') AND ({result}) IS NULL)"
+
+
+def _from_json(value: str, to: Type, depth: int = 0) -> tuple[str, str]:
+    """A JSON value as a type, and the condition that it does not fit."""
+    if not to.is_nested:
+        return _strict(f"json_extract_string({value}, '$')", to)
+    item, kind = f"item{depth}", "ARRAY" if to.name == "array" else "OBJECT"
+    if to.name == "struct":
+        members = [
+            _from_json(f"json_extract({value}, {text('/' + field)})", each, depth + 1)
+            for field, each in zip(to.fields, to.items, strict=True)
+        ]
+        packed = (f"{name(field)} := {member}" for field, (member, _) in zip(to.fields, members, strict=True))
+        result, wrong = f"struct_pack({', '.join(packed)})", " OR ".join(misfit for _, misfit in members)
+    else:
+        items = f"json_extract({value}, '{'$[*]' if to.name == 'array' else '$.*'}')"
+        converted, misfit = _from_json(item, to.items[-1], depth + 1)
+        result = f"list_transform({items}, lambda {item}: {converted})"
+        wrong = f"len(list_filter({items}, lambda {item}: {misfit})) > 0"
+        if to.name == "map":
+            result = f"try(CAST(map(json_keys({value}), {result}) AS {type_name(to)}))"
+    is_kind = f"json_type({value}) = '{kind}'"
+    return (
+        f"CASE WHEN {is_kind} THEN {result} END",
+        f"(CASE WHEN {is_kind} THEN {wrong} ELSE json_type({value}) <> 'NULL' END)",
+    )
+
+
+def _typed_json(site: Site) -> str:
+    result, wrong = _from_json("{0}", site.call.type)
+    return f"CASE WHEN json_valid({{0}}) THEN CASE WHEN {wrong} THEN NULL ELSE {result} END END"
+
+
+def _cast_items(site: Site) -> str:
+    converted, misfit = _strict("item", site.call.type.items[0])
+    fits = f"len(list_filter({{0}}, lambda item: {misfit})) = 0"
+    return f"CASE WHEN {fits} THEN list_transform({{0}}, lambda item: {converted}) END"
+
+
+def _json_values(site: Site) -> str:
+    paths = ", ".join(text(site.constant(at)) for at in range(1, len(site.types)))
+    return (
+        f"CASE WHEN regexp_matches({{0}},"
+        f" '^\\s*[{{]') AND json_valid({{0}}) THEN json_extract_string({{0}}, [{paths}]) END"
+    )
+
+
+REWRITES: dict[str, Rewrite] = {
+    "_groups": lambda site: f"regexp_extract({{0}}, {pattern(site)}, {list(site.call.type.fields)})",
+    # url_decode leaves + alone, and fails on bytes that are not UTF-8.
+    "_url_decode": "coalesce(try(url_decode(replace({0}, '+', ' '))), {0})",
+    "_parse_time": lambda site: parse_time(site.constant(1)),
+    "_from_micros": (
+        "CASE WHEN {0} BETWEEN -62135596800000000 AND 253402300799999999 THEN make_timestamp({0}) END"
+    ),
+    "_json_values": _json_values,
+    "_from_json": _typed_json,
+    "_cast_items": _cast_items,
+}

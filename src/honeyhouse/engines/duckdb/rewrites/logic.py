@@ -1,0 +1,35 @@
+"""Comparisons and conditionals."""
+
+from __future__ import annotations
+
+from honeyhouse.engines.duckdb.spelling import Rewrite, Site
+
+
+def _case(site: Site) -> str:
+    *branches, otherwise = site.each()
+    pairs = zip(branches[::2], branches[1::2], strict=True)
+    return f"CASE {' '.join(f'WHEN {test} THEN {value}' for test, value in pairs)} ELSE {otherwise} END"
+
+
+def _extreme(site: Site) -> str:
+    any_null = " OR ".join(f"{arg} IS NULL" for arg in site.each())
+    return f"CASE WHEN {any_null} THEN NULL ELSE {site.call.name}({', '.join(site.each())}) END"
+
+
+REWRITES: dict[str, Rewrite] = {
+    **{operator: f"{{0}} {operator} {{1}}" for operator in ("=", "<>", "<", "<=", ">", ">=")},
+    "<=>": "{0} IS NOT DISTINCT FROM {1}",
+    "between": "{0} BETWEEN {1} AND {2}",
+    "in": lambda site: f"{{0}} IN ({', '.join(site.each(1))})",
+    "and": lambda site: " AND ".join(site.each()),
+    "or": lambda site: " OR ".join(site.each()),
+    "not": "NOT {0}",
+    "isnull": "{0} IS NULL",
+    "isnotnull": "{0} IS NOT NULL",
+    "case": _case,
+    "if": _case,
+    "coalesce": lambda site: f"coalesce({', '.join(site.each())})",
+    "nullif": "CASE WHEN {0} = {1} THEN NULL ELSE {0} END",
+    "greatest": _extreme,
+    "least": _extreme,
+}

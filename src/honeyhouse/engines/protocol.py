@@ -1,0 +1,80 @@
+"""What every engine does. It speaks typed HiveQL trees, Hive types and Arrow rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.tree import Query
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Rows that an engine holds aside, unseen by others. A `Scan` of `table` reads them."""
+
+    table: Table
+    rows: int
+
+
+class Tally(NamedTuple):
+    """What one file gave to one partition. `latest` is the last time that a row itself bore."""
+
+    file_id: int
+    partition: str
+    rows: int
+    latest: datetime | None
+
+
+@dataclass
+class Parsed:
+    """The rows of raw records, by partition, and their rejects."""
+
+    partitions: dict[str, Staged] = field(default_factory=dict)
+    tallies: list[Tally] = field(default_factory=list)
+    rejects: Staged | None = None
+
+
+class Engine(Protocol):
+    """Methods raise `SqlError` for what the engine refuses, `TransientError` where another try
+    may succeed, and `EngineError` otherwise. One thread uses an engine; any may `cancel`.
+    """
+
+    def validate(self, query: Query) -> None:
+        """Refuse a query to which this engine cannot give Hive's answer. Needs no server."""
+
+    def query(self, query: Query) -> pa.RecordBatchReader:
+        """Stream a query's rows, in the schema of `hiveql.arrow.schema(query.columns)`."""
+
+    def stage(self, query: Query) -> Staged:
+        """Store a query's rows aside."""
+
+    def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
+        """Stage a source's rows and rejects, in flat memory.
+
+        Each batch is rows of `descriptors.records.RECORDS`, and comes with the compiled SELECT
+        over that table which parses it. `descriptors.records` describes the SELECT's columns.
+        """
+
+    def commit(self, table: Table, partition: str, staged: Staged) -> None:
+        """Make staged rows the whole of a partition, in one atomic act.
+
+        The table is created, or given the shape of `table`, as needed. Columns go by name, and
+        one that an older partition lacks reads there as NULL.
+        """
+
+    def drop(self, table: Table, partition: str) -> None:
+        """Remove a partition, if it is there."""
+
+    def discard(self) -> None:
+        """Remove all that this engine has staged and not committed."""
+
+    def cancel(self) -> None:
+        """Stop the running statement, which then raises `EngineError`."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,44 @@
+"""Hive's types in Arrow, the form in which rows cross the engine protocol."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.types import Type
+
+_SIMPLE = {
+    "void": pa.string(),
+    "boolean": pa.bool_(),
+    "tinyint": pa.int8(),
+    "smallint": pa.int16(),
+    "int": pa.int32(),
+    "bigint": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "string": pa.string(),
+    "varchar": pa.string(),
+    "binary": pa.binary(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+}
+
+
+def to_arrow(type_: Type) -> pa.DataType:
+    items = [to_arrow(item) for item in type_.items]
+    match type_.name:
+        case "decimal":
+            return pa.decimal128(type_.precision, type_.scale)
+        case "array":
+            return pa.list_(*items)
+        case "map":
+            return pa.map_(*items)
+        case "struct":
+            return pa.struct(list(zip(type_.fields, items, strict=True)))
+    return _SIMPLE[type_.name]
+
+
+def schema(columns: Iterable[Column]) -> pa.Schema:
+    return pa.schema([(column.name, to_arrow(column.type)) for column in columns])

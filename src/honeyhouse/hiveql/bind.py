@@ -1,0 +1,357 @@
+"""Binding of queries: from sqlglot's syntax to the typed tree, by Hive's rules of scope."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from honeyhouse.errors import SqlError, suggest
+from honeyhouse.hiveql import grouping, syntax, tree, types
+from honeyhouse.hiveql.expressions import Catalog, Expressions, cast_outputs
+from honeyhouse.hiveql.functions import call, kind_of
+from honeyhouse.hiveql.scope import Scope, Source
+from honeyhouse.hiveql.signatures import as_condition
+from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
+from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.tree import Body, Call, Cte, Expr, Output, Query, Ref, Relation, Select
+
+_SORTS = ("order", "sort", "cluster")
+_TRAILERS = (*_SORTS, "distribute", "limit", "offset")
+_Ctes = Mapping[str, Cte]
+
+
+def bind(statement: Syntax, catalog: Catalog) -> Query:
+    binder = _Binder(catalog)
+    with syntax.shallow():
+        body = binder.body(statement, None, {})
+    return Query(body, tuple(binder.ctes))
+
+
+def bind_sql(sql: str, catalog: Catalog) -> Query:
+    """Parse and bind a text that holds one query."""
+    statements = syntax.parse(sql)
+    if len(statements) != 1:
+        raise SqlError(f"one query is expected here, not {len(statements)} statements")
+    return bind(statements[0], catalog)
+
+
+class _Binder:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.ctes: list[Cte] = []
+        self._numbers = itertools.count(1)
+
+    def _alias(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def body(self, node: Syntax, outer: Scope | None, ctes: _Ctes) -> Body:
+        try:
+            if clause := node.args.get("with_"):
+                only(clause, "expressions")
+                for each in clause.expressions:
+                    inner = _renamed(self.body(each.this, None, ctes), each.alias_column_names)
+                    self.ctes.append(Cte(f"cte{next(self._numbers)}", inner))
+                    ctes = {**ctes, each.alias.lower(): self.ctes[-1]}
+            if isinstance(node, exp.Select):
+                return self._select(node, outer, ctes)
+            if isinstance(node, exp.Subquery):
+                only(node, "this", "alias", "with_", *_TRAILERS)
+                inner = self.body(node.this, outer, ctes)
+            elif isinstance(node, exp.SetOperation):
+                inner = self._set_operation(node, outer, ctes)
+            elif isinstance(node, exp.Values):
+                rows = [exp.Select(expressions=row.expressions) for row in node.expressions]
+                inner = _combine("UNION ALL", [self._select(row, outer, ctes) for row in rows])
+            else:
+                raise refuse(
+                    node,
+                    f"{node.name if isinstance(node, exp.Command) else node.key}, as a query,".capitalize(),
+                )
+            if not any(node.args.get(key) for key in _TRAILERS):
+                return inner
+            scope = Scope(outer=outer)
+            source = self._derived(inner, "", scope)
+            select = Select(tuple(Output(*pair) for pair in scope.star()), source)
+            return self._sorted(node, select, self._expressions(scope, ctes))
+        except SqlError as error:
+            raise error if error.line else error.at(line=line_of(node)) from None
+
+    def _expressions(self, scope: Scope, ctes: _Ctes, windows: Sequence[Syntax] = ()) -> Expressions:
+        named = {window.name.lower(): window for window in windows}
+        return Expressions(self.catalog, scope, lambda node, outer: self.body(node, outer, ctes), named)
+
+    def _set_operation(self, node: exp.SetOperation, outer: Scope | None, ctes: _Ctes) -> Body:
+        only(node, "this", "expression", "distinct", "with_", *_TRAILERS)
+        # A long chain of UNION ALL is deep on its left, so it is unrolled and not recursed into.
+        parts, left = [node.expression], node.this
+        while type(left) is type(node) and left.args.get("distinct") == node.args.get("distinct"):
+            only(left, "this", "expression", "distinct")
+            parts.append(left.expression)
+            left = left.this
+        bodies = [self.body(part, outer, ctes) for part in reversed([*parts, left])]
+        if self.catalog.lenient:
+            widest = max(len(body.columns) for body in bodies)
+            bodies = [body for body in bodies if len(body.columns) == widest]
+        return _combine(node.key.upper() + ("" if node.args.get("distinct") else " ALL"), bodies)
+
+    def _select(self, node: exp.Select, outer: Scope | None, ctes: _Ctes) -> Select:
+        clauses = ("expressions", "from_", "joins", "laterals", "where", "group", "having", "windows")
+        only(node, *clauses, "distinct", "hint", "with_", *_TRAILERS)
+        if distinct := node.args.get("distinct"):
+            only(distinct)
+        scope = Scope(outer=outer)
+        values = self._expressions(scope, ctes, node.args.get("windows") or ())
+        source = self._from(node, values, ctes)
+        where = _condition(values, node.args["where"].this, "WHERE") if node.args.get("where") else None
+        outputs = _outputs(node, values)
+        if len(outputs) == 1 and isinstance(outputs[0].value, Call) and kind_of(outputs[0].value) == "table":
+            item = node.expressions[0]
+            names = [each.name for each in item.aliases] if isinstance(item, exp.Aliases) else [item.alias]
+            source = self._lateral(source, outputs[0].value, "", list(filter(None, names)), scope)
+            outputs = tuple(Output(*pair) for pair in scope.sources[-1].columns.items())
+        for output in outputs:
+            grouping.check_placement(output.value, "a SELECT of several values", ("aggregate", "window"))
+        select = Select(outputs, source, where, distinct=bool(distinct))
+        if group := node.args.get("group"):
+            select = _grouped(select, group, values)
+        scope.fallback = {output.name: output.value for output in outputs}
+        if having := node.args.get("having"):
+            select = replace(select, having=_condition(values, having.this, "HAVING", "aggregate"))
+        select = self._sorted(node, select, values)
+        _check_grouping(select, node, scope)
+        return select
+
+    def _from(self, node: Syntax, values: Expressions, ctes: _Ctes) -> Relation | None:
+        clause = node.args.get("from_")
+        source = self._relation(clause.this, values, ctes) if clause else None
+        extensions = [*(node.args.get("laterals") or ()), *(node.args.get("joins") or ())]
+        for each in sorted(extensions, key=_offset):
+            if isinstance(each, exp.Lateral):
+                only(each, "this", "view", "outer", "alias")
+                function = values.bind(each.this)
+                if not isinstance(function, Call) or kind_of(function) != "table":
+                    raise SqlError("LATERAL VIEW takes a table function, such as explode", line=line_of(each))
+                lateral = self._lateral(source, function, each.alias, each.alias_column_names, values.scope)
+                source = replace(lateral, outer=bool(each.args.get("outer")))
+            elif source is None:
+                raise SqlError("JOIN needs a FROM before it", line=line_of(each))
+            else:
+                source = self._join(source, each, values, ctes)
+        return source
+
+    def _relation(self, node: Syntax, values: Expressions, ctes: _Ctes) -> Relation:
+        scope = values.scope
+        if isinstance(node, exp.Subquery | exp.Values):
+            body = _renamed(self.body(node, None, ctes), node.alias_column_names)
+            return self._derived(body, node.alias.lower(), scope)
+        if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
+            raise refuse(node.this if isinstance(node, exp.Table) else node, "this kind of FROM")
+        only(node, "this", "db", "alias")
+        if node.alias_column_names:
+            raise refuse(node, "renaming a table's columns in FROM")
+        name, alias, visible = syntax.table_name(node), self._alias(), node.alias_or_name.lower()
+        if name in ctes:
+            scope.add(Source.of(visible, name, alias, ctes[name].body.columns))
+            return tree.CteRef(ctes[name].name, alias)
+        if name not in self.catalog.tables:
+            remedy = suggest(name, [*self.catalog.tables, *ctes])
+            raise SqlError(f'there is no table "{name}"', line=line_of(node), remedy=remedy)
+        table = self.catalog.tables[name]
+        scope.add(Source.of(visible, name, alias, table.all_columns))
+        return tree.Scan(table, alias)
+
+    def _derived(self, body: Body, name: str, scope: Scope) -> Relation:
+        alias = self._alias()
+        scope.add(Source.of(name, name or "the subquery", alias, body.columns))
+        return tree.Derived(body, alias)
+
+    def _lateral(
+        self, left: Relation | None, function: Call, name: str, names: Sequence[str], scope: Scope
+    ) -> tree.Lateral:
+        grouping.check_placement(function, "LATERAL VIEW", ("table",))
+        chosen = tuple(each.lower() for each in names) or function.type.fields
+        if len(chosen) != len(function.type.fields):
+            count = len(function.type.fields)
+            raise SqlError(
+                f'"{function.name}" gives {count} columns here, not {len(chosen)}', line=function.line
+            )
+        alias = self._alias()
+        scope.add(
+            Source.of(name.lower(), name or function.name, alias, map(Column, chosen, function.type.items))
+        )
+        return tree.Lateral(left, function, alias, chosen, outer=False)
+
+    def _join(self, left: Relation, node: exp.Join, values: Expressions, ctes: _Ctes) -> Relation:
+        only(node, "this", "on", "using", "side", "kind")
+        kind = node.kind.lower() if node.kind in ("SEMI", "ANTI") else node.side.lower() or "inner"
+        scope = values.scope
+        before = replace(scope, sources=list(scope.sources), merged=dict(scope.merged), outer=None)
+        right = self._relation(node.this, values, ctes)
+        conditions = [_condition(values, node.args["on"], "ON")] if node.args.get("on") else []
+        for name in (each.name.lower() for each in node.args.get("using") or ()):
+            sides = []
+            for side in (before, Scope(scope.sources[-1:])):
+                if not (found := side.find([name])):
+                    raise side.not_found([name]).at(line=line_of(node))
+                sides.append(found[0])
+            conditions.append(call("=", *sides))
+            scope.merged[name] = call("coalesce", *sides) if kind == "full" else sides[kind == "right"]
+        if kind in ("semi", "anti"):
+            scope.sources.pop()
+        on = call("and", *conditions) if len(conditions) > 1 else next(iter(conditions), None)
+        return tree.Join(kind, left, right, on)
+
+    def _sorted(self, node: Syntax, select: Select, values: Expressions) -> Select:
+        """ORDER BY and LIMIT. SORT BY and CLUSTER BY sort as they do with one reducer."""
+        for item in node.args["distribute"].expressions if node.args.get("distribute") else ():
+            values.order(item)
+        keys = []
+        for item in (item for key in _SORTS if node.args.get(key) for item in node.args[key].expressions):
+            order = values.order(
+                item, _output_position(item.this if isinstance(item, exp.Ordered) else item, select)
+            )
+            shown = [output.value for output in select.outputs]
+            if order.key in shown:
+                order = replace(order, key=shown.index(order.key) + 1)
+            elif select.distinct and not isinstance(order.key, int):
+                raise SqlError("with DISTINCT, ORDER BY takes only the columns selected", line=line_of(item))
+            grouping.check_placement(order, "ORDER BY", ("aggregate", "window"))
+            keys.append(order)
+        limit, offset = (_count(node.args.get(key)) for key in ("limit", "offset"))
+        return replace(select, order_by=tuple(keys), limit=limit, offset=offset or 0)
+
+
+def _offset(node: Syntax) -> int:
+    return min((each.meta["start"] for each in node.dfs() if "start" in each.meta), default=0)
+
+
+def _condition(values: Expressions, node: Syntax, clause: str, *allowed: str) -> Expr:
+    try:
+        condition = as_condition(values.bind(node))
+        grouping.check_placement(condition, clause, allowed)
+    except SqlError as error:
+        raise error.at(line=line_of(node)) from None
+    return condition
+
+
+def _outputs(node: exp.Select, values: Expressions) -> tuple[Output, ...]:
+    if not node.expressions:
+        raise SqlError("SELECT needs at least one value")
+    outputs: list[Output] = []
+    for item in node.expressions:
+        if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
+            only(item if isinstance(item, exp.Star) else item.this)
+            if not values.scope.sources:
+                raise SqlError("* needs a FROM")
+            outputs += (Output(*pair) for pair in values.scope.star(item.text("table").lower()))
+            continue
+        value = values.bind(item.this if isinstance(item, exp.Alias | exp.Aliases) else item)
+        name = item.output_name if isinstance(item, exp.Alias | exp.Column | exp.Dot) else ""
+        if values.catalog.slots.used_in(name):
+            raise SqlError("a column's name may not hold the period", line=line_of(item))
+        outputs.append(Output(name.lower() or f"_c{len(outputs)}", value))
+    return tuple(outputs)
+
+
+def _grouped(select: Select, group: exp.Group, values: Expressions) -> Select:
+    only(group, "expressions", "grouping_sets", "rollup", "cube")
+    keys: list[Expr] = []
+
+    def position(node: Syntax) -> int:
+        key = values.bind(node)
+        if node.is_int and isinstance(key, tree.Literal) and 1 <= int(node.name) <= len(select.outputs):
+            # Hive groups by the constant, and then refuses the column that the writer meant.
+            meant = select.outputs[int(node.name) - 1].value
+            key = key if grouping.has_aggregate(meant) else meant
+        grouping.check_placement(key, "GROUP BY")
+        if key not in keys:
+            keys.append(key)
+        return keys.index(key)
+
+    items = [
+        *group.expressions,
+        *(each for key in ("grouping_sets", "rollup", "cube") for each in group.args.get(key) or ()),
+    ]
+    special = [item for item in items if isinstance(item, exp.GroupingSets | exp.Rollup | exp.Cube)]
+    plain = [position(item) for item in items if not any(item is each for each in special)]
+    sets: list[tuple[int, ...]] = []
+    for item in special:
+        if len(special) > 1 or (plain and item.expressions and not isinstance(item, exp.GroupingSets)):
+            raise refuse(item, "mixing ROLLUP, CUBE, GROUPING SETS and plain keys")
+        if isinstance(item, exp.GroupingSets):
+            members = (
+                each.expressions if isinstance(each, exp.Tuple) else [each] for each in item.expressions
+            )
+            sets = [tuple(map(position, member)) for member in members]
+            continue
+        chosen = plain or [position(each) for each in item.expressions]
+        sizes = range(len(chosen), -1, -1)
+        if isinstance(item, exp.Rollup):
+            sets = [tuple(chosen[:size]) for size in sizes]
+        elif len(chosen) > 12:
+            raise refuse(item, "a CUBE of over 12 keys")
+        else:
+            sets = [each for size in sizes for each in itertools.combinations(chosen, size)]
+    return replace(select, group_by=tuple(keys), grouping_sets=tuple(sets))
+
+
+def _check_grouping(select: Select, node: exp.Select, scope: Scope) -> None:
+    used: list[tree.Node] = [*select.outputs, *select.order_by, *filter(None, [select.having])]
+    if not (select.group_by or select.having or any(map(grouping.has_aggregate, used))):
+        return
+    own = {ref.source for source in scope.sources for ref in source.columns.values() if isinstance(ref, Ref)}
+    for each in used:
+        if loose := grouping.ungrouped(each, select.group_by, own):
+            columns = (column for item in node.expressions for column in item.find_all(exp.Column))
+            place = next((column for column in columns if column.name.lower() == loose.name), node)
+            raise SqlError(
+                f'column "{loose.name}" is neither in GROUP BY nor in an aggregate',
+                line=line_of(place),
+                remedy="Add it to GROUP BY, or wrap it in max().",
+            )
+
+
+def _output_position(key: Syntax, select: Select) -> int | None:
+    names = [output.name for output in select.outputs]
+    if isinstance(key, exp.Literal) and key.is_int:
+        if not 1 <= int(key.name) <= len(names):
+            raise SqlError(
+                f"ORDER BY {key.name} is past the {len(names)} columns selected", line=line_of(key)
+            )
+        return int(key.name)
+    if isinstance(key, exp.Column) and not key.table and key.name.lower() in names:
+        return names.index(key.name.lower()) + 1
+    return None
+
+
+def _count(clause: Syntax | None) -> int | None:
+    if clause is None:
+        return None
+    only(clause, "expression")
+    if not (isinstance(clause.expression, exp.Literal) and clause.expression.is_int):
+        raise SqlError(f"{clause.key.upper()} takes a whole number", line=line_of(clause))
+    return int(clause.expression.name)
+
+
+def _combine(operator: str, parts: Sequence[Body]) -> Body:
+    if len(widths := {len(part.columns) for part in parts}) > 1:
+        raise SqlError(f"the sides of {operator} have {min(widths)} and {max(widths)} columns")
+    shared = [
+        types.common(column.type for column in each) for each in zip(*(p.columns for p in parts), strict=True)
+    ]
+    typed = tuple(cast_outputs(part, shared) for part in parts)
+    return tree.SetOp(operator, typed) if len(typed) > 1 else typed[0]
+
+
+def _renamed(body: Body, names: Sequence[str]) -> Body:
+    if not names:
+        return body
+    if isinstance(body, tree.SetOp):
+        return replace(body, parts=(_renamed(body.parts[0], names), *body.parts[1:]))
+    if len(names) != len(body.outputs):
+        raise SqlError(f"{len(names)} names are given for {len(body.outputs)} columns")
+    pairs = zip(names, body.outputs, strict=True)
+    return replace(body, outputs=tuple(Output(name.lower(), output.value) for name, output in pairs))

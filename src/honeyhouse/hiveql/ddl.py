@@ -1,0 +1,39 @@
+"""A table's Hive DDL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from honeyhouse.hiveql import quoting
+from honeyhouse.hiveql.tables import Column, Table
+
+
+def table_name(name: str) -> str:
+    return ".".join(map(quoting.name, name.split(".")))
+
+
+def column_list(columns: Iterable[Column], comments: Mapping[str, str] | None = None) -> str:
+    lines = []
+    for column in columns:
+        comment = (comments or {}).get(column.name)
+        lines.append(
+            f"  {quoting.name(column.name)} {column.type}"
+            + (f" COMMENT {_comment(comment)}" if comment else "")
+        )
+    return "(\n" + ",\n".join(lines) + "\n)"
+
+
+def create_table(table: Table, description: str = "", comments: Mapping[str, str] | None = None) -> str:
+    clauses = [
+        f"CREATE EXTERNAL TABLE IF NOT EXISTS {table_name(table.name)} {column_list(table.columns, comments)}"
+    ]
+    if description:
+        clauses.append(f"COMMENT {_comment(description)}")
+    if table.partition_by:
+        clauses.append(f"PARTITIONED BY {column_list(table.partition_by)}")
+    return "\n".join([*clauses, "STORED AS PARQUET"])
+
+
+def _comment(description: str) -> str:
+    # The metastore holds 256 characters of a comment.
+    return quoting.text(" ".join(description.split())[:250])

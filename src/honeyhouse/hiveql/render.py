@@ -1,0 +1,111 @@
+"""The typed tree as SQL. Engines subclass this for their own names, values and calls."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import syntax, tree
+from honeyhouse.hiveql.tree import Body, Expr, Order, Query, Relation, Select
+
+_JOINS = {"inner": "JOIN", "left": "LEFT JOIN", "right": "RIGHT JOIN", "full": "FULL JOIN"}
+
+
+class Renderer(ABC):
+    joins: dict[str, str] = _JOINS
+
+    @abstractmethod
+    def name(self, name: str) -> str: ...
+
+    @abstractmethod
+    def literal(self, literal: tree.Literal) -> str: ...
+
+    @abstractmethod
+    def call(self, call: tree.Call, over: str = "") -> str:
+        """`over` is the OVER clause of a window call, with a space before it."""
+
+    @abstractmethod
+    def scan(self, scan: tree.Scan) -> str:
+        """The rows of a scan, without its alias."""
+
+    @abstractmethod
+    def lateral(self, lateral: tree.Lateral) -> str: ...
+
+    def query(self, query: Query) -> str:
+        with syntax.shallow():
+            ctes = ",\n".join(f"{cte.name} AS ({self.body(cte.body)})" for cte in query.ctes)
+            return (f"WITH {ctes}\n" if ctes else "") + self.body(query.body)
+
+    def body(self, body: Body) -> str:
+        if isinstance(body, tree.SetOp):
+            return f"\n{body.operator} ".join(f"({self.body(part)})" for part in body.parts)
+        return self.select(body)
+
+    def select(self, select: Select) -> str:
+        outputs = ", ".join(f"{self.value(each.value)} AS {self.name(each.name)}" for each in select.outputs)
+        clauses = {
+            "SELECT DISTINCT" if select.distinct else "SELECT": outputs,
+            "FROM": select.source and self.relation(select.source),
+            "WHERE": select.where and self.value(select.where),
+            "GROUP BY": self.grouping(select),
+            "HAVING": select.having and self.value(select.having),
+            "ORDER BY": self.orders(select.order_by),
+            "LIMIT": select.limit is not None and str(select.limit),
+            "OFFSET": select.offset and str(select.offset),
+        }
+        return "\n".join(f"{keyword} {text}" for keyword, text in clauses.items() if text)
+
+    def grouping(self, select: Select) -> str:
+        keys = [self.value(key) for key in select.group_by]
+        if not select.grouping_sets:
+            return ", ".join(keys)
+        sets = (f"({', '.join(keys[at] for at in each)})" for each in select.grouping_sets)
+        return f"GROUPING SETS ({', '.join(sets)})"
+
+    def orders(self, orders: tuple[Order, ...]) -> str:
+        return ", ".join(
+            f"{each.key if isinstance(each.key, int) else self.value(each.key)}"
+            f"{' DESC' if each.descending else ''} NULLS {'FIRST' if each.nulls_first else 'LAST'}"
+            for each in orders
+        )
+
+    def relation(self, relation: Relation) -> str:
+        match relation:
+            case tree.Scan():
+                return f"{self.scan(relation)} {relation.alias}"
+            case tree.CteRef():
+                return f"{relation.name} {relation.alias}"
+            case tree.Derived():
+                return f"({self.body(relation.body)}) {relation.alias}"
+            case tree.Lateral():
+                return self.lateral(relation)
+            case tree.Join():
+                on = self.value(relation.on) if relation.on else "TRUE"
+                left, right = self.relation(relation.left), self.relation(relation.right)
+                return f"{left}\n{self.joins[relation.kind]} {right} ON {on}"
+
+    def value(self, value: Expr) -> str:
+        """An expression that needs no parentheses around it."""
+        match value:
+            case tree.Ref():
+                return f"{value.source}.{self.name(value.name)}"
+            case tree.Literal():
+                return self.literal(value)
+            case tree.Call():
+                try:
+                    return self.call(value)
+                except SqlError as error:
+                    raise error.at(line=value.line) from None
+            case tree.Over():
+                return self.call(value.call, f" OVER ({self.window(value)})")
+            case tree.Subquery():
+                rows = f"({self.body(value.body)})"
+                if value.operand:
+                    return f"({self.value(value.operand)} IN {rows})"
+                return f"(EXISTS {rows})" if value.kind == "exists" else rows
+        raise AssertionError("a Param reached an engine: call tree.at_period first")
+
+    def window(self, over: tree.Over) -> str:
+        keys, orders = ", ".join(map(self.value, over.partition_by)), self.orders(over.order_by)
+        parts = (keys and f"PARTITION BY {keys}", orders and f"ORDER BY {orders}", over.frame)
+        return " ".join(filter(None, parts))

@@ -1,0 +1,133 @@
+"""How a call is typed: its arguments are cast to what the function takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import syntax, types
+from honeyhouse.hiveql.tree import Call, Expr, Literal, Param
+from honeyhouse.hiveql.types import BINARY, BOOLEAN, DOUBLE, VOID, Type
+
+Typed = tuple[Sequence[Expr], Type]
+Resolver = Callable[[Sequence[Expr]], Typed]
+
+
+class Mismatch(Exception):
+    """The arguments fit no form of the function. The text says what it takes."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """`kind` is `scalar`, `aggregate`, `window` or `table`."""
+
+    resolve: Resolver
+    kind: str = "scalar"
+
+
+def cast(value: Expr, to: Type) -> Expr:
+    """The value as another type, by the rules of Hive's CAST."""
+    source = value.type
+    if source == to or to == VOID:
+        return value
+    if isinstance(value, Literal):
+        if value.value is None:
+            return Literal(None, to)
+        if source.is_integer and (to == DOUBLE or to == types.BIGINT):
+            return Literal(float(value.value) if to == DOUBLE else value.value, to)
+        if isinstance(value.value, Decimal) and to == DOUBLE:
+            return Literal(float(value.value), to)
+    if source != VOID and not _castable(source, to):
+        raise SqlError(f"{source} cannot be cast to {to}")
+    return Call("cast", (value,), to)
+
+
+def _castable(source: Type, to: Type) -> bool:
+    if source.is_nested or to.is_nested:
+        return source.name == to.name and len(source.items) == len(to.items)
+    return BINARY not in (source, to) or source.is_text or to.is_text
+
+
+def as_number(value: Expr) -> Expr:
+    """An operand of arithmetic: text and a bare NULL count as doubles."""
+    if value.type.is_numeric:
+        return value
+    if value.type.is_text or value.type == VOID:
+        return cast(value, DOUBLE)
+    raise Mismatch("numbers")
+
+
+def as_condition(value: Expr) -> Expr:
+    if value.type not in (BOOLEAN, VOID):
+        raise SqlError(f"a condition must be boolean, not {value.type}", remedy="Compare it with something.")
+    return cast(value, BOOLEAN)
+
+
+def unify(values: Sequence[Expr]) -> Typed:
+    result = types.common(value.type for value in values)
+    return [cast(value, result) for value in values], result
+
+
+def takes(*forms: str) -> Resolver:
+    """A resolver from forms such as `string, int, int? -> string`. The first that fits wins.
+
+    After a parameter, `?` makes it optional, `*` repeats it, and `!` asks for a constant.
+    Beside Hive's types there are `any`, `number` (text becomes a double), `integer`, `array`
+    and `map`, which keep the argument's type, and `T`, the type common to all arguments so
+    marked. The result is a type, `T`, or `$1` for the type of the first argument.
+    """
+
+    def resolve(args: Sequence[Expr]) -> Typed:
+        for form in forms:
+            if typed := _fit(form, args):
+                return typed
+        raise Mismatch(" or ".join(f"({form.partition('->')[0].strip()})" for form in forms))
+
+    return resolve
+
+
+def _fit(form: str, args: Sequence[Expr]) -> Typed | None:
+    head, _, result = (part.strip() for part in form.partition("->"))
+    parameters = head.split(", ") if head else []
+    if len(args) < sum(not each.endswith(("?", "*")) for each in parameters):
+        return None
+    if parameters and parameters[-1].endswith("*"):
+        parameters += parameters[-1:] * len(args)
+    if len(args) > len(parameters):
+        return None
+    pairs = list(zip(parameters, args, strict=False))
+    shared = types.common(arg.type for parameter, arg in pairs if parameter[0] == "T")
+    fitted = []
+    for parameter, arg in pairs:
+        name = parameter.rstrip("?*!")
+        value = cast(arg, shared) if name == "T" else _accept(name, arg)
+        if value is None or ("!" in parameter and not isinstance(arg, Literal | Param)):
+            return None
+        fitted.append(value)
+    if result == "$1":
+        return fitted, fitted[0].type
+    return fitted, shared if result == "T" else syntax.parse_type(result)
+
+
+def _accept(parameter: str, arg: Expr) -> Expr | None:
+    given = arg.type
+    match parameter:
+        case "any":
+            return arg
+        case "array" | "map":
+            return arg if given.name == parameter else None
+        case "integer":
+            return arg if given.is_integer else cast(arg, types.INT) if given == VOID else None
+        case "number":
+            return as_number(arg) if given.is_numeric or given.is_text or given == VOID else None
+    wanted = syntax.parse_type(parameter)
+    implicit = (
+        given in (wanted, VOID)
+        or (wanted.is_text and not given.is_nested)
+        or (wanted.is_integer and given.is_integer)
+        or (wanted == DOUBLE and (given.is_numeric or given.is_text))
+        or (wanted.is_temporal and (given.is_temporal or given.is_text))
+    )
+    return cast(arg, wanted) if implicit else None

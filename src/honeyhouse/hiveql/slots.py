@@ -1,0 +1,63 @@
+"""The period as a symbol, so that a task is analysed once for all its periods.
+
+In rendered SQL a slot stands as a marker: a run of digits, which the tokenizer carries through
+strings, numbers and names alike.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from honeyhouse.periods import Period
+
+_MARKER_PREFIX = "73908165242"
+_MARKER = re.compile(_MARKER_PREFIX + r"(\d{4})")
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """`base` (`ds`, `ds_end` or `hr`) moved by `days`, then edited as text.
+
+    An edit is `(old, new)` to replace, or `(start, stop)` to slice.
+    """
+
+    base: str
+    days: int = 0
+    edits: tuple[tuple[str, str] | tuple[int | None, int | None], ...] = ()
+
+    def at(self, period: Period) -> str:
+        if self.base == "hr":
+            text = f"{period.start.hour:02}"
+        else:
+            moment = period.start if self.base == "ds" else period.end - timedelta(seconds=1)
+            text = (moment.date() + timedelta(days=self.days)).isoformat()
+        for first, second in self.edits:
+            text = text.replace(first, str(second)) if isinstance(first, str) else text[first:second]  # type: ignore[index]
+        return text
+
+
+class Slots:
+    """The slots of one rendering, and their markers."""
+
+    def __init__(self) -> None:
+        self._slots: list[Slot] = []
+
+    def marker(self, slot: Slot) -> str:
+        if slot not in self._slots:
+            self._slots.append(slot)
+        return f"{_MARKER_PREFIX}{self._slots.index(slot):04}"
+
+    def split(self, text: str) -> tuple[str | Slot, ...]:
+        """The text as literal parts and slots."""
+        if not self._slots:
+            return (text,)
+        parts = enumerate(_MARKER.split(text))
+        return tuple(self._slots[int(part)] if index % 2 else part for index, part in parts if part)
+
+    def used_in(self, text: str) -> set[Slot]:
+        return {part for part in self.split(text) if isinstance(part, Slot)}
+
+    def fill(self, text: str, period: Period) -> str:
+        return "".join(part if isinstance(part, str) else part.at(period) for part in self.split(text))

@@ -1,0 +1,190 @@
+"""Parsing, by sqlglot, with every function call left exactly as it was written."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.dialects.hive import Hive
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.parser import Parser
+from sqlglot.parsers.hive import HiveParser
+from sqlglot.tokenizer_core import Token, TokenType
+
+from honeyhouse.errors import SqlError, suggest
+from honeyhouse.hiveql import types
+from honeyhouse.hiveql.slots import Slots
+from honeyhouse.hiveql.types import Type
+
+MAX_SQL_CHARACTERS = 2_000_000
+Syntax = exp.Expr
+
+_DIALECT = Hive()
+_TYPE_NAMES = {"text": "string", "varbinary": "binary"}
+# sqlglot warns of each statement that it cannot parse; here those are refused by name.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+class _LiteralParser(HiveParser):
+    """sqlglot's own functions are translations, which lose Hive's meaning. This has none."""
+
+    FUNCTIONS = {}  # noqa: RUF012
+    FUNCTION_PARSERS = {  # noqa: RUF012
+        name: HiveParser.FUNCTION_PARSERS[name] for name in ("CAST", "EXTRACT", "SUBSTRING", "TRIM")
+    }
+    NO_PAREN_FUNCTION_PARSERS = {  # noqa: RUF012
+        name: HiveParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("CASE", "TRANSFORM")
+    }
+
+    def _parse_types(self, *args: Any, **kwargs: Any) -> Syntax | None:
+        # HiveParser drops a varchar's length as Spark does. Hive cuts the text to it.
+        return Parser._parse_types(self, *args, **kwargs)
+
+    def _parse_csv(self, parse_method: Any, sep: TokenType = TokenType.COMMA) -> list[Any]:
+        # sqlglot passes over a stray comma, which Hive refuses.
+        items = super()._parse_csv(parse_method, sep)
+        if self._prev.token_type == sep == TokenType.COMMA and items:
+            self.raise_error("Expected something after the comma")
+        return items
+
+
+@contextmanager
+def shallow() -> Iterator[None]:
+    """Turn the overflow of a recursive pass over SQL into a refusal."""
+    try:
+        yield
+    except RecursionError:
+        raise SqlError("the SQL is nested too deeply", remedy="Split it into CTEs or tasks.") from None
+
+
+def parse(sql: str) -> list[Syntax]:
+    """The statements of a text."""
+    try:
+        with shallow():
+            statements = _LiteralParser(dialect=_DIALECT).parse(_tokenize(sql), sql)
+    except ParseError as error:
+        detail = error.errors[0] if error.errors else {}
+        expected = re.match(r"Expect(?:ed|ing) (.*?)(?: but got.*)?$", detail.get("description") or "")
+        raise SqlError(
+            f'syntax error near "{detail.get("highlight") or "the end"}"',
+            line=detail.get("line"),
+            remedy=f"Expected {expected[1].rstrip('.')}." if expected else None,
+        ) from None
+    return [each for each in statements if each and not isinstance(each, exp.Semicolon)]
+
+
+def fingerprint(sql: str, slots: Slots) -> str:
+    """A hash of what the SQL says, whatever its comments, layout and letter case."""
+    words = []
+    for token in _tokenize(sql):
+        if token.token_type != TokenType.SEMICOLON:
+            is_text = token.token_type == TokenType.STRING
+            words.append((is_text, slots.split(token.text if is_text else token.text.lower())))
+    return hashlib.sha256(repr(words).encode()).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _tokenize(sql: str) -> list[Token]:
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise SqlError(f"the SQL is longer than the limit of {MAX_SQL_CHARACTERS:,} characters")
+    tokenizer = _DIALECT.tokenizer()
+    try:
+        return tokenizer.tokenize(sql)
+    except TokenError:
+        after = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        start = len(sql) - len(sql[after:].lstrip())
+        raise SqlError("a quote or a comment is never closed", line=sql.count("\n", 0, start) + 1) from None
+
+
+def line_of(syntax: Syntax) -> int | None:
+    """The first line that anything within the node, or else around it, is known to be on."""
+    node: Syntax | None = syntax
+    while node is not None:
+        for each in node.dfs():
+            if line := each.meta.get("line"):
+                return int(line)
+        node = node.parent
+    return None
+
+
+def refuse(syntax: Syntax, what: str | None = None) -> SqlError:
+    name = what or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(syntax).__name__).upper()
+    return SqlError(f"{name} is not supported", line=line_of(syntax))
+
+
+def only(syntax: Syntax, *known: str) -> None:
+    """Refuse any clause of a node that the caller does not handle, lest it be ignored."""
+    for key, value in syntax.args.items():
+        if value and key not in known:
+            clause = value[0] if isinstance(value, list) else value
+            if isinstance(clause, Syntax):
+                raise refuse(clause, None if clause.key != "identifier" else key.upper())
+            raise refuse(syntax, key.upper().replace("_", " ").strip())
+
+
+def table_name(table: exp.Table) -> str:
+    return ".".join(part.name.lower() for part in table.parts)
+
+
+def tables_read(statement: Syntax) -> set[str]:
+    """Every name that the statement uses as a table's, less those that a CTE in scope has."""
+    return {table_name(t) for t in statement.find_all(exp.Table) if not _is_cte(t, table_name(t))}
+
+
+def _is_cte(node: Syntax, name: str) -> bool:
+    while parent := node.parent:
+        if isinstance(parent, exp.With):
+            ctes = parent.expressions[: node.index]
+        else:
+            clause = parent.args.get("with_")
+            ctes = clause.expressions if clause and clause is not node else []
+        if any(cte.alias.lower() == name for cte in ctes):
+            return True
+        node = parent
+    return False
+
+
+def to_type(syntax: exp.DataType) -> Type:
+    name = str(getattr(syntax.this, "value", syntax.this)).lower()
+    name = _TYPE_NAMES.get(name, name)
+    parts = syntax.expressions
+    if name in types.SIMPLE and not parts:
+        return types.SIMPLE[name]
+    if name == "decimal":
+        precision, scale = [*(int(part.name) for part in parts), 0][:2] if parts else (10, 0)
+        if not (1 <= precision <= types.MAX_PRECISION and scale <= precision):
+            raise SqlError(f"decimal({precision},{scale}) is out of range: a decimal has up to 38 digits")
+        return types.decimal(precision, scale)
+    if name == "varchar" and parts:
+        return Type("varchar", int(parts[0].name))
+    if (name, len(parts)) in (("array", 1), ("map", 2)):
+        return Type(name, items=tuple(map(to_type, parts)))
+    if name == "struct" and parts and all(isinstance(part, exp.ColumnDef) for part in parts):
+        return types.struct((part.name.lower(), to_type(part.args["kind"])) for part in parts)
+    raise _unknown_type(name)
+
+
+@lru_cache(maxsize=1024)
+def parse_type(text: str) -> Type:
+    """A type as Hive's DDL spells it."""
+    if simple := types.SIMPLE.get(text.lower()):
+        return simple
+    try:
+        with shallow():
+            [found] = _LiteralParser(dialect=_DIALECT).parse_into(exp.DataType, _tokenize(text), text)
+    except ParseError:
+        raise _unknown_type(text) from None
+    if not isinstance(found, exp.DataType):
+        raise _unknown_type(text)
+    return to_type(found)
+
+
+def _unknown_type(name: str) -> SqlError:
+    known = [*types.SIMPLE, "decimal(p,s)", "varchar(n)", "array<t>", "map<k,v>", "struct<name:t>"]
+    return SqlError(f'the type "{name}" is not supported', remedy=suggest(name, known))

@@ -1,0 +1,219 @@
+"""Jinja and Hive's `${x}`, rendered with the period left symbolic."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
+from jinja2.sandbox import SandboxedEnvironment
+
+from honeyhouse.errors import SqlError, suggest
+from honeyhouse.hiveql.slots import Slot, Slots
+from honeyhouse.periods import Grain, Period
+
+_LINE_MARK = re.compile("\ue000(\\d+)\ue001")
+# Comments and quoted text, which is all that must be told apart before parsing.
+_LEXEME = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{(?:(?:hivevar|hiveconf):)?([^}\s$]+)\}")
+# Unlike in every digit, so that a template which looks inside the period shows it.
+_PROBES = (Period(datetime(2024, 3, 1, 7), Grain.HOUR), Period(datetime(1999, 12, 28, 23), Grain.HOUR))
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """SQL with markers for the period. `lines[n - 1]` is the file's line behind line n."""
+
+    text: str
+    slots: Slots
+    lines: tuple[int, ...] = ()
+
+    def source_line(self, line: int | None) -> int | None:
+        return self.lines[min(line, len(self.lines)) - 1] if line and self.lines else line
+
+    def bases(self) -> set[str]:
+        """Which of `ds`, `ds_end` and `hr` the SQL uses."""
+        return {slot.base for slot in self.slots.used_in(self.text)}
+
+
+def render(source: str, variables: Mapping[str, Any]) -> Rendered:
+    """Render a task's text. Variables may themselves be templates over the period."""
+    slots = Slots()
+    template = _compile(source)
+    marked, values = _render(template, variables, lambda slot: _Symbol(slot, slots))
+    if slots.used_in(marked) or "{%" in source:
+        for period in _PROBES:
+            concrete, _ = _render(template, variables, lambda slot, at=period: slot.at(at))
+            if slots.fill(marked, period) != concrete:
+                _refuse_branch()
+    lines, current = [], 1
+    for line in marked.split("\n"):
+        marks = _LINE_MARK.findall(line)
+        first = _LINE_MARK.match(line)
+        lines.append(int(first[1]) if first else current)
+        current = int(marks[-1]) if marks else current
+    rendered = Rendered(_without_comments(_LINE_MARK.sub("", marked)), slots, tuple(lines))
+    return substitute(rendered, values)
+
+
+def plain(sql: str, variables: Mapping[str, Any]) -> Rendered:
+    """SQL that is no template, such as an ad hoc query: only `${x}` is replaced."""
+    return substitute(Rendered(_without_comments(sql), Slots()), variables)
+
+
+def substitute(rendered: Rendered, values: Mapping[str, Any]) -> Rendered:
+    """Replace `${x}`, `${hivevar:x}` and `${hiveconf:x}`."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            raise SqlError(
+                f'the variable "{match[1]}" is not set',
+                line=rendered.source_line(rendered.text.count("\n", 0, match.start()) + 1),
+                remedy=f"Set it under vars, or pass --var {match[1]}=VALUE.",
+            )
+        found = values[match[1]]
+        return str(found).lower() if isinstance(found, bool) else str(found)
+
+    return replace(rendered, text=_VARIABLE.sub(value, rendered.text))
+
+
+def _without_comments(sql: str) -> str:
+    def blank(match: re.Match[str]) -> str:
+        return " " + "\n" * match[0].count("\n") if match[0][0] in "-/" else match[0]
+
+    return _LEXEME.sub(blank, sql)
+
+
+def _render(
+    template: jinja2.Template, variables: Mapping[str, Any], value_of: Any
+) -> tuple[str, dict[str, Any]]:
+    def ds_add(days: int | str) -> Any:
+        return value_of(Slot("ds", int(days)))
+
+    names = {name: value_of(Slot(name)) for name in ("ds", "ds_end", "hr")}
+    names |= {"ds_nodash": value_of(Slot("ds", edits=(("-", ""),))), "ds_add": ds_add}
+    values = dict(variables)
+    names["var"] = _Variables(values)
+    try:
+        for name, value in variables.items():
+            if isinstance(value, str) and "{" in value:
+                values[name] = _LINE_MARK.sub("", _compile(value).render(names))
+                if isinstance(names["ds"], _Symbol):
+                    values[name] = names["ds"].sibling(values[name])
+        return template.render(names), values
+    except SqlError as error:
+        raise error.at(line=_template_line(error)) from None
+    except jinja2.UndefinedError as error:
+        unknown = re.fullmatch(r"'(\w+)' is undefined", str(error))
+        remedy = unknown and suggest(unknown[1], [*names, *(f"var.{name}" for name in values)])
+        raise SqlError(str(error), line=_template_line(error), remedy=remedy or None) from None
+    except Exception as error:
+        # The template is the user's program: whatever it raises is a fault in their file.
+        raise SqlError(f"Jinja failed: {error}", line=_template_line(error)) from None
+
+
+def _template_line(error: BaseException) -> int | None:
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((frame.lineno for frame in reversed(frames) if frame.filename == "<template>"), None)
+
+
+def _refuse_branch(*_: object) -> NoReturn:
+    raise SqlError(
+        "Jinja may not branch on the period, or compute with it",
+        remedy="Do it in SQL, as in CASE WHEN '{{ ds }}' < '2024-03-01' THEN ... END.",
+    )
+
+
+class _Symbol:
+    """What `ds` is to a template: it can be written out, sliced and edited, but not examined."""
+
+    def __init__(self, slot: Slot, slots: Slots) -> None:
+        self._slot, self._slots = slot, slots
+
+    def __str__(self) -> str:
+        return self._slots.marker(self._slot)
+
+    def __add__(self, text: object) -> str:
+        return f"{self}{text}"
+
+    def __radd__(self, text: object) -> str:
+        return f"{text}{self}"
+
+    def __getitem__(self, index: object) -> _Symbol:
+        if not isinstance(index, slice) or index.step is not None:
+            _refuse_branch()
+        return self._edited((index.start, index.stop))
+
+    def replace(self, old: str, new: str) -> _Symbol:
+        if not re.fullmatch(r"[\w ./:-]*", new):
+            _refuse_branch()
+        return self._edited((old, new))
+
+    def sibling(self, text: str) -> _Symbol | str:
+        """The text as a symbol again, if it is one marker and nothing else."""
+        parts = self._slots.split(text)
+        return _Symbol(parts[0], self._slots) if len(parts) == 1 and isinstance(parts[0], Slot) else text
+
+    def _edited(self, edit: Any) -> _Symbol:
+        return _Symbol(replace(self._slot, edits=(*self._slot.edits, edit)), self._slots)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if hasattr(str, name) and not name.startswith("_"):
+            _refuse_branch()
+        raise AttributeError(name)
+
+    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_branch
+    __contains__ = __iter__ = __len__ = __int__ = __float__ = __hash__ = _refuse_branch
+
+
+class _Variables:
+    """`var` in a template. Not a dict, whose methods would hide a variable named `items`."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._values:
+            return self._values[name]
+        remedy = suggest(name, self._values) or f"Set it under vars, or pass --var {name}=VALUE."
+        return jinja2.StrictUndefined(hint=f'the variable "{name}" is not set. {remedy}')
+
+
+class _MarkLines(Extension):
+    """Writes its line number into each line of literal text, to trace output to its source."""
+
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        for token in stream:
+            if token.type != "data":
+                yield token
+                continue
+            first, *rest = token.value.split("\n")
+            marked = (f"\ue000{token.lineno + n}\ue001{line}" for n, line in enumerate(rest, 1))
+            yield Token(token.lineno, "data", "\n".join([first, *marked]))
+
+
+def _replace_filter(value: object, old: str, new: str, count: int = -1) -> object:
+    if isinstance(value, _Symbol) and count == -1:
+        return value.replace(old, new)
+    return str(value).replace(str(old), str(new), count)
+
+
+_ENVIRONMENT = SandboxedEnvironment(
+    undefined=jinja2.StrictUndefined, extensions=[_MarkLines], keep_trailing_newline=True
+)
+_ENVIRONMENT.filters["replace"] = _replace_filter
+
+
+@lru_cache(maxsize=256)
+def _compile(source: str) -> jinja2.Template:
+    try:
+        return _ENVIRONMENT.from_string(source)
+    except jinja2.TemplateSyntaxError as error:
+        raise SqlError(f"Jinja: {error.message}", line=error.lineno) from None

@@ -1,0 +1,157 @@
+"""Hive's types, and the rules by which two of them meet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from honeyhouse.errors import SqlError
+
+MAX_PRECISION = 38
+INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
+_INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
+_NUMERIC_RANK = (*INTEGER_BITS, "decimal", "float", "double")
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """`precision` is also a varchar's length; `items` are a nested type's parts."""
+
+    name: str
+    precision: int = 0
+    scale: int = 0
+    items: tuple[Type, ...] = ()
+    fields: tuple[str, ...] = ()
+
+    @property
+    def is_integer(self) -> bool:
+        return self.name in INTEGER_BITS
+
+    @property
+    def is_float(self) -> bool:
+        return self.name in ("float", "double")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.name in _NUMERIC_RANK
+
+    @property
+    def is_text(self) -> bool:
+        return self.name in ("string", "varchar")
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.name in ("date", "timestamp")
+
+    @property
+    def is_nested(self) -> bool:
+        return self.name in ("array", "map", "struct")
+
+    def __str__(self) -> str:
+        match self.name:
+            case "decimal":
+                return f"decimal({self.precision},{self.scale})"
+            case "varchar":
+                return f"varchar({self.precision})"
+            case "array" | "map":
+                return f"{self.name}<{','.join(map(str, self.items))}>"
+            case "struct":
+                pairs = zip(self.fields, self.items, strict=True)
+                return f"struct<{','.join(f'`{name}`:{item}' for name, item in pairs)}>"
+        return self.name
+
+
+VOID = Type("void")
+BOOLEAN = Type("boolean")
+TINYINT = Type("tinyint")
+SMALLINT = Type("smallint")
+INT = Type("int")
+BIGINT = Type("bigint")
+FLOAT = Type("float")
+DOUBLE = Type("double")
+STRING = Type("string")
+BINARY = Type("binary")
+DATE = Type("date")
+TIMESTAMP = Type("timestamp")
+
+SIMPLE = {
+    each.name: each
+    for each in (BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, STRING, BINARY, DATE, TIMESTAMP)
+}
+
+
+def array(item: Type) -> Type:
+    return Type("array", items=(item,))
+
+
+def map_of(key: Type, value: Type) -> Type:
+    return Type("map", items=(key, value))
+
+
+def struct(fields: Iterable[tuple[str, Type]]) -> Type:
+    pairs = tuple(fields)
+    return Type("struct", items=tuple(t for _, t in pairs), fields=tuple(n for n, _ in pairs))
+
+
+def decimal(precision: int, scale: int) -> Type:
+    """A decimal type. Past 38 digits Hive gives up decimal places, but keeps six."""
+    if precision > MAX_PRECISION:
+        scale = max(MAX_PRECISION - (precision - scale), min(scale, 6))
+    return Type("decimal", min(precision, MAX_PRECISION), scale)
+
+
+def as_decimal(exact: Type) -> Type:
+    return decimal(_INTEGER_DIGITS[exact.name], 0) if exact.is_integer else exact
+
+
+def storable(type_: Type) -> Type:
+    """The type as a table can hold it: a bare NULL becomes a string."""
+    if type_ == VOID:
+        return STRING
+    if not type_.is_nested:
+        return type_
+    return Type(type_.name, items=tuple(map(storable, type_.items)), fields=type_.fields)
+
+
+def common(types: Iterable[Type]) -> Type:
+    """The type that the branches of a CASE or a UNION all take."""
+    result = VOID
+    for each in types:
+        result = _common(result, each)
+    return result
+
+
+def comparable(left: Type, right: Type) -> Type:
+    """The type in which two values are compared."""
+    for one, other in ((left, right), (right, left)):
+        if one.is_text and other.is_numeric:
+            return DOUBLE
+        if one.is_text and (other.is_temporal or other == BOOLEAN):
+            return other
+    return _common(left, right)
+
+
+def _common(left: Type, right: Type) -> Type:
+    if left == right or right == VOID:
+        return left
+    if left == VOID:
+        return right
+    if left.is_numeric and right.is_numeric:
+        wider = max(left, right, key=lambda each: _NUMERIC_RANK.index(each.name))
+        if wider.name != "decimal":
+            return wider
+        left, right = as_decimal(left), as_decimal(right)
+        whole = max(left.precision - left.scale, right.precision - right.scale)
+        scale = min(max(left.scale, right.scale), MAX_PRECISION - whole)
+        return decimal(whole + scale, scale)
+    if left.name == right.name == "varchar":
+        return max(left, right, key=lambda each: each.precision)
+    if left.is_temporal and right.is_temporal:
+        return TIMESTAMP
+    if (left.is_text or right.is_text) and all(
+        each.is_text or each.is_numeric or each.is_temporal for each in (left, right)
+    ):
+        return STRING
+    if left.is_nested and (left.name, left.fields) == (right.name, right.fields):
+        return Type(left.name, items=tuple(map(_common, left.items, right.items)), fields=left.fields)
+    raise SqlError(f"{left} and {right} do not mix here", remedy="CAST one of them.")

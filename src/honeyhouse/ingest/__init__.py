@@ -1,0 +1,1 @@
+"""Raw files into source tables: keeping, recognising, framing, parsing and committing them."""

@@ -1,0 +1,176 @@
+"""From one set of raw files to another: the partitions that this rewrites, and their rows.
+
+A partition that only gains rows is its old rows and the new. One that loses any is parsed again
+from the raw files that have rows in it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from honeyhouse.engines.protocol import Parsed, Staged
+from honeyhouse.errors import EngineError
+from honeyhouse.hiveql import quoting, tree
+from honeyhouse.hiveql.bind import bind_sql
+from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.tables import Table, partition_values
+from honeyhouse.ingest.parsing import Count, Parser, Span
+from honeyhouse.periods import ALWAYS, Period, from_key, to_utc
+from honeyhouse.runner.step import Product, Site, Write
+from honeyhouse.state.files import RawFile
+from honeyhouse.state.records import StepRecord
+
+Files = Mapping[int, RawFile]
+
+
+@dataclass
+class Change:
+    """`before` has the files whose rows are in the table, and `after` those that shall be.
+
+    `suspect` are partitions to rebuild whatever else happens. With `all_rejects`, the stored
+    rejects are not trusted either.
+    """
+
+    site: Site
+    parser: Parser
+    before: Files
+    after: dict[int, RawFile]
+    suspect: set[str] = field(default_factory=set)
+    all_rejects: bool = False
+
+    def __post_init__(self) -> None:
+        self.counts: dict[int, Count] = {}
+        self._new = Parsed()
+        self._kept = {
+            id_: file
+            for id_, file in self.before.items()
+            if id_ in self.after and self.after[id_].skip == file.skip
+        }
+        # For a file that has grown: the last line whose record stays as it was.
+        self._settled: dict[int, int] = {}
+
+    def parse_new(self) -> None:
+        """Parse what is new, and bring the counts of the files in `after` up to date."""
+        parser, spans, unended = self.parser, [], {}
+        for id_, file in self.after.items():
+            if id_ not in self._kept:
+                spans.append(parser.whole(file))
+            elif file.length > self._kept[id_].length:
+                self._settled[id_], unended[id_] = parser.lines_in(file, self._kept[id_].length)
+                spans.append(Span(file, self._settled[id_]))
+        self._new, self.counts = parser.parse(spans)
+        replaced = []
+        for id_, whole in self._settled.items():
+            # The old last record has no line end, or a quoted value has now been closed.
+            self._settled[id_] = min(whole, (self.counts[id_].first or whole + 1) - 1)
+            if unended[id_] or self._settled[id_] < whole:
+                replaced.append(Span(self._kept[id_], self._settled[id_]))
+        _, losses = parser.parse(replaced)
+        for id_, gain in self.counts.items():
+            loss = losses.get(id_, Count())
+            self.suspect.update(loss.rows_in)
+            self.after[id_] = self._recounted(self.after[id_], self._kept.get(id_), gain, loss)
+
+    def _recounted(self, file: RawFile, old: RawFile | None, gain: Count, loss: Count) -> RawFile:
+        old = old or replace(file, rows_in={}, rejects=0, skipped=0, has_times=False, latest=None)
+        local: datetime | None = gain.latest or (
+            from_key(file.date).start if file.date and gain.rows_in else None
+        )
+        return replace(
+            file,
+            rows_in=dict(Counter(old.rows_in) + Counter(gain.rows_in) - Counter(loss.rows_in)),
+            rejects=old.rejects + gain.rejects - loss.rejects,
+            skipped=old.skipped + gain.skipped - loss.skipped,
+            has_times=old.has_times or gain.latest is not None,
+            latest=max(filter(None, [old.latest, local and to_utc(local, self.parser.zone)]), default=None),
+        )
+
+    def product(self, registered: Files) -> Product:
+        """The writes. `registered` are the files that the ledger has now."""
+        source, ledger = self.parser.source, self.site.ledger
+        lost = {
+            partition
+            for id_, file in self.before.items()
+            if id_ not in self._kept
+            for partition in file.rows_in
+        }
+        rebuilt = self.suspect | lost
+        again = [
+            file
+            for file in self._kept.values()
+            if rebuilt.intersection(file.rows_in) or (self.all_rejects and file.rejects)
+        ]
+        spans = [
+            self.parser.whole(self.after[file.id])._replace(until=self._settled.get(file.id, float("inf")))
+            for file in again
+        ]
+        old, _ = self.parser.parse(spans)
+        stored = ledger.table(source.name)
+        writes = []
+        for partition in sorted(rebuilt | self._new.partitions.keys()):
+            staged = self._new.partitions.get(partition)
+            if partition in rebuilt:
+                staged = self._union([old.partitions.get(partition), staged])
+            elif staged and stored and partition in stored.partitions:
+                staged = self._append(partition, stored.partitions[partition].rows, staged)
+            writes.append(Write(partition, _period(partition), staged))
+        changed = [file for id_, file in self.after.items() if registered.get(id_) != file]
+        return Product(
+            {source.table: writes, source.rejects: self._rejects(old)},
+            StepRecord(source.code),
+            with_intent=lambda connection: ledger.files.save(
+                connection, source.name, changed, registered.keys() - self.after.keys()
+            ),
+        )
+
+    def _union(self, parts: list[Staged | None]) -> Staged | None:
+        present = [part for part in parts if part]
+        if len(present) < 2:
+            return next(iter(present), None)
+        return self.site.engine.stage(
+            tree.Query(tree.SetOp("UNION ALL", tuple(tree.read(part.table) for part in present)))
+        )
+
+    def _append(self, partition: str, rows: int, new: Staged) -> Staged:
+        table = self.parser.source.table
+        both = tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(new.table)))
+        staged = self.site.engine.stage(tree.Query(both))
+        if staged.rows != rows + new.rows:
+            raise EngineError(
+                f"{table.name} {partition} holds {staged.rows - new.rows:,} rows,"
+                f" but the ledger has {rows:,}",
+                remedy=f"Parse it again with `honeyhouse run {table.name} --force`.",
+            )
+        return staged
+
+    def _rejects(self, reparsed: Parsed) -> list[Write]:
+        if self.all_rejects:
+            return [Write("", ALWAYS, self._union([reparsed.rejects, self._new.rejects]))]
+        had = {id_: file for id_, file in self.before.items() if file.rejects}
+        edited = [id_ for id_, file in had.items() if id_ not in self._kept or id_ in self._settled]
+        if not (edited or self._new.rejects):
+            return []
+        old = self._old_rejects(self.parser.source.rejects, edited) if had else None
+        staged = self._union([old, self._new.rejects])
+        return [Write("", ALWAYS, staged if staged and staged.rows else None)]
+
+    def _old_rejects(self, table: Table, edited: list[int]) -> Staged:
+        """The stored rejects that still hold, under the names that their files have now."""
+        grown = [id_ for id_ in edited if id_ in self._kept]
+        names = "".join(f" WHEN {id_} THEN {quoting.text(self.after[id_].name)}" for id_ in grown)
+        limits = "".join(f" WHEN {id_} THEN line_no <= {self._settled.get(id_, 0)}" for id_ in edited)
+        sql = (
+            f"SELECT {f'CASE file_id{names} ELSE file END' if names else 'file'}"
+            " AS file, line_no, reason, line, file_id"
+            f" FROM rejects WHERE {f'CASE file_id{limits} ELSE true END' if limits else 'true'}"
+        )
+        return self.site.engine.stage(
+            tree.at_period(bind_sql(sql, Catalog({"rejects": table})), ALWAYS, lambda _: ("",))
+        )
+
+
+def _period(partition: str) -> Period:
+    return from_key("T".join(partition_values(partition).values()))

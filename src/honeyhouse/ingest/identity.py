@@ -1,0 +1,90 @@
+"""Recognising a file by its content: the same as one loaded, a part of one, or one that has grown."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import IO
+
+from honeyhouse.ingest.store import RawStore
+from honeyhouse.state.files import RawFile, Stage
+
+# Short hashes at these lengths tell which loaded files a shorter one might be the start of.
+_MARK_LENGTHS = tuple(4**power for power in range(2, 20))
+
+
+@dataclass(frozen=True)
+class Content:
+    """`prefixes` has the content's hash at each length that was asked for, and that it reaches."""
+
+    whole: Stage
+    marks: tuple[str, ...]
+    prefixes: frozenset[Stage]
+
+
+def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
+    hasher, position, found = hashlib.blake2b(digest_size=20), 0, {}
+    for stop in sorted({*lengths, *_MARK_LENGTHS}):
+        while position < stop and (data := stream.read(min(stop - position, 1 << 20))):
+            hasher.update(data)
+            position += len(data)
+        if position < stop:
+            break
+        found[stop] = hasher.hexdigest()
+    marks = tuple(found[length][:8] for length in _MARK_LENGTHS if length in found)
+    return Content(
+        Stage(position, hasher.hexdigest()), marks, frozenset(Stage(*pair) for pair in found.items())
+    )
+
+
+def measure_against(store: RawStore, key: str, known: Iterable[RawFile]) -> Content:
+    with store.open(key) as stream:
+        return measure(stream, (stage.length for file in known for stage in file.stages))
+
+
+def holder(store: RawStore, content: Content, known: list[RawFile]) -> RawFile | None:
+    """The loaded file that has all of this content already."""
+    if found := next((file for file in known if content.whole in file.stages), None):
+        return found
+    for file in known:
+        if 0 < content.whole.length < file.length and file.marks[: len(content.marks)] == content.marks:
+            with store.open(file.stored_as, content.whole.length) as start:
+                if measure(start).whole == content.whole:
+                    return file
+    return None
+
+
+def outgrown(content: Content, known: Iterable[RawFile]) -> RawFile | None:
+    """The longest loaded file that the content begins with."""
+    begun = (file for file in known if file.length and file.stages[-1] in content.prefixes)
+    return max(begun, key=lambda file: file.length, default=None)
+
+
+def shared_stages(content: Content, known: Iterable[RawFile]) -> tuple[Stage, ...]:
+    return tuple(
+        sorted(
+            {stage for file in known for stage in file.stages if stage.length and stage in content.prefixes}
+        )
+    )
+
+
+def kin(files: Iterable[RawFile], origin: str, date: str) -> list[RawFile]:
+    """The files that a delivery is compared with. The date counts only where it dated all rows."""
+    return [
+        file for file in files if file.origin == origin and (file.has_times or not date or file.date == date)
+    ]
+
+
+def with_skips(files: Mapping[int, RawFile]) -> dict[int, RawFile]:
+    """The files, once one has gone: a start that only it had given must now be given by another."""
+    result: dict[int, RawFile] = {}
+    for file in files.values():
+        if file.skip:
+            earlier = {
+                stage for other in kin(result.values(), file.origin, file.date) for stage in other.stages
+            }
+            given = (stage.length for stage in file.stages if stage in earlier and stage.length <= file.skip)
+            file = replace(file, skip=max(given, default=0))
+        result[file.id] = file
+    return result

@@ -1,0 +1,85 @@
+"""Bytes as blocks of lines, in flat memory."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from honeyhouse.errors import LoadError
+
+MAX_LINE_CHARACTERS = 8 << 20
+BLOCK_CHARACTERS = 4 << 20
+# After a crash or a copy-and-truncate, a log has holes of NULs; joined files have a BOM inside.
+_LEADING_JUNK = re.compile("^[\0\ufeff]+", re.MULTILINE)
+_HOLE = re.compile("\0{16,}")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines, of which the first has the number `first`. `text` is those lines, joined.
+
+    An `overlong` block is the start of one line that is past the limit. An `unended` block is a
+    last line with no line end.
+    """
+
+    first: int
+    text: str
+    lines: pa.Array
+    overlong: bool = False
+    unended: bool = False
+
+    @property
+    def last(self) -> int:
+        return self.first + len(self.lines) - 1
+
+
+def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
+    """Any of LF, CRLF and CR ends a line, as in Hive. Bytes that do not decode become U+FFFD."""
+    reader = io.TextIOWrapper(stream, encoding, errors="replace", newline=None)
+    number, rest, cut = 1, "", None
+    try:
+        while piece := reader.read(BLOCK_CHARACTERS):
+            if cut is not None:
+                if "\n" not in piece:
+                    continue
+                yield _block(number, cut, overlong=True)
+                number, piece, cut = number + 1, piece.partition("\n")[2], None
+            text = rest + piece
+            if "\0" in text or "\ufeff" in text:
+                text = _HOLE.sub("\n", _LEADING_JUNK.sub("", text))
+            if (end := text.find("\n")) > MAX_LINE_CHARACTERS:
+                yield _block(number, text[:1000], overlong=True)
+                number, text = number + 1, text[end + 1 :]
+            whole, newline, rest = text.rpartition("\n")
+            if newline:
+                yield (block := _block(number, whole))
+                number = block.last + 1
+            if len(rest) > MAX_LINE_CHARACTERS:
+                cut, rest = rest[:1000], ""
+    except UnicodeError as error:
+        raise LoadError(
+            f"it is not {encoding} text: {error}", remedy='Set "encoding" in the descriptor.'
+        ) from None
+    finally:
+        if not stream.closed:
+            reader.detach()
+    if rest or cut is not None:
+        yield _block(number, cut or rest, overlong=cut is not None, unended=True)
+
+
+def count(stream: IO[bytes], encoding: str) -> tuple[int, bool]:
+    """How many whole lines there are, and whether a last one without a line end follows."""
+    whole, unended = 0, False
+    for block in blocks(stream, encoding):
+        whole, unended = block.last - block.unended, block.unended
+    return whole, unended
+
+
+def _block(first: int, text: str, *, overlong: bool = False, unended: bool = False) -> Block:
+    return Block(first, text, pc.split_pattern(pa.array([text], pa.string()), "\n").values, overlong, unended)

@@ -1,0 +1,225 @@
+"""Loading: which of some files are new, which are refused, and what each one added."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from honeyhouse.descriptors.times import has_date
+from honeyhouse.errors import LoadError, UsageError
+from honeyhouse.ingest import identity
+from honeyhouse.ingest.change import Change
+from honeyhouse.ingest.parsing import Count, Parser
+from honeyhouse.ingest.refresh import change_files, too_many_rejects
+from honeyhouse.ingest.store import STDIN, RawStore
+from honeyhouse.periods import Grain, Period, utc_now
+from honeyhouse.project.nodes import Source
+from honeyhouse.runner.step import Site
+from honeyhouse.state.files import RawFile
+
+_NAMES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    date: Period | None = None
+    origin: str = ""
+    replace: bool = False
+
+
+@dataclass
+class Delivery:
+    """One file of a load, and what came of it. The counts are of what it added."""
+
+    path: str
+    key: str = ""
+    rows: int = 0
+    rejects: int = 0
+    skipped: int = 0
+    garbled: int = 0
+    examples: list[tuple[int, str]] = field(default_factory=list)
+    known_as: str | None = None
+    error: LoadError | None = None
+
+    @property
+    def name(self) -> str:
+        return "stdin" if self.path == STDIN else os.fsencode(Path(self.path).name).decode(errors="replace")
+
+
+def expand(paths: Iterable[str]) -> Iterator[str]:
+    """Files, and those within folders, but for the names that Hive too ignores."""
+    for path in paths:
+        if path != STDIN and Path(path).is_dir():
+            inside = (each for each in sorted(Path(path).rglob("*")) if each.is_file())
+            yield from (
+                str(each)
+                for each in inside
+                if not any(part[0] in "._" for part in each.relative_to(path).parts)
+            )
+        elif path == STDIN or Path(path).exists():
+            yield path
+        else:
+            raise LoadError("there is no such file", file=path)
+
+
+def load(
+    site: Site,
+    store: RawStore,
+    source: Source,
+    paths: list[str],
+    options: Options,
+    on_progress: Callable[[int, int], None],
+) -> list[Delivery]:
+    """Load the files that can be. `on_progress` hears of the bytes parsed, and of all to parse."""
+    if options.date and source.table.grain is Grain.NONE and not _has_time_of_day(source):
+        options = replace(options, date=None)
+    if len(options.origin) > 191 or options.origin == "*":
+        raise UsageError("an origin is a name of up to 191 characters, other than *")
+    deliveries = [Delivery(path) for path in expand(paths)]
+    if not deliveries:
+        raise LoadError("there are no files to load in it", file=paths[0])
+    for delivery in deliveries:
+        try:
+            delivery.key = store.spool(source.name, delivery.path)
+        except LoadError as error:
+            delivery.error = error.at(delivery.path)
+    change_files(site, store, source, _Load(site, store, source, deliveries, options, on_progress).decide)
+    return deliveries
+
+
+def _has_time_of_day(source: Source) -> bool:
+    return any(
+        f.type == "time" and not has_date(f)
+        for version in source.descriptor.sources.values()
+        for f in version.ref
+    )
+
+
+@dataclass
+class _Load:
+    site: Site
+    store: RawStore
+    source: Source
+    deliveries: list[Delivery]
+    options: Options
+    on_progress: Callable[[int, int], None]
+
+    def decide(self, before: dict[int, RawFile]) -> Change | None:
+        """All files are parsed together. If one is refused, the rest are parsed again without it."""
+        while True:
+            after, brought = self._merge(before)
+            if after == before or (self.options.replace and any(each.error for each in self.deliveries)):
+                return None
+            change = Change(self.site, self._parser(after, brought), before, after)
+            change.parse_new()
+            for id_, count in change.counts.items():
+                self._judge(brought[id_], change.after[id_], before.get(id_), count)
+            if not any(each.error for each in brought.values()):
+                return change
+            self.site.engine.discard()
+
+    def _parser(self, after: Mapping[int, RawFile], brought: Iterable[int]) -> Parser:
+        done, total = 0, sum(after[id_].length for id_ in brought)
+
+        def on_bytes(more: int) -> None:
+            nonlocal done
+            self.on_progress(done := min(done + more, total), total)
+
+        return Parser(self.source, self.site.engine, self.store.open, on_bytes)
+
+    def _merge(self, before: dict[int, RawFile]) -> tuple[dict[int, RawFile], dict[int, Delivery]]:
+        """The files as they will be, and for each that is new or longer, the delivery behind it."""
+        after = {} if self.options.replace else dict(before)
+        brought: dict[int, Delivery] = {}
+        for delivery in (each for each in self.deliveries if not each.error):
+            known = identity.kin(after.values(), self.options.origin, self._date)
+            try:
+                content = identity.measure_against(self.store, delivery.key, known)
+            except LoadError as error:
+                delivery.error = error.at(delivery.path)
+                continue
+            delivery.known_as = None
+            if file := identity.holder(self.store, content, known):
+                after[file.id] = replace(file, stages=tuple(sorted({*file.stages, content.whole})))
+                delivery.known_as = file.name
+                continue
+            # A file that is only a header begins many others, and none of them is that file grown.
+            known = [each for each in known if each.rows or each.rejects or each.id in brought]
+            file = self._register(delivery, content, known, max([0, *before, *after]) + 1)
+            if same := self.options.replace and self._identical(before, file):
+                after[same.id], delivery.known_as = same, same.name
+                continue
+            if file.id in brought:
+                brought[file.id].known_as = delivery.name
+            after[file.id], brought[file.id] = file, delivery
+        return dict(sorted(after.items())), brought
+
+    @property
+    def _date(self) -> str:
+        return self.options.date.key if self.options.date else ""
+
+    def _identical(self, files: Mapping[int, RawFile], new: RawFile) -> RawFile | None:
+        same = (
+            each
+            for each in identity.kin(files.values(), new.origin, new.date)
+            if each.stages[-1] == new.stages[-1]
+        )
+        return next((each for each in same if not (each.skip or new.skip)), None)
+
+    def _register(
+        self, delivery: Delivery, content: identity.Content, known: list[RawFile], new_id: int
+    ) -> RawFile:
+        shared, old = identity.shared_stages(content, known), identity.outgrown(content, known)
+        stages, skip = (*shared, content.whole), shared[-1].length if shared else 0
+        if old and old.length == skip:
+            names = (*(name for name in old.names if name != delivery.name), delivery.name)[-_NAMES_KEPT:]
+            return replace(
+                old,
+                names=names,
+                stored_as=delivery.key,
+                stages=stages,
+                marks=content.marks,
+                loaded_at=utc_now(),
+            )
+        return RawFile(
+            new_id,
+            self.options.origin,
+            self._date,
+            (delivery.name,),
+            delivery.key,
+            stages,
+            content.marks,
+            utc_now(),
+            skip,
+        )
+
+    def _judge(self, delivery: Delivery, file: RawFile, old: RawFile | None, count: Count) -> None:
+        delivery.rows = file.rows - (old.rows if old else 0)
+        delivery.rejects, delivery.skipped = count.rejects, file.skipped - (old.skipped if old else 0)
+        delivery.garbled, delivery.examples = count.garbled, count.examples
+        if count.needs_date:
+            delivery.error = LoadError(
+                "it has rows with no date of their own",
+                file=delivery.path,
+                remedy="Give their day with --date.",
+            )
+        elif count.rejects and too_many_rejects(self.source, file):
+            total, limit = file.rows + file.rejects, self.source.descriptor.max_rejects
+            how_many = (
+                f"{file.rejects:,} of its {total:,} records do not fit"
+                if file.rows
+                else "none of its records fits"
+            )
+            line, reason = count.examples[0]
+            remedy = (
+                "Nothing of it was loaded."
+                f" `honeyhouse parse {self.source.file} {delivery.path}` shows the reasons."
+            )
+            if count.garbled:
+                remedy += f' It is not {self.source.descriptor.encoding} text: set "encoding".'
+            over = f" (max_rejects is {limit:g})" if file.rows else ""
+            delivery.error = LoadError(
+                f"{reason}; {how_many} {self.source.file}{over}", file=delivery.path, line=line, remedy=remedy
+            )

@@ -1,0 +1,142 @@
+"""Feeding stretches of raw files to the engine, and counting what came of each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import IO, NamedTuple
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+
+from honeyhouse.descriptors.records import NO_DATE, RECORDS
+from honeyhouse.engines.protocol import Engine, Parsed
+from honeyhouse.hiveql import arrow, quoting
+from honeyhouse.hiveql.bind import bind_sql
+from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.tree import Query
+from honeyhouse.ingest import lines
+from honeyhouse.ingest.reader import Reader
+from honeyhouse.periods import from_key, to_local
+from honeyhouse.project.nodes import Source
+from honeyhouse.state.files import RawFile
+
+_SCHEMA = arrow.schema(RECORDS.columns)
+_SMALL_BATCH = 1 << 20
+_REJECT_SUMMARY = f"""
+SELECT file_id, line_no, reason, total, undated FROM (
+  SELECT file_id, line_no, reason,
+    row_number() OVER (PARTITION BY file_id ORDER BY line_no) AS n,
+    count(*) OVER (PARTITION BY file_id) AS total,
+    max(if(reason = {quoting.text(NO_DATE)}, 1, 0)) OVER (PARTITION BY file_id) AS undated
+  FROM rejects) numbered
+WHERE n <= 3 ORDER BY file_id, line_no
+"""
+
+# A stored file's key and a length to its first so many decompressed bytes.
+Opener = Callable[[str, int | None], AbstractContextManager[IO[bytes]]]
+
+
+class Span(NamedTuple):
+    """The records of a file that end after line `after`, and start by line `until`."""
+
+    file: RawFile
+    after: int = 0
+    until: float = float("inf")
+
+
+@dataclass
+class Count:
+    """What a span gave. `examples` are its first rejects, as line number and reason."""
+
+    rows_in: dict[str, int] = field(default_factory=dict)
+    rejects: int = 0
+    skipped: int = 0
+    garbled: int = 0
+    first: int | None = None
+    latest: datetime | None = None
+    needs_date: bool = False
+    examples: list[tuple[int, str]] = field(default_factory=list)
+
+
+@dataclass
+class Parser:
+    """`on_bytes` hears of the progress through the files."""
+
+    source: Source
+    engine: Engine
+    open: Opener
+    on_bytes: Callable[[int], None] = lambda _: None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.source.compiler.zone)
+
+    def lines_in(self, file: RawFile, length: int) -> tuple[int, bool]:
+        """How many whole lines a file's first bytes hold, and whether part of another follows."""
+        if not length:
+            return 0, False
+        with self.open(file.stored_as, length) as stream:
+            return lines.count(stream, self.source.descriptor.encoding)
+
+    def whole(self, file: RawFile) -> Span:
+        """All that a file gives."""
+        return Span(file, self.lines_in(file, file.skip)[0])
+
+    def parse(self, spans: Sequence[Span]) -> tuple[Parsed, dict[int, Count]]:
+        counts = {span.file.id: Count() for span in spans}
+        parsed = (
+            self.engine.parse(_joined(self._feeds(spans, counts)), self.source.table) if spans else Parsed()
+        )
+        for tally in parsed.tallies:
+            count = counts[tally.file_id]
+            count.rows_in[tally.partition] = count.rows_in.get(tally.partition, 0) + tally.rows
+            count.latest = max(filter(None, [count.latest, tally.latest]), default=None)
+        if parsed.rejects:
+            summary = bind_sql(_REJECT_SUMMARY, Catalog({"rejects": parsed.rejects.table}))
+            for row in self.engine.query(summary).read_all().to_pylist():
+                count = counts[row["file_id"]]
+                count.rejects, count.needs_date = row["total"], bool(row["undated"])
+                count.examples.append((row["line_no"], row["reason"]))
+        return parsed, counts
+
+    def _feeds(
+        self, spans: Sequence[Span], counts: dict[int, Count]
+    ) -> Iterator[tuple[Query, pa.RecordBatch]]:
+        for file, after, until in spans:
+            reader, done = Reader(self.source.descriptor, after, until), 0
+            constants = {
+                "file_id": file.id,
+                "file": file.name,
+                "dated": from_key(file.date).start if file.date else None,
+                "horizon": to_local(file.loaded_at, self.zone) + timedelta(days=1),
+            }
+            with self.open(file.stored_as, None) as stream:
+                for layout, frame in reader.read(stream):
+                    columns = [
+                        pa.repeat(pa.scalar(constants[each.name], each.type), len(frame))
+                        if each.name in constants
+                        else frame[each.name]
+                        for each in _SCHEMA
+                    ]
+                    yield self.source.compiler.query(layout), pa.record_batch(columns, schema=_SCHEMA)
+                    self.on_bytes(stream.tell() - done)
+                    done = stream.tell()
+            count = counts[file.id]
+            count.skipped, count.garbled, count.first = reader.skipped, reader.garbled, reader.first
+
+
+def _joined(feeds: Iterator[tuple[Query, pa.RecordBatch]]) -> Iterator[tuple[Query, pa.RecordBatch]]:
+    """The same records, with those of small files together, since each batch costs a query plan."""
+    pending: list[pa.RecordBatch] = []
+    last, size = None, 0
+    for query, batch in feeds:
+        if last and pending and (query is not last or size + batch.nbytes > _SMALL_BATCH):
+            yield last, pa.concat_batches(pending) if len(pending) > 1 else pending[0]
+            pending, size = [], 0
+        last, size = query, size + batch.nbytes
+        pending.append(batch)
+    if last and pending:
+        yield last, pa.concat_batches(pending)

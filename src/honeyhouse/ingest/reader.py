@@ -1,0 +1,243 @@
+"""The one reader: it frames a file's lines into records, and counts the lines that it skips."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from honeyhouse.descriptors.model import Descriptor
+from honeyhouse.descriptors.records import Layout
+from honeyhouse.ingest import layout, lines
+from honeyhouse.ingest.layout import Arrangement
+from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, Block
+
+MAX_JSON_NESTING = 200
+MAX_QUOTED_LINES = 1000
+_JSON_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[][{}]')
+_DIRECTIVE = re.compile(r"#[A-Za-z][\w-]*: ")
+_FRAME = pa.schema(
+    [
+        ("line_no", pa.int64()),
+        ("line", pa.string()),
+        ("cells", pa.list_(pa.string())),
+        ("problem", pa.string()),
+    ]
+)
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+
+
+class _Record(NamedTuple):
+    line_no: int
+    line: str
+    cells: list[str] | None = None
+    problem: str | None = None
+
+
+@dataclass
+class Reader:
+    """Reads the records of a file that end after line `after`, and start by line `until`.
+
+    Afterwards, `first` is the line on which the first of them starts, `skipped` counts the blank,
+    comment and header lines among them, and `garbled` the lines with bytes that did not decode.
+    """
+
+    descriptor: Descriptor
+    after: int = 0
+    until: float = float("inf")
+    first: int | None = None
+    skipped: int = 0
+    garbled: int = 0
+
+    def __post_init__(self) -> None:
+        versions = self.descriptor.sources.values()
+        self._skip_lines = max(version.skip_lines for version in versions)
+        self._has_json = any(version.type == "json" for version in versions)
+        self._has_json |= any(
+            f.type == "custom" and f.data_type != "nginx_url" for v in versions for f in v.ref
+        )
+        self._has_comments = not any(
+            v.type == "text" or re.match(r"[\^(\\]*#", v.pattern or v.log_format or "") for v in versions
+        )
+        self._arrangement = Arrangement()
+
+    def read(self, stream: IO[bytes]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
+        """Batches of `line_no`, `line`, `cells` and `problem`, each with the layout that it has."""
+        blocks = lines.blocks(stream, self.descriptor.encoding)
+        held: list[str] = []  # the lines, from number `start`, of a quoted value that is still open
+        start = 1
+        for block in itertools.chain(blocks, [None]):
+            if block and block.first == 1:
+                self._arrangement = layout.arrange(
+                    self.descriptor, block.lines[: layout.HEAD_LINES].to_pylist(), self._skip_lines
+                )
+            if block and "\ufffd" in block.text and block.last > self.after:
+                self.garbled += pc.sum(
+                    pc.match_substring(block.lines[max(self.after + 1 - block.first, 0) :], "\ufffd")
+                ).as_py()
+            if held and (block is None or block.overlong):
+                yield from self._batches(self._slowly(start, held, is_last=True))
+            if block is None or block.first - len(held) > self.until:
+                return
+            start = block.first - len(held)
+            if block.overlong:
+                problem = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+                yield from self._batches(
+                    [_Record(start, block.text, problem=problem)] if self._wanted(start, start) else []
+                )
+            elif held or self._needs_care(block):
+                held += block.text.split("\n")
+                yield from self._batches(self._slowly(start, held, is_last=False))
+                start = block.last + 1 - len(held)
+            else:
+                yield from self._quickly(block)
+
+    def _wanted(self, first: int, last: int) -> bool:
+        return last > self.after and first <= self.until
+
+    def _needs_care(self, block: Block) -> bool:
+        if self._arrangement.csv_separator and '"' in block.text:
+            return True
+        return bool(self._arrangement.layout) and layout.W3C_FIELDS in block.text
+
+    def _quickly(self, block: Block) -> Iterator[tuple[Layout, pa.RecordBatch]]:
+        """A block in which each line is a record. Only lines that look unusual are seen by Python."""
+        low, high = max(self.after + 1, block.first), int(min(self.until, block.last))
+        if low > high:
+            return
+        texts = block.lines.slice(low - block.first, high - low + 1)
+        numbers = pa.arange(low, high + 1)
+        unusual = pc.indices_nonzero(self._unusual(texts, numbers))
+        skip, problems = [], {}
+        for at, line in zip(unusual.to_pylist(), texts.take(unusual).to_pylist(), strict=True):
+            if self._is_skipped(low + at, line):
+                skip.append(low + at)
+            elif problem := self._problem(line):
+                problems[at] = problem
+        found = (
+            pa.array(map(problems.get, range(len(texts))), pa.string())
+            if problems
+            else pa.nulls(len(texts), pa.string())
+        )
+        batch = pa.record_batch([numbers, texts, pa.nulls(len(texts), _FRAME.types[2]), found], schema=_FRAME)
+        if skip:
+            self.skipped += len(skip)
+            batch = batch.filter(pc.invert(pc.is_in(numbers, pa.array(skip))))
+        if len(batch):
+            self.first = self.first or batch["line_no"][0].as_py()
+            yield self._arrangement.layout, batch
+
+    def _unusual(self, texts: pa.Array, numbers: pa.Array) -> pa.Array:
+        """A mask that has every line which may be skipped, or may have a problem."""
+        arrangement = self._arrangement
+        mask = pc.or_(pc.equal(pc.binary_length(texts), 0), pc.utf8_is_space(texts))
+        mask = pc.or_(mask, pc.less_equal(numbers, max([self._skip_lines, *arrangement.titles])))
+        starts = {"#", *(fit.separator for fit in arrangement.fits), *(" " if arrangement.fits else "")}
+        for start in starts:
+            mask = pc.or_(mask, pc.starts_with(texts, start))
+        if arrangement.header:
+            mask = pc.or_(mask, pc.equal(texts, arrangement.header))
+        if self._has_json and pc.max(pc.binary_length(texts)).as_py() > MAX_JSON_NESTING:
+            opened = pc.add(pc.count_substring(texts, "["), pc.count_substring(texts, "{"))
+            mask = pc.or_(mask, pc.greater(opened, MAX_JSON_NESTING))
+        return mask
+
+    def _is_skipped(self, number: int, line: str) -> bool:
+        arrangement = self._arrangement
+        if (
+            not line.strip()
+            or number <= self._skip_lines
+            or number in arrangement.titles
+            or line == arrangement.header
+        ):
+            return True
+        if line.startswith("#") and self._has_comments:
+            # In a delimited file, a line with the right number of fields is a record, such as #42,open.
+            fitting = (fit.width <= line.count(fit.separator) + 1 for fit in arrangement.fits)
+            return bool(_DIRECTIVE.match(line)) or not any(fitting)
+        return any(
+            line.startswith((fit.separator, " ", '""')) and not line.replace(fit.separator, "").strip(' "')
+            for fit in arrangement.fits
+        )
+
+    def _problem(self, line: str) -> str | None:
+        if self._has_json and line.count("[") + line.count("{") > MAX_JSON_NESTING:
+            steps = (
+                (token[0] in "[{") - (token[0] in "]}") for token in _JSON_STRING_OR_BRACKET.finditer(line)
+            )
+            if any(depth > MAX_JSON_NESTING for depth in itertools.accumulate(steps)):
+                return f"the JSON is nested deeper than the limit of {MAX_JSON_NESTING} levels"
+        return None
+
+    def _slowly(self, start: int, texts: list[str], *, is_last: bool) -> Iterator[_Record | Arrangement]:
+        """Frame lines one by one, and leave in `texts` those of a quoted value that is still open."""
+        at = 0
+        while at < len(texts):
+            number, line, length = start + at, texts[at], 1
+            if (
+                line.startswith(layout.W3C_FIELDS)
+                and (changed := layout.arrange(self.descriptor, [line])).header
+            ):
+                yield changed
+            record: _Record | None = None
+            if not self._is_skipped(number, line):
+                record = _Record(number, line, problem=self._problem(line))
+                if self._arrangement.csv_separator and '"' in line:
+                    if (quoted := self._quoted(number, texts, at, is_last)) is None:
+                        break
+                    record, length = quoted
+            if self._wanted(number, number + length - 1):
+                self.skipped += record is None
+                yield from filter(None, [record])
+            at += length
+        del texts[:at]
+
+    def _quoted(self, number: int, texts: list[str], at: int, is_last: bool) -> tuple[_Record, int] | None:
+        """The CSV record that starts at a line, and how many lines it has. None if more must be read.
+
+        A quote that is never rightly closed costs its own line, and not those that follow.
+        """
+        stop = min(at + MAX_QUOTED_LINES, len(texts))
+        separator = self._arrangement.csv_separator or ","
+        padded = any(fit.padded for fit in self._arrangement.fits)
+        rows = csv.reader(
+            (texts[n] + "\n" for n in range(at, stop)),
+            delimiter=separator,
+            strict=True,
+            skipinitialspace=padded,
+        )
+        try:
+            cells = next(rows)
+        except csv.Error as error:
+            if "end of data" in str(error) and stop < at + MAX_QUOTED_LINES and not is_last:
+                return None
+            return _Record(
+                number, texts[at], problem="a quoted value is not closed before the next separator"
+            ), 1
+        line = "\n".join(texts[at : at + rows.line_num])
+        return _Record(number, line, cells, self._problem(line)), rows.line_num
+
+    def _batches(self, items: Iterable[_Record | Arrangement]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
+        records: list[_Record] = []
+        for item in itertools.chain(items, [None]):
+            if isinstance(item, _Record):
+                records.append(item)
+            elif item is None or item.layout != self._arrangement.layout:
+                if records:
+                    self.first = self.first or records[0].line_no
+                    yield (
+                        self._arrangement.layout,
+                        pa.record_batch([list(c) for c in zip(*records, strict=True)], schema=_FRAME),
+                    )
+                records = []
+            if isinstance(item, Arrangement):
+                self._arrangement = Arrangement(
+                    item.layout, item.header, self._arrangement.titles, item.csv_separator
+                )

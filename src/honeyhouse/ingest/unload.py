@@ -1,0 +1,85 @@
+"""Taking a file back, with all that any delivery of it added."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from honeyhouse.errors import LoadError, suggest
+from honeyhouse.ingest import identity
+from honeyhouse.ingest.change import Change
+from honeyhouse.ingest.parsing import Parser
+from honeyhouse.ingest.refresh import change_files
+from honeyhouse.ingest.store import RawStore
+from honeyhouse.periods import Period
+from honeyhouse.project.nodes import Source
+from honeyhouse.runner.step import Site
+from honeyhouse.state.files import RawFile
+
+
+def unload(
+    site: Site,
+    store: RawStore,
+    source: Source,
+    path: str,
+    *,
+    origin: str | None,
+    date: Period | None,
+    dry_run: bool,
+) -> RawFile:
+    """`path` is the file itself, or if that is gone, the name or the `#number` that it was loaded under."""
+
+    def find(files: dict[int, RawFile]) -> RawFile:
+        known = [
+            each
+            for each in files.values()
+            if origin in (None, each.origin) and (not date or date.key == each.date)
+        ]
+        return _find(store, source, path, known)
+
+    if dry_run:
+        return find(site.ledger.files.of(source.name))
+    found: list[RawFile] = []
+
+    def decide(before: dict[int, RawFile]) -> Change:
+        found.append(find(before))
+        after = identity.with_skips({id_: file for id_, file in before.items() if id_ != found[0].id})
+        change = Change(site, Parser(source, site.engine, store.open), before, after)
+        change.parse_new()
+        return change
+
+    change_files(site, store, source, decide)
+    return found[0]
+
+
+def _find(store: RawStore, source: Source, path: str, known: list[RawFile]) -> RawFile:
+    named = [file for file in known if Path(path).name in file.names or path == f"#{file.id}"]
+    matches = named
+    if Path(path).is_file():
+        content = identity.measure_against(store, store.spool(source.name, path), known)
+        exact = [file for file in known if file.stages[-1] == content.whole]
+        within = [file for file in known if identity.holder(store, content, [file])]
+        matches = (
+            exact
+            or within
+            or list(filter(None, [identity.outgrown(content, (f for f in known if f.rows or f.rejects))]))
+        )
+    if len(matches) == 1:
+        return matches[0]
+    if matches or named:
+        cause = (
+            "it could be any of several loaded files"
+            if matches
+            else f"{source.name} has files of this name, but none with this content"
+        )
+        choices = "; ".join(map(_described, (matches or named)[-10:]))
+        raise LoadError(cause, file=path, remedy=f"Give a number in place of the name: {choices}.")
+    raise LoadError(
+        f"it was not loaded into {source.name}",
+        file=path,
+        remedy=suggest(Path(path).name, {file.name for file in known}),
+    )
+
+
+def _described(file: RawFile) -> str:
+    facts = (file.origin, file.date, f"{file.rows:,} rows", f"loaded {file.loaded_at:%Y-%m-%d %H:%M} UTC")
+    return f"'#{file.id}' ({', '.join(filter(None, facts))})"

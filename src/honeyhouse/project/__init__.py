@@ -1,0 +1,1 @@
+"""The files of a project, read into one validated, frozen model."""

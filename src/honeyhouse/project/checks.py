@@ -1,0 +1,62 @@
+"""A header's `checks` and `warn`, as queries over the rows that a task has produced."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import functions, quoting, syntax
+from honeyhouse.hiveql.bind import bind_sql
+from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.project.header import Checks, Header
+from honeyhouse.project.nodes import Check
+
+# What the queries call the rows. The runner puts the staged rows in its place.
+PRODUCED = "produced"
+
+
+def bind_checks(header: Header, produced: Table, period_columns: str, catalog: Catalog) -> tuple[Check, ...]:
+    """`period_columns` is SQL for the partition columns that the rows lack, each after a comma."""
+    rows = f"(SELECT *{period_columns} FROM {PRODUCED}) {quoting.name(produced.name)}"
+    catalog = Catalog({PRODUCED: Table(PRODUCED, produced.columns)}, catalog.slots)
+    found = []
+    key = Checks.model_validate({"unique": list(header.publish.key) if header.publish else []})
+    for checks, fatal in ((key, True), (header.checks, True), (header.warn, False)):
+        if checks.min_rows:
+            found.append(Check(f"min_rows: {checks.min_rows}", min_rows=checks.min_rows, fatal=fatal))
+        for label, sql in _counts(checks, rows):
+            try:
+                found.append(Check(label, bind_sql(sql, catalog), fatal=fatal))
+            except SqlError as error:
+                raise SqlError(f"{label}: {error.cause}", remedy=error.remedy) from None
+    return tuple(found)
+
+
+def _counts(checks: Checks, rows: str) -> Iterator[tuple[str, str]]:
+    for column in checks.not_null:
+        yield f"not_null: {column}", f"SELECT count(*) FROM {rows} WHERE {quoting.name(column)} IS NULL"
+    for key in checks.unique:
+        repeats = f"SELECT count(*) AS n FROM {rows} GROUP BY {', '.join(map(quoting.name, key))}"
+        yield f"unique: {', '.join(key)}", f"SELECT sum(n) FROM ({repeats}) repeats WHERE n > 1"
+    for condition in checks.assertions:
+        count = (
+            f"if(NOT ({condition}), greatest(count(*), 1), 0)"
+            if _is_aggregate(condition)
+            else f"count(if(NOT ({condition}), 1, NULL))"
+        )
+        yield f"assert: {condition}", f"SELECT {count} FROM {rows}"
+
+
+def _is_aggregate(condition: str) -> bool:
+    try:
+        calls = [
+            call.name.lower() for each in syntax.parse(condition) for call in each.find_all(exp.Anonymous)
+        ]
+    except SqlError:
+        return False  # Binding reports it, with the check's name.
+    return any(
+        name in functions.FUNCTIONS and functions.FUNCTIONS[name].kind == "aggregate" for name in calls
+    )

@@ -1,0 +1,70 @@
+"""A task's header: the YAML in its `/* task ... */` comment, over its folder's defaults."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+from typing import Annotated, Any
+
+import pydantic
+
+from honeyhouse import documents
+from honeyhouse.documents import Duration, Model, OneOrMore
+from honeyhouse.periods import Grain
+
+# The */ of a cron step, as in "*/5 * * * *", does not close the comment.
+_HEADER = re.compile(r"/\*\s*task(?=\s+[\w-]+:|[ \t]*\n|\s*\*/)(.*?)\*/(?!\d)", re.DOTALL)
+
+
+def _keys(value: Any) -> Any:
+    """`[a, b]` is one key of two columns; `[[a], [b]]` is two keys."""
+    return value if isinstance(value, list) and all(isinstance(key, list) for key in value) else [value]
+
+
+class Checks(Model):
+    not_null: OneOrMore[str] = ()
+    unique: Annotated[tuple[OneOrMore[str], ...], pydantic.BeforeValidator(_keys)] = ()
+    min_rows: int = pydantic.Field(default=0, ge=0)
+    assertions: OneOrMore[str] = pydantic.Field(default=(), alias="assert")
+
+
+class Publish(Model):
+    table: str | None = pydantic.Field(default=None, pattern=r"^\w{1,64}$")
+    key: OneOrMore[str] = ()
+    indexes: OneOrMore[OneOrMore[str]] = ()
+
+
+def _switch(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
+
+
+class Header(Model):
+    description: str = ""
+    owner: str | None = None
+    columns: dict[str, str] = {}
+    every: Grain | None = None
+    schedule: str | None = None
+    start: date | None = None
+    retries: int | None = pydantic.Field(default=None, ge=0)
+    timeout: Duration | None = None
+    deadline: Duration | None = None
+    depends_on: OneOrMore[str] = ()
+    vars: dict[str, Any] = {}
+    publish: Annotated[Publish | None, pydantic.BeforeValidator(_switch)] = None
+    checks: Checks = Checks()
+    warn: Checks = Checks()
+
+    def with_defaults(self, defaults: Header) -> Header:
+        return self.over(defaults).model_copy(update={"vars": defaults.vars | self.vars})
+
+
+def read_header(yaml: str, file: str) -> Header:
+    return documents.validate(Header, documents.parse_yaml(yaml, file), yaml, file)
+
+
+def split_header(text: str) -> tuple[str, str]:
+    """The header's YAML and the SQL, each on the lines that it has in the file."""
+    if not (found := _HEADER.search(text)):
+        return "", text
+    yaml = "\n" * text.count("\n", 0, found.start(1)) + found[1]
+    return yaml, text[: found.start()] + "\n" * found[0].count("\n") + text[found.end() :]

@@ -1,0 +1,111 @@
+"""`warehouse.yaml`, and the environment variables that override it."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from honeyhouse import documents
+from honeyhouse.documents import Duration, Model, OneOrMore, Zone
+from honeyhouse.errors import ProjectError, UsageError, suggest
+from honeyhouse.periods import Grain
+
+FILE = "warehouse.yaml"
+DEFAULT_TARGET = "local"
+
+
+class TargetSettings(Model):
+    engine: str = "duckdb"
+    storage: str | None = None
+    database: str | None = None
+
+
+class OutsideTable(Model):
+    """A Hive table that someone else fills. `partition` maps its columns to date patterns."""
+
+    every: Grain = Grain.NONE
+    partition: dict[str, str] = {}
+
+
+class Notify(Model):
+    webhook: str | None = None
+    email: OneOrMore[str] = ()
+
+
+class Settings(Model):
+    timezone: Zone = "UTC"
+    vars: dict[str, Any] = {}
+    connections: dict[str, str] = {}
+    tables: dict[str, OutsideTable] = {}
+    retention: dict[str, Duration] = {}
+    notify: Notify = Notify()
+    targets: dict[str, TargetSettings | None] = {}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the work is done and kept. `storage` is a URL or an absolute path."""
+
+    name: str
+    engine: str = field(repr=False)
+    storage: str = field(repr=False)
+    database: str = field(repr=False)
+
+
+def read_settings(root: Path) -> Settings:
+    if not (root / FILE).is_file():
+        raise ProjectError(
+            f"{root} is not a project: it has no {FILE}",
+            remedy="Make one with `honeyhouse init DIR`, or name one with -p DIR.",
+        )
+    text = documents.read_text(root / FILE, FILE)
+    data = documents.parse_yaml(text, FILE)
+    if isinstance(data, dict):
+        data = {key: value for key, value in data.items() if value is not None}
+    return with_environment(documents.validate(Settings, data, text, FILE))
+
+
+def with_environment(settings: Settings | None = None) -> Settings:
+    settings = settings or Settings()
+    if zone := os.environ.get("HONEYHOUSE_TIMEZONE"):
+        return documents.validate(Settings, {"timezone": zone}, "", "HONEYHOUSE_TIMEZONE").over(settings)
+    return settings
+
+
+def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
+    name = name or os.environ.get("HONEYHOUSE_TARGET") or DEFAULT_TARGET
+    if name != DEFAULT_TARGET and name not in settings.targets:
+        raise UsageError(
+            f'there is no target "{name}"',
+            file=FILE,
+            remedy=suggest(name, {DEFAULT_TARGET, *settings.targets}),
+        )
+    written = settings.targets.get(name) or TargetSettings()
+    home = root / "var" if name == DEFAULT_TARGET else root / "var" / "targets" / name
+
+    def setting(key: str, default: str) -> str:
+        return os.environ.get(f"HONEYHOUSE_{key.upper()}") or expand(getattr(written, key) or "") or default
+
+    storage = setting("storage", str(home)).removeprefix("file://")
+    database = setting("database", f"sqlite:///{home / 'honeyhouse.db'}")
+    if database.startswith("sqlite:///"):
+        database = f"sqlite:///{root / database.removeprefix('sqlite:///')}"
+    return Target(
+        name, setting("engine", "duckdb"), storage if "://" in storage else str(root / storage), database
+    )
+
+
+def expand(setting: str) -> str:
+    """Fill in `${NAME}` from the environment. Done at use, so other targets' secrets may be unset."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise ProjectError(f"the environment variable {match[1]} is not set", file=FILE)
+        in_credentials = "://" in setting[: match.start()] and "@" in setting[match.end() :]
+        return quote(os.environ[match[1]], safe="") if in_credentials else os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, setting)

@@ -1,0 +1,1 @@
+"""Copying built partitions into typed tables of the database, for dashboards."""

@@ -1,0 +1,1 @@
+"""Planning which steps to take, and taking them."""

@@ -1,0 +1,53 @@
+"""Writing rows to a file, which appears whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from honeyhouse.errors import EngineError, UsageError
+from honeyhouse.hiveql import plain
+
+_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
+
+
+def export(reader: pa.RecordBatchReader, file: Path) -> int:
+    """Returns the number of rows written."""
+    ending, names, total = file.suffix.lower(), reader.schema.names, 0
+    if ending not in _ENDINGS:
+        raise UsageError(
+            "its ending names no format", file=str(file), remedy=f"Use one of {', '.join(_ENDINGS)}."
+        )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal total
+        for batch in reader:
+            total += len(batch)
+            yield batch
+
+    partial = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        if ending == ".parquet":
+            import pyarrow.parquet as pq
+
+            with pq.ParquetWriter(partial, reader.schema) as writer:
+                for batch in batches():
+                    writer.write_batch(batch)
+        else:
+            with partial.open("w", encoding="utf-8", newline="") as out:
+                rows = plain.rows(batches())
+                if ending == ".jsonl":
+                    out.writelines(plain.to_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+                elif ending == ".json":
+                    plain.write_json(names, rows, out)
+                else:
+                    plain.write_csv(names, rows, out, "\t" if ending == ".tsv" else ",")
+        partial.replace(file)
+    except OSError as error:
+        raise EngineError(f"it cannot be written: {error.strerror}", file=str(file)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return total

@@ -1,0 +1,257 @@
+"""Planning: which steps a request calls for, given the project and the ledger. It writes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from enum import StrEnum
+
+from honeyhouse.errors import HoneyhouseError, ProjectError
+from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
+from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
+from honeyhouse.publish.target import Target
+from honeyhouse.runner.inputs import Reading, Shelf, Shelves
+from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import StepRecord
+
+
+@dataclass(frozen=True)
+class Request:
+    """An explicit run. `start` and `end` are local times; without them, the default range holds."""
+
+    names: tuple[str, ...] = ()
+    start: datetime | None = None
+    end: datetime | None = None
+    force: bool = False
+
+    def includes(self, period: Period) -> bool:
+        return period.overlaps(self.start or datetime.min, self.end or datetime.max)
+
+
+class Reason(StrEnum):
+    MISSING = "missing"
+    UNFINISHED = "unfinished"
+    CODE = "code changed"
+    DATA = "input changed"
+    FORCED = "forced"
+    # The partition is no longer one that a clean rebuild would have.
+    DROP = "drop"
+    # The rows are right. Their publication, their partial mark or a failure on record is not.
+    TOUCH_UP = "touch up"
+
+
+@dataclass(frozen=True)
+class Step:
+    """`restate` says that a change of code is a reason to build; `pinned` is as in the ledger."""
+
+    node: Task
+    period: Period
+    reason: Reason
+    restate: bool = True
+    pinned: bool = False
+    reading: Reading | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass
+class Plan:
+    """`waiting` tasks have no data yet, and `blocked` ones read a node that has an error."""
+
+    steps: list[Step] = field(default_factory=list)
+    errors: list[HoneyhouseError] = field(default_factory=list)
+    waiting: dict[str, str] = field(default_factory=dict)
+    blocked: list[str] = field(default_factory=list)
+
+
+def staleness(node: Task, record: StepRecord, reading: Reading, *, restate: bool) -> Reason | None:
+    """Why a step must be built, by what the ledger says now."""
+    if record.intent:
+        return Reason.UNFINISHED
+    if record.code is None:
+        return Reason.MISSING
+    if record.code != node.code and restate:
+        return Reason.CODE
+    now = reading.digests
+    compared = now.keys() if record.code == node.code else now.keys() & record.inputs.keys()
+    return Reason.DATA if any(now[name] != record.inputs.get(name) for name in compared) else None
+
+
+def make_plan(
+    project: Project,
+    ledger: Ledger,
+    request: Request,
+    *,
+    failed: Collection[str] = (),
+    reparsed: Collection[str] = (),
+) -> Plan:
+    """Plan the tasks. `failed` sources stop their readers; `reparsed` ones count as all changed."""
+    return _Planner(project, ledger, request).plan(set(failed), reparsed)
+
+
+def selected(project: Project, request: Request) -> list[Node]:
+    return (
+        project.with_upstream(project.named(request.names)) if request.names else list(project.nodes.values())
+    )
+
+
+class _Planner:
+    def __init__(self, project: Project, ledger: Ledger, request: Request) -> None:
+        self.project, self.ledger, self.request = project, ledger, request
+        self.nodes = selected(project, request)
+        self.forced = (
+            set(project.named(request.names) if request.names else self.nodes) if request.force else set()
+        )
+        self.result = Plan()
+        self.records: dict[Node, dict[Period, StepRecord]] = {}
+        self.natural: dict[Node, set[Period]] = {}  # the periods that the sources' data gives
+        self.kept: dict[Node, set[Period]] = {}  # those, and the periods that were asked for
+        self.shelves: dict[str, Shelf] = {}
+        self.changed: dict[str, set[Period]] = {}
+        self.relabelled: dict[str, set[Period]] = {}
+
+    def plan(self, stopped: set[str], reparsed: Collection[str]) -> Plan:
+        wanted = self._ranges()
+        self._add_upstream(wanted)
+        for name in reparsed:
+            self.changed |= {
+                table.name: set(self.shelves[table.name].periods)
+                for table in self.project.nodes[name].outputs
+            }
+        for node in self.nodes:
+            if isinstance(node, Broken) and node.errors:
+                self.result.errors += node.errors
+            elif isinstance(node, Broken) or any(
+                parent.name in stopped for parent in self.project.parents(node)
+            ):
+                self.result.blocked.append(node.name)
+            elif not isinstance(node, Task) or self._plan_task(node, wanted[node]):
+                continue
+            stopped.add(node.name)
+        return self.result
+
+    def _ranges(self) -> dict[Node, set[Period]]:
+        """The periods that the request asks of each task."""
+        loaded, shelves = self.ledger.files.loaded_sources(), Shelves(self.project, self.ledger)
+        roots: dict[Node, frozenset[Node]] = {}
+        covers: dict[tuple[frozenset[Node], Grain], list[Period]] = {}
+        wanted: dict[Node, set[Period]] = {}
+        for node in self.nodes:
+            own = [node] if isinstance(node, Source) else []
+            roots[node] = frozenset(own).union(
+                *(roots.get(parent, ()) for parent in self.project.parents(node))
+            )
+            if isinstance(node, Task):
+                if (key := (roots[node], node.grain)) not in covers:
+                    dated = (
+                        self.shelves[root.name]
+                        for root in roots[node]
+                        if root.outputs[0].grain is not Grain.NONE
+                    )
+                    covers[key] = cover(
+                        (p for shelf in dated for p in shelf.periods), node.grain, self.project.zone
+                    )
+                self.records[node] = self.ledger.steps(node.name)
+                if roots[node] and not any(root.name in loaded for root in roots[node]):
+                    self.result.waiting[node.name] = (
+                        f"nothing is loaded into {', '.join(sorted(root.name for root in roots[node]))}"
+                    )
+                    self.natural[node], self.kept[node], wanted[node] = set(), set(), set()
+                else:
+                    wanted[node] = self._range(node, covers[key])
+            for table in node.outputs:
+                self.shelves[table.name] = shelves.of(table, self.kept.get(node, ()))
+        return wanted
+
+    def _range(self, node: Task, data: list[Period]) -> set[Period]:
+        request, zone = self.request, self.project.zone
+        if node.grain is Grain.NONE:
+            self.natural[node] = self.kept[node] = {ALWAYS}
+            return {ALWAYS}
+        first = datetime.combine(node.header.start, time()) if node.header.start else datetime.min
+        pinned = [p for p, record in self.records[node].items() if record.pinned and p.grain is node.grain]
+        asked = (
+            list(calendar(node.grain, request.start, request.end, zone))
+            if request.start and request.end
+            else []
+        )
+        default = cover([*data, *pinned], node.grain, zone) if pinned else data
+        self.natural[node] = {period for period in data if period.end > first}
+        self.kept[node] = {period for period in (*default, *asked) if period.end > first}
+        if not self.kept[node] and not asked:
+            self.result.waiting[node.name] = "its sources give it no dates, so pass --date"
+        return set(filter(request.includes, self.kept[node]))
+
+    def _add_upstream(self, wanted: dict[Node, set[Period]]) -> None:
+        """Add the periods outside the request's range that those within it read."""
+        if not (self.request.start or self.request.end):
+            return
+        for node in reversed(wanted):
+            pending = set(wanted[node])
+            while pending:
+                reading = Reading.of(node, pending.pop(), self.shelves)
+                for name in {read.table.name for read in node.reads}:
+                    if (writer := self.project.writers.get(name)) in wanted and writer:
+                        new = reading.periods(name) & self.kept[writer] - wanted[writer]
+                        wanted[writer] |= new
+                        pending |= new if writer is node else set()
+
+    def _plan_task(self, node: Task, wanted: set[Period]) -> bool:
+        """Add a task's steps. False if it cannot run."""
+        records, request = self.records[node], self.request
+        stored = [each for table in node.outputs if (each := self.shelves[table.name].stored)]
+        behind = set[Period]()
+        for each in stored if node.header.publish else ():
+            assert node.header.publish
+            target = Target(each, node.header.publish)
+            behind |= target.steps_behind(self.ledger.publication(target.name))
+        unwanted = (records.keys() | behind) - self.kept[node]
+        drops = sorted(
+            period for period in unwanted if request.includes(period) or period.grain is not node.grain
+        )
+        going = {period for period in drops if period.grain is node.grain}
+        if not self._may_change_types(
+            node, {period for period, record in records.items() if record.code} - going
+        ):
+            return False
+        steps = [Step(node, period, Reason.DROP) for period in drops]
+        changed = set(drops)
+        self.changed |= {table.name: changed for table in node.outputs}
+        marks = {p.step: p.partial for each in stored for p in each.partitions.values()}
+        outdated = {
+            p.step for each in stored for p in each.partitions.values() if p.generation != each.generation
+        }
+        relabelled: set[Period] = set()
+        for period in sorted(wanted):
+            record, reading = records.get(period, StepRecord()), Reading.of(node, period, self.shelves)
+            restate = request.includes(period) or period in outdated
+            reason = staleness(node, record, reading, restate=restate)
+            if period in outdated or (node in self.forced and restate):
+                reason = Reason.FORCED
+            elif not reason and reading.touches(self.changed):
+                reason = Reason.DATA
+            if reason:
+                changed.add(period)
+            elif reading.touches(self.relabelled) or marks.get(period, False) != reading.is_partial(
+                self.project
+            ):
+                reason = Reason.TOUCH_UP
+                relabelled.add(period)
+                self.relabelled |= {table.name: relabelled for table in node.outputs}
+            elif period in behind or record.error:
+                reason = Reason.TOUCH_UP
+            if reason:
+                steps.append(Step(node, period, reason, restate, period not in self.natural[node], reading))
+        self.result.steps += steps
+        return True
+
+    def _may_change_types(self, node: Task, built: set[Period]) -> bool:
+        for table in node.outputs:
+            stored = self.shelves[table.name].stored
+            conflict = stored and stored.table.partition_by and built and stored.conflict(table)
+            if conflict and not (node in self.forced and all(map(self.request.includes, built))):
+                remedy = f"Rebuild all of it: `honeyhouse run {node.name} --force`."
+                self.result.errors.append(
+                    ProjectError(f"in {table.name}, {conflict}", file=node.file, remedy=remedy)
+                )
+                return False
+        return True

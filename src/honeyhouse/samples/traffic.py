@@ -1,0 +1,155 @@
+"""The access log of an imaginary blog on beekeeping: readers who come back, crawlers and errors."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from urllib.parse import quote_plus
+
+SITE = "https://blog.example.com"
+POSTS = (
+    "first-hive",
+    "swarm-season",
+    "reading-a-frame",
+    "winter-feeding",
+    "queen-marking",
+    "varroa-counts",
+    "honey-harvest",
+    "wax-and-candles",
+    "planting-for-bees",
+    "splitting-a-colony",
+    "hive-stands",
+    "mead-at-home",
+)
+_PAGES = ("/", *(f"/posts/{post}" for post in POSTS), "/shop", "/about", "/shop/cart")
+_POPULARITY = [1 / (rank + 1) ** 0.9 for rank in range(len(_PAGES))]
+_ASSETS = {"/static/site.css": 18_240, "/static/site.js": 52_113, "/static/logo.png": 9_871}
+_MISSING = ("/posts/old-calendar", "/posts/first-hives", "/shop/sale")
+_BY_HOUR = (3, 2, 1, 1, 1, 2, 4, 7, 9, 10, 10, 11, 13, 12, 10, 10, 10, 11, 13, 15, 16, 13, 9, 5)
+_BROWSERS = {
+    (
+        "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML,"
+        " like Gecko) Chrome/122.0.0.0 Safari/537.36"
+    ): 35,
+    (
+        "Mozilla/5.0 (iPhone; CPU iPhone OS 17_3 like Mac OS X) AppleWebKit/605.1.15 (KHTML,"
+        " like Gecko) Version/17.3 Mobile/15E148 Safari/604.1"
+    ): 28,
+    (
+        "Mozilla/5.0 (Linux; Android 14; Pixel 8) AppleWebKit/537.36 (KHTML,"
+        " like Gecko) Chrome/122.0.0.0 Mobile Safari/537.36"
+    ): 20,
+    (
+        "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML,"
+        " like Gecko) Version/17.3 Safari/605.1.15"
+    ): 11,
+    "Mozilla/5.0 (X11; Linux x86_64; rv:123.0) Gecko/20100101 Firefox/123.0": 6,
+}
+_CRAWLERS = {
+    "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)": 90,
+    "Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)": 50,
+    "python-requests/2.31.0": 25,
+}
+_REFERRERS = {
+    "-": 38,
+    "https://www.google.com/": 30,
+    "https://www.bing.com/search?q={words}": 8,
+    "https://duckduckgo.com/?q={words}": 6,
+    "https://www.baidu.com/s?wd={words}": 4,
+    "https://forum.example.org/t/bees": 9,
+    "https://news.example.net/": 5,
+}
+
+
+@dataclass(frozen=True)
+class _Reader:
+    address: str
+    agent: str
+    loyalty: float
+    first_day: int
+
+
+def access_logs(days: Sequence[date], new_readers: int = 260, seed: int = 1) -> Iterator[list[str]]:
+    """The lines of each day, in nginx's combined format. The same arguments give the same lines."""
+    chance = random.Random(seed)
+    readers: list[_Reader] = []
+    for index, day in enumerate(days):
+        busy = (0.75 if day.weekday() >= 5 else 1.0) * (1 + index / 50) * (1.8 if index == 9 else 1.0)
+        today = [each for each in readers if chance.random() < each.loyalty / (index - each.first_day) ** 0.5]
+        for _ in range(int(new_readers * busy * chance.uniform(0.92, 1.08))):
+            # 198.18.0.0/15 is set aside for tests, so these are nobody's addresses.
+            number = len(readers) + 256
+            address = f"198.{18 + number // 65536 % 2}.{number // 256 % 256}.{number % 256}"
+            readers.append(_Reader(address, _pick(chance, _BROWSERS), chance.betavariate(0.6, 2.4), index))
+            today.append(readers[-1])
+        start = datetime.combine(day, time())
+        hits = [
+            hit
+            for reader in today
+            for _ in range(1 + (chance.random() < 0.15))
+            for hit in _visit(chance, reader, start)
+        ]
+        hits += _crawl(chance, start)
+        lines = [line for moment, line in sorted(hits) if moment.date() == day]
+        if index % 5 == 2:
+            lines[len(lines) // 2] = lines[len(lines) // 2][:60] + "\n"  # A write that was cut short.
+        yield lines
+
+
+def _pick(chance: random.Random, weights: dict[str, int]) -> str:
+    return chance.choices(list(weights), list(weights.values()))[0]
+
+
+def _visit(chance: random.Random, reader: _Reader, day: datetime) -> Iterator[tuple[datetime, str]]:
+    moment = day + timedelta(hours=chance.choices(range(24), _BY_HOUR)[0], seconds=chance.randrange(3600))
+    referrer, is_first = _pick(chance, _REFERRERS), True
+    while is_first or chance.random() < 0.55:
+        path = chance.choices(_PAGES, _POPULARITY)[0]
+        referrer = referrer.format(
+            words=quote_plus(path.rpartition("/")[2].replace("-", " ") or "beekeeping")
+        )
+        status = chance.choices((200, 404, 500), (970, 25, 5))[0]
+        path = chance.choice(_MISSING) if status == 404 else path
+        size = 14_000 + 900 * len(path) if status == 200 else 512
+        yield _hit(reader.address, moment, path, status, size, referrer, reader.agent)
+        for asset, length in _ASSETS.items() if is_first else ():
+            cached = chance.random() < reader.loyalty
+            yield _hit(
+                reader.address,
+                moment + timedelta(seconds=1),
+                asset,
+                304 if cached else 200,
+                0 if cached else length,
+                SITE + path,
+                reader.agent,
+            )
+        referrer, is_first = SITE + path, False
+        moment += timedelta(seconds=5 + int(chance.expovariate(1 / 90)))
+
+
+def _crawl(chance: random.Random, day: datetime) -> Iterator[tuple[datetime, str]]:
+    for number, (agent, count) in enumerate(_CRAWLERS.items(), 1):
+        for _ in range(int(count * chance.uniform(0.7, 1.3))):
+            path = chance.choice((*_PAGES, "/robots.txt", "/wp-login.php"))
+            status = 404 if path.endswith(".php") else 200
+            yield _hit(
+                f"198.18.0.{number}",
+                day + timedelta(seconds=chance.randrange(86400)),
+                path,
+                status,
+                9_000,
+                "-",
+                agent,
+            )
+
+
+def _hit(
+    address: str, moment: datetime, path: str, status: int, size: int, referrer: str, agent: str
+) -> tuple[datetime, str]:
+    return (
+        moment,
+        f'{address} - - [{moment:%d/%b/%Y:%H:%M:%S} +0000] "GET {path}'
+        f' HTTP/1.1" {status} {size} "{referrer}" "{agent}"\n',
+    )

@@ -1,0 +1,118 @@
+"""The connection to SQLite or MySQL, its transactions, and its failures as Honeyhouse's."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, TransientError
+
+_SQLITE_WAIT_SECONDS = 600
+# Cannot connect, connection lost or killed, too many connections, shutdown, lock wait, deadlock.
+_MYSQL_TRANSIENT = {0, 1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 4031}
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            parsed = sa.make_url("unknown://")
+        self.is_sqlite = parsed.drivername == "sqlite"
+        if self.is_sqlite:
+            self.label = url.removeprefix("sqlite:///")
+            self._engine = _sqlite(Path(self.label))
+        elif parsed.get_backend_name() in ("mysql", "mariadb") and parsed.database:
+            self.label = f"MySQL at {parsed.host}:{parsed.port or 3306}/{parsed.database}"
+            self._engine = _mysql(parsed)
+        else:
+            raise ProjectError(
+                "the database setting is not understood",
+                remedy="Write mysql://USER:PASSWORD@HOST/NAME, or sqlite:///PATH.",
+            )
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """A connection for reading."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise self._translate(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        with self.connect() as connection, connection.begin():
+            if self.is_sqlite:
+                # A deferred transaction fails at once, without waiting, when two writers meet.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def rows(self, statement: sa.Executable, parameters: dict[str, Any] | None = None) -> Sequence[Any]:
+        with self.connect() as connection:
+            return connection.execute(statement, parameters).all()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _translate(self, error: sa.exc.DBAPIError) -> HoneyhouseError:
+        args = error.orig.args if error.orig else ()
+        message = f"{self.label}: {args[-1] if args and args[-1] else 'the connection was lost'}"
+        if (
+            error.connection_invalidated
+            or "database is locked" in message
+            or (args and args[0] in _MYSQL_TRANSIENT)
+        ):
+            return TransientError(message, remedy="Check that the database is up, and try again.")
+        return EngineError(message)
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            path, _SQLITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        # The switch to WAL does not wait for a lock, as other statements do.
+        for tries_left in reversed(range(100)):
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                if not tries_left or "locked" not in str(error):
+                    raise
+                time.sleep(0.05)
+        return connection
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EngineError(f"{path.parent}: {error.strerror}") from error
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
+
+
+def _mysql(url: sa.URL) -> sa.Engine:
+    return sa.create_engine(
+        url.set(drivername="mysql+pymysql"),
+        isolation_level="READ COMMITTED",
+        pool_pre_ping=True,
+        hide_parameters=True,
+        # Unless it is strict, the server stores what does not fit as something else.
+        connect_args={
+            "charset": "utf8mb4",
+            "sql_mode": "STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION",
+            "connect_timeout": 10,
+        },
+    )
+
+
+def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
+    """Set some columns of a row, which is created if its primary key is new."""
+    key = {column.name: row[column.name] for column in table.primary_key}
+    if not connection.execute(sa.update(table).filter_by(**key), row).rowcount:
+        connection.execute(sa.insert(table), row)

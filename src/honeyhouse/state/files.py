@@ -1,0 +1,98 @@
+"""The register of raw files, and how far each source is complete."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from honeyhouse.state.database import Database, put
+from honeyhouse.state.schema import declared, files
+
+ALL_ORIGINS = "*"
+
+
+class Stage(NamedTuple):
+    """A content, by the length and the hash of its decompressed bytes."""
+
+    length: int
+    digest: str
+
+
+@dataclass(frozen=True)
+class RawFile:
+    """A file, through all its deliveries: it keeps its `id` when it comes back longer.
+
+    `stages` are the contents known to begin it, of which the last is all of it. `marks` are short
+    hashes of its start, at lengths that `ingest.identity` fixes. Its first `skip` bytes are
+    those of an earlier file, and give no rows here. `rows_in` counts its rows by partition.
+    `latest` is the last time in it, in UTC, and `has_times` says that its rows bore their own.
+    """
+
+    id: int
+    origin: str
+    date: str
+    names: tuple[str, ...]
+    stored_as: str
+    stages: tuple[Stage, ...]
+    marks: tuple[str, ...]
+    loaded_at: datetime
+    skip: int = 0
+    rows_in: Mapping[str, int] = field(default_factory=dict)
+    rejects: int = 0
+    skipped: int = 0
+    has_times: bool = False
+    latest: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self.names[-1]
+
+    @property
+    def length(self) -> int:
+        return self.stages[-1].length
+
+    @property
+    def rows(self) -> int:
+        return sum(self.rows_in.values())
+
+
+class Files:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, source: str) -> dict[int, RawFile]:
+        found = {}
+        for row in self._database.rows(sa.select(files).filter_by(source=source).order_by(files.c.id)):
+            values = {key: value for key, value in row._asdict().items() if key != "source"}
+            values |= {"names": tuple(row.names), "marks": tuple(row.marks)}
+            values["stages"] = tuple(Stage(*stage) for stage in row.stages)
+            found[row.id] = RawFile(**values)
+        return found
+
+    def save(
+        self, connection: sa.Connection, source: str, changed: Iterable[RawFile], removed: Iterable[int]
+    ) -> None:
+        for file_id in removed:
+            connection.execute(sa.delete(files).filter_by(source=source, id=file_id))
+        for file in changed:
+            put(connection, files, source=source, **asdict(file))
+
+    def loaded_sources(self) -> set[str]:
+        return {row.source for row in self._database.rows(sa.select(files.c.source).distinct())}
+
+    def declare_complete(self, source: str, origin: str, through: datetime) -> None:
+        with self._database.transaction() as connection:
+            put(connection, declared, source=source, origin=origin, through=through)
+
+    def complete_through(self, source: str) -> datetime | None:
+        """The UTC time up to which every origin has been loaded, or was declared complete."""
+        latest = sa.select(files.c.origin, sa.func.max(files.c.latest)).filter_by(source=source)
+        reached = {row[0]: row[1] for row in self._database.rows(latest.group_by(files.c.origin)) if row[1]}
+        for row in self._database.rows(sa.select(declared).filter_by(source=source)):
+            reached[row.origin] = max(row.through, reached.get(row.origin, row.through))
+        overall = reached.pop(ALL_ORIGINS, None)
+        return max(filter(None, [overall, min(reached.values(), default=None)]), default=None)

@@ -1,0 +1,93 @@
+"""Leases, by which one process at a time works on a step.
+
+Each grant of a lease has a higher fencing number. A holder that stalled past its term, and was
+taken over, finds its number stale and can commit nothing.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from honeyhouse.errors import HoneyhouseError, TransientError
+from honeyhouse.periods import utc_now
+from honeyhouse.processes import is_dead, this_process
+from honeyhouse.state.database import Database
+from honeyhouse.state.schema import leases
+
+TERM = timedelta(seconds=60)
+log = logging.getLogger(__name__)
+
+_NAMED = leases.c.name == sa.bindparam("lease")
+_CREATE = sa.insert(leases).prefix_with("OR IGNORE", dialect="sqlite").prefix_with("IGNORE", dialect="mysql")
+_READ = sa.select(leases).where(_NAMED)
+_CHANGE = sa.update(leases).where(_NAMED, leases.c.fence == sa.bindparam("held"))
+
+
+@dataclass(frozen=True)
+class Lease:
+    name: str
+    fence: int
+
+
+class Leases:
+    def __init__(self, database: Database, term: timedelta = TERM) -> None:
+        self._database = database
+        self._term = term
+
+    @contextmanager
+    def hold(self, name: str) -> Iterator[Lease]:
+        """Wait for a lease, and keep renewing it until the block ends."""
+        waited = 0
+        while not (lease := self._take(name)):
+            if (waited := waited + 1) == 20:
+                log.info("Waiting for %s, which another process is working on.", name.rstrip("/"))
+            time.sleep(min(0.02 * waited, 1))
+        done = threading.Event()
+        threading.Thread(target=self._keep, args=(lease, done), daemon=True).start()
+        try:
+            yield lease
+        finally:
+            done.set()
+            # If the database has gone, the lease lapses by itself.
+            with suppress(HoneyhouseError), self._database.transaction() as connection:
+                connection.execute(_CHANGE, {"lease": name, "held": lease.fence, "holder": None})
+
+    @contextmanager
+    def fenced(self, lease: Lease) -> Iterator[sa.Connection]:
+        """A transaction during which the lease is certainly held: it locks the lease's row."""
+        with self._database.transaction() as connection:
+            renewal = {"lease": lease.name, "held": lease.fence, "expires_at": utc_now() + self._term}
+            if not connection.execute(_CHANGE, renewal).rowcount:
+                raise TransientError(
+                    f"another process took over {lease.name.rstrip('/')} while this one was stalled"
+                )
+            yield connection
+
+    def _take(self, name: str) -> Lease | None:
+        grant = {"holder": this_process(), "expires_at": utc_now() + self._term}
+        with self._database.transaction() as connection:
+            if (row := connection.execute(_READ, {"lease": name}).first()) is None:
+                return (
+                    Lease(name, 1)
+                    if connection.execute(_CREATE, {"name": name, "fence": 1, **grant}).rowcount
+                    else None
+                )
+            if row.holder and row.expires_at > utc_now() and not is_dead(row.holder):
+                return None
+            taken = connection.execute(
+                _CHANGE, {"lease": name, "held": row.fence, "fence": row.fence + 1, **grant}
+            )
+            return Lease(name, row.fence + 1) if taken.rowcount else None
+
+    def _keep(self, lease: Lease, done: threading.Event) -> None:
+        while not done.wait(self._term.total_seconds() / 4):
+            with suppress(HoneyhouseError), self.fenced(lease):
+                pass

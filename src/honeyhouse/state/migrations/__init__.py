@@ -1,0 +1,51 @@
+"""Bringing a database to today's format, with Alembic."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from honeyhouse.errors import ProjectError
+from honeyhouse.state.database import Database
+
+# The newest revision in versions/. Knowing it spares most commands Alembic's slow import.
+HEAD = "0001"
+VERSION_TABLE = "hh_version"
+_LOCK = "LEFT(CONCAT('hh:', DATABASE()), 64)"
+
+
+def migrate(database: Database) -> None:
+    with database.connect() as connection:
+        found = _revision(connection)
+    if found == HEAD:
+        return
+    if found and found > HEAD:
+        raise ProjectError(
+            f"{database.label} has format {found}, and this Honeyhouse knows only up to {HEAD}",
+            remedy="Upgrade Honeyhouse.",
+        )
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    with database.transaction() as connection:
+        config.attributes["connection"] = connection
+        if database.is_sqlite:
+            command.upgrade(config, "head")
+            return
+        # MySQL commits at each DDL statement, so a transaction does not keep two upgrades apart.
+        connection.exec_driver_sql(f"SELECT GET_LOCK({_LOCK}, 600)")
+        try:
+            command.upgrade(config, "head")
+            connection.exec_driver_sql("COMMIT")
+        finally:
+            connection.exec_driver_sql(f"SELECT RELEASE_LOCK({_LOCK})")
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(VERSION_TABLE):
+        return None
+    found: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    return found

@@ -1,0 +1,79 @@
+"""The ledger's first format."""
+
+from typing import Any
+
+from alembic import op
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Double, Integer, String, Text
+from sqlalchemy.dialects import mysql
+
+revision = "0001"
+down_revision = None
+
+MOMENT = DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
+
+
+def _create(name: str, key: dict[str, Any], required: dict[str, Any], optional: dict[str, Any]) -> None:
+    op.create_table(
+        name,
+        *(Column(column, kind, primary_key=True, autoincrement=False) for column, kind in key.items()),
+        *(Column(column, kind, nullable=False) for column, kind in required.items()),
+        *(Column(column, kind) for column, kind in optional.items()),
+        # MySQL cannot roll DDL back, so an upgrade that was cut short must be able to run again.
+        if_not_exists=True,
+        mysql_engine="InnoDB",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+    )
+
+
+def upgrade() -> None:
+    name, period, part = String(191), String(32), String(512)
+    _create(
+        "hh_tables",
+        {"name": name},
+        {"node": name, "shape": JSON, "known_types": JSON, "generation": Integer, "revision": BigInteger},
+        {},
+    )
+    _create(
+        "hh_partitions",
+        {"table_name": name, "part": part},
+        {"period": period, "step": period, "version": BigInteger, "generation": Integer}
+        | {"row_count": BigInteger, "is_partial": Boolean, "built_at": MOMENT},
+        {},
+    )
+    _create(
+        "hh_steps",
+        {"node": name, "period": period},
+        {},
+        {"code": String(64), "inputs": JSON, "pinned": Boolean, "built_at": MOMENT, "seconds": Double}
+        | {"warnings": JSON, "intent": JSON, "error": Text, "failed_at": MOMENT},
+    )
+    _create(
+        "hh_leases",
+        {"name": String(255)},
+        {"fence": BigInteger},
+        {"holder": String(300), "expires_at": MOMENT},
+    )
+    _create(
+        "hh_files",
+        {"source": name, "id": BigInteger},
+        {
+            "origin": name,
+            "date": period,
+            "names": JSON,
+            "stored_as": String(255),
+            "stages": JSON,
+            "marks": JSON,
+        }
+        | {"skip": BigInteger, "loaded_at": MOMENT, "rows_in": JSON, "rejects": BigInteger}
+        | {"skipped": BigInteger, "has_times": Boolean},
+        {"latest": MOMENT},
+    )
+    _create("hh_complete", {"source": name, "origin": name}, {"through": MOMENT}, {})
+    _create("hh_publications", {"target": String(64)}, {"table_name": name}, {"shape": JSON})
+    _create(
+        "hh_published",
+        {"target": String(64), "part": part},
+        {"period": period, "version": BigInteger, "published_at": MOMENT},
+        {},
+    )

@@ -1,0 +1,126 @@
+"""The ledger's tables as they are today. `migrations/` makes them so. Times are in UTC."""
+
+from __future__ import annotations
+
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, String, Text
+
+metadata = sa.MetaData()
+
+
+class Moment(sa.TypeDecorator[object]):
+    """A time with its microseconds, which MySQL's plain DATETIME rounds away."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[object]:
+        if dialect.name == "sqlite":
+            return dialect.type_descriptor(sa.DateTime())  # type: ignore[arg-type]
+        from sqlalchemy.dialects import mysql
+
+        return dialect.type_descriptor(mysql.DATETIME(fsp=6))  # type: ignore[arg-type]
+
+
+# A table's shape. `revision` rises with each commit to it, `generation` with each change of
+# type. `known_types` also has the columns that were removed, since older partitions hold them.
+tables = sa.Table(
+    "hh_tables",
+    metadata,
+    Column("name", String(191), primary_key=True),
+    Column("node", String(191), nullable=False),
+    Column("shape", JSON, nullable=False),
+    Column("known_types", JSON, nullable=False),
+    Column("generation", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+)
+
+# `step` is the period of the step that wrote the partition, and `period` the one that it covers.
+partitions = sa.Table(
+    "hh_partitions",
+    metadata,
+    Column("table_name", String(191), primary_key=True),
+    Column("part", String(512), primary_key=True),
+    Column("period", String(32), nullable=False),
+    Column("step", String(32), nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("generation", Integer, nullable=False),
+    Column("row_count", BigInteger, nullable=False),
+    Column("is_partial", Boolean, nullable=False),
+    Column("built_at", Moment, nullable=False),
+)
+
+# `code` is NULL until the step has succeeded. `intent` is set while a commit is under way.
+steps = sa.Table(
+    "hh_steps",
+    metadata,
+    Column("node", String(191), primary_key=True),
+    Column("period", String(32), primary_key=True),
+    Column("code", String(64)),
+    Column("inputs", JSON),
+    Column("pinned", Boolean),
+    Column("built_at", Moment),
+    Column("seconds", Double),
+    Column("warnings", JSON),
+    Column("intent", JSON),
+    Column("error", Text),
+    Column("failed_at", Moment),
+)
+
+leases = sa.Table(
+    "hh_leases",
+    metadata,
+    Column("name", String(255), primary_key=True),
+    Column("fence", BigInteger, nullable=False),
+    Column("holder", String(300)),
+    Column("expires_at", Moment),
+)
+
+# A raw file. `state.files.RawFile` explains the columns.
+files = sa.Table(
+    "hh_files",
+    metadata,
+    Column("source", String(191), primary_key=True),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("origin", String(191), nullable=False),
+    Column("date", String(32), nullable=False),
+    Column("names", JSON, nullable=False),
+    Column("stored_as", String(255), nullable=False),
+    Column("stages", JSON, nullable=False),
+    Column("marks", JSON, nullable=False),
+    Column("skip", BigInteger, nullable=False),
+    Column("loaded_at", Moment, nullable=False),
+    Column("rows_in", JSON, nullable=False),
+    Column("rejects", BigInteger, nullable=False),
+    Column("skipped", BigInteger, nullable=False),
+    Column("has_times", Boolean, nullable=False),
+    Column("latest", Moment),
+)
+
+# What --complete-through declared. The origin `*` stands for all of a source's origins.
+declared = sa.Table(
+    "hh_complete",
+    metadata,
+    Column("source", String(191), primary_key=True),
+    Column("origin", String(191), primary_key=True),
+    Column("through", Moment, nullable=False),
+)
+
+# A table in this database that Honeyhouse owns. `shape` is NULL until it is first filled.
+publications = sa.Table(
+    "hh_publications",
+    metadata,
+    Column("target", String(64), primary_key=True),
+    Column("table_name", String(191), nullable=False),
+    Column("shape", JSON),
+)
+
+published = sa.Table(
+    "hh_published",
+    metadata,
+    Column("target", String(64), primary_key=True),
+    Column("part", String(512), primary_key=True),
+    Column("period", String(32), nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("published_at", Moment, nullable=False),
+)

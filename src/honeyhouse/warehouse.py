@@ -1,0 +1,88 @@
+"""The public Python API."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from honeyhouse.errors import raise_all
+from honeyhouse.workspace import Workspace, make_request
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_Date = str | datetime.date | None
+
+
+class Warehouse:
+    """A project, on one of its targets.
+
+    Each call reads the project's files anew and holds nothing open afterwards, so one object may
+    be kept for long, and shared between threads.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], target: str | None = None) -> None:
+        self._path, self._target = Path(path).resolve(), target
+        with self._open() as workspace:
+            self._target = workspace.target.name
+
+    @contextmanager
+    def _open(self) -> Iterator[Workspace]:
+        with closing(Workspace(self._path, self._target)) as workspace:
+            yield workspace
+
+    def load(
+        self,
+        table: str,
+        *files: str | os.PathLike[str],
+        date: _Date = None,
+        origin: str | None = None,
+        replace: bool = False,
+        complete_through: _Date = None,
+    ) -> dict[str, int]:
+        """Add raw files or folders to a source. Returns the `rows`, `rejects` and `skipped` lines added.
+
+        If a file is refused, the others are loaded and then its error is raised.
+        """
+        with self._open() as workspace:
+            paths = [os.fspath(file) for file in files]
+            through = str(complete_through) if complete_through else None
+            deliveries = workspace.load(
+                table, paths, date=_text(date), origin=origin, replace=replace, complete_through=through
+            )
+        raise_all([each.error for each in deliveries if each.error])
+        return {key: sum(getattr(each, key) for each in deliveries) for key in ("rows", "rejects", "skipped")}
+
+    def run(
+        self,
+        *names: str,
+        date: _Date = None,
+        start: _Date = None,
+        end: _Date = None,
+        vars: Mapping[str, Any] | None = None,
+        force: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Build what is missing or stale. Returns the `table`, `partition`, `rows` and `seconds` of each.
+
+        If a task fails, all that does not read it is built and then its error is raised.
+        """
+        request = make_request(names, _text(date), _text(start), _text(end), force)
+        with self._open() as workspace:
+            outcome = workspace.run(workspace.project(vars), request)
+        raise_all(outcome.errors)
+        return [built._asdict() for built in outcome.built]
+
+    def query(self, sql: str) -> pa.Table:
+        """The rows of a HiveQL query."""
+        with self._open() as workspace:
+            return workspace.query(sql).read_all()
+
+
+def _text(date: _Date) -> str | None:
+    return (
+        date.strftime("%Y-%m-%dT%H") if isinstance(date, datetime.datetime) else str(date) if date else None
+    )

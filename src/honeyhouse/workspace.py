@@ -1,0 +1,197 @@
+"""An open project: its files, engine, ledger and raw store, wired together for every face."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from honeyhouse.engines import open_engine
+from honeyhouse.engines.protocol import Engine
+from honeyhouse.errors import HoneyhouseError, UsageError
+from honeyhouse.hiveql import template
+from honeyhouse.periods import ALWAYS, parse_period, to_utc
+from honeyhouse.project.loader import load_project
+from honeyhouse.project.nodes import Project, Source
+from honeyhouse.project.settings import Target, choose_target, read_settings
+from honeyhouse.runner.plan import Plan, Request, Step, make_plan, selected
+from honeyhouse.runner.query import run_query
+from honeyhouse.runner.run import Outcome, run_plan
+from honeyhouse.runner.step import Site
+from honeyhouse.state.database import Database
+from honeyhouse.state.files import ALL_ORIGINS
+from honeyhouse.state.ledger import Ledger
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from honeyhouse.ingest.load import Delivery
+    from honeyhouse.ingest.store import RawStore
+    from honeyhouse.state.files import RawFile
+
+
+def make_request(
+    names: Sequence[str], date: str | None, start: str | None, end: str | None, force: bool
+) -> Request:
+    if date and (start or end):
+        raise UsageError("a date and a range do not go together")
+    first, last = (parse_period(each) if each else None for each in (date or start, date or end))
+    if first and last and last.end <= first.start:
+        raise UsageError(f"the range ends on {end}, before it starts on {start}")
+    return Request(tuple(names), first.start if first else None, last.end if last else None, force)
+
+
+class Workspace:
+    """Parts are opened when first used, so that a command pays only for what it needs."""
+
+    def __init__(self, root: Path, target: str | None = None) -> None:
+        self.root = root.resolve()
+        self.settings = read_settings(self.root)
+        self._target_name = target
+
+    @cached_property
+    def target(self) -> Target:
+        return choose_target(self.root, self.settings, self._target_name)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return open_engine(self.target, self.settings.timezone)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(Database(self.target.database))
+
+    def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
+        """The project's files as they are now."""
+        return load_project(self.root, self.settings, variables, tasks=tasks)
+
+    def site(self, project: Project) -> Site:
+        return Site(project, self.engine, self.ledger)
+
+    @contextmanager
+    def raw_store(self) -> Iterator[RawStore]:
+        from honeyhouse.ingest.store import RawStore
+
+        storage = self.target.storage
+        with closing(
+            RawStore(storage, (self.root / "var" if "://" in storage else Path(storage)) / "staging")
+        ) as store:
+            yield store
+
+    def load(
+        self,
+        table: str,
+        paths: Sequence[str],
+        *,
+        date: str | None = None,
+        origin: str | None = None,
+        replace: bool = False,
+        complete_through: str | None = None,
+        on_progress: Callable[[int, int], None] = lambda *_: None,
+    ) -> list[Delivery]:
+        """What came of each file. One that was refused has an `error`, and stops no other."""
+        from honeyhouse.ingest.load import Options, load
+
+        if not (paths or complete_through):
+            raise UsageError(
+                "there is no file to load", remedy="Name files or folders, or - for standard input."
+            )
+        project = self.project(tasks=False)
+        source, options = (
+            project.source(table),
+            Options(parse_period(date) if date else None, origin or "", replace),
+        )
+        through = _instant(complete_through, project) if complete_through else None
+        with self.raw_store() as store:
+            deliveries = (
+                load(self.site(project), store, source, list(paths), options, on_progress) if paths else []
+            )
+        if through and not any(each.error for each in deliveries):
+            self.ledger.files.declare_complete(source.name, origin or ALL_ORIGINS, through)
+        return deliveries
+
+    def unload(
+        self,
+        table: str,
+        path: str,
+        *,
+        origin: str | None = None,
+        date: str | None = None,
+        dry_run: bool = False,
+    ) -> RawFile:
+        from honeyhouse.ingest.unload import unload
+
+        project = self.project(tasks=False)
+        with self.raw_store() as store:
+            day = parse_period(date) if date else None
+            return unload(
+                self.site(project),
+                store,
+                project.source(table),
+                path,
+                origin=origin,
+                date=day,
+                dry_run=dry_run,
+            )
+
+    def sources_to_parse(self, project: Project, request: Request) -> dict[Source, bool]:
+        """The sources that a run must bring up to date first, and whether it forces each."""
+        forced = project.named(request.names) if request.force else []
+        sources = {
+            node: self.ledger.step(node.name, ALWAYS)
+            for node in selected(project, request)
+            if isinstance(node, Source)
+        }
+        return {
+            node: node in forced
+            for node, record in sources.items()
+            if node in forced or record.error or record.is_behind(node.code)
+        }
+
+    def plan(self, project: Project, request: Request) -> Plan:
+        reparsed = [source.name for source in self.sources_to_parse(project, request)]
+        return make_plan(project, self.ledger, request, reparsed=reparsed)
+
+    def run(
+        self, project: Project, request: Request, on_step: Callable[[Step, int, int], None] = lambda *_: None
+    ) -> Outcome:
+        """Build what is missing or stale. Failures are in the outcome, and not raised."""
+        site, outcome, failed = self.site(project), Outcome(), []
+        for source, force in self.sources_to_parse(project, request).items():
+            from honeyhouse.ingest.refresh import refresh
+
+            try:
+                with self.raw_store() as store:
+                    refresh(site, store, source, outcome.note, force=force)
+            except HoneyhouseError as error:
+                outcome.errors.append(error.at(source.file))
+                failed.append(source.name)
+        plan = make_plan(project, self.ledger, request, failed=failed)
+        outcome.errors += plan.errors
+        outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
+        run_plan(site, plan, outcome, on_step)
+        return outcome
+
+    def query(self, sql: str) -> pa.RecordBatchReader:
+        return run_query(template.plain(sql, self.settings.vars), self.engine, self.ledger, self.project)
+
+    def close(self) -> None:
+        if engine := self.__dict__.pop("engine", None):
+            engine.close()
+        if ledger := self.__dict__.pop("ledger", None):
+            ledger.database.close()
+
+
+def _instant(text: str, project: Project) -> datetime:
+    """The UTC time that --complete-through means: the end of a day or an hour, or a time itself."""
+    try:
+        moment = datetime.fromisoformat(text) if ":" in text else parse_period(text).end
+    except ValueError:
+        raise UsageError(
+            f'"{text}" is not a time', remedy="Write 2024-03-01, 2024-03-01T07 or 2024-03-01T07:30."
+        ) from None
+    offset = moment.utcoffset()
+    return to_utc(moment, project.zone) if offset is None else moment.replace(tzinfo=None) - offset

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from tests.support import mysql
+from tests.support.projects import Shop
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything is installed, as in CI, a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("HONEYHOUSE_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _no_overrides(monkeypatch):
+    for name in ("TIMEZONE", "ENGINE", "STORAGE", "DATABASE", "TARGET", "PROJECT"):
+        monkeypatch.delenv(f"HONEYHOUSE_{name}", raising=False)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """An empty project."""
+    return Shop(tmp_path / "shop")
+
+
+@pytest.fixture
+def reference(tmp_path):
+    """The reference project, with no data."""
+    return Shop(tmp_path / "reference", empty=False)
+
+
+@pytest.fixture(scope="session")
+def database_server(tmp_path_factory):
+    """A function from "mysql" or "mariadb" to such a server, which is started at first use."""
+    started = {}
+
+    def server(flavour):
+        if flavour not in started:
+            started[flavour] = mysql.Server(flavour, tmp_path_factory.mktemp(flavour))
+        return started[flavour]
+
+    yield server
+    for each in started.values():
+        each.stop()
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql"])
+def any_database(request, database_server):
+    """The URL of an empty database of each kind; None for the embedded default."""
+    return None if request.param == "sqlite" else database_server(request.param).new_database()
