@@ -1,0 +1,14 @@
+"""Run the benchmarks named, or all: python -m benchmarks [NAME...]"""
+
+import importlib
+import sys
+
+NAMES = [
+    "load",
+    "idle_run",
+]
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")
+for name in sys.argv[1:] or NAMES:
+    importlib.import_module(f"benchmarks.{name}").main()
