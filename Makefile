@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-cluster lint bench lock
 
 demo: .venv/ready
 	$(BIN)/honeyhouse demo
 
 test: .venv/ready
 	$(BIN)/pytest -n auto $(ARGS)
+
+# Starts HDFS, Apache Hive and Spark Thrift Server on loopback. Needs Java 17 and Maven.
+test-cluster: .venv/ready
+	$(BIN)/pytest tests/cluster --timeout 900 $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
 
 if TYPE_CHECKING:
@@ -53,6 +53,9 @@ class Engine(Protocol):
 
     def stage(self, query: Query) -> Staged:
         """Store a query's rows aside."""
+
+    def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
+        """Store rows aside, in flat memory. Each batch has the schema of `hiveql.arrow.schema(columns)`."""
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         """Stage a source's rows and rejects, in flat memory.

@@ -115,6 +115,13 @@ class DuckDBEngine:
         columns = tuple(Column(column.name, types.storable(column.type)) for column in query.columns)
         return Staged(Table("staged", columns, staged=str(file)), rows)
 
+    def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
+        from honeyhouse.engines.parquet import write
+
+        with _translated():
+            file = self._new_file()
+            return Staged(Table("staged", columns, staged=str(file)), write(batches, columns, str(file)))
+
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         from honeyhouse.engines.duckdb.parsing import parse
 

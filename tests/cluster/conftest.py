@@ -1,0 +1,50 @@
+"""Servers that start at first use and last for the session.
+
+To use ones that are already up on 127.0.0.1, set HONEYHOUSE_TEST_HIVE_PORT, HONEYHOUSE_TEST_SPARK_PORT,
+or HONEYHOUSE_TEST_HDFS with HONEYHOUSE_TEST_WEBHDFS.
+"""
+
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.cluster import servers
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    """The URL by which servers know HDFS, and its WebHDFS URL."""
+    if "HONEYHOUSE_TEST_HDFS" in os.environ:
+        yield os.environ["HONEYHOUSE_TEST_HDFS"], os.environ["HONEYHOUSE_TEST_WEBHDFS"]
+        return
+    with ExitStack() as stack:
+        yield servers.start_hdfs(stack, tmp_path_factory.mktemp("hdfs"))
+
+
+def _port(request, name, start):
+    if port := os.environ.get(f"HONEYHOUSE_TEST_{name.upper()}_PORT"):
+        yield int(port)
+        return
+    folder = request.getfixturevalue("tmp_path_factory").mktemp(name)
+    with ExitStack() as stack:
+        yield start(stack, folder, request.getfixturevalue("hdfs")[0]).port
+
+
+@pytest.fixture(scope="session")
+def hive_port(request):
+    yield from _port(request, "hive", servers.start_hive)
+
+
+@pytest.fixture(scope="session")
+def spark_port(request):
+    yield from _port(request, "spark", servers.start_spark)
+
+
+@pytest.fixture(scope="session")
+def hive_cursor(hive_port):
+    """A raw PyHive cursor on Apache Hive, with the server's own settings."""
+    from pyhive import hive
+
+    with closing(hive.connect("127.0.0.1", hive_port, username="test")) as connection:
+        yield connection.cursor()

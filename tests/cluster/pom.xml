@@ -1,0 +1,44 @@
+<!-- The jars of the Hive and HDFS that the cluster tests run. servers.py fetches them. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>honeyhouse</groupId>
+  <artifactId>test-cluster</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <properties>
+    <hive>4.0.1</hive>
+    <hadoop>3.3.6</hadoop>
+    <tez>0.10.4</tez>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hive</groupId><artifactId>hive-service</artifactId><version>${hive}</version>
+      <!-- For SAML logins, and not in Maven Central. -->
+      <exclusions>
+        <exclusion><groupId>net.shibboleth.tool</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>net.shibboleth.utilities</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.opensaml</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency><groupId>org.apache.hive</groupId><artifactId>hive-exec</artifactId><version>${hive}</version></dependency>
+    <dependency><groupId>org.apache.hive</groupId><artifactId>hive-serde</artifactId><version>${hive}</version></dependency>
+    <dependency><groupId>org.apache.hive</groupId><artifactId>hive-standalone-metastore-server</artifactId><version>${hive}</version></dependency>
+    <dependency><groupId>org.apache.tez</groupId><artifactId>tez-dag</artifactId><version>${tez}</version></dependency>
+    <dependency><groupId>org.apache.tez</groupId><artifactId>tez-common</artifactId><version>${tez}</version></dependency>
+    <dependency><groupId>org.apache.tez</groupId><artifactId>tez-mapreduce</artifactId><version>${tez}</version></dependency>
+    <dependency><groupId>org.apache.tez</groupId><artifactId>tez-runtime-library</artifactId><version>${tez}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-common</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-hdfs</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-hdfs-client</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-mapreduce-client-core</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-mapreduce-client-common</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-mapreduce-client-jobclient</artifactId><version>${hadoop}</version></dependency>
+    <dependency><groupId>org.apache.derby</groupId><artifactId>derby</artifactId><version>10.14.2.0</version></dependency>
+    <dependency><groupId>org.datanucleus</groupId><artifactId>datanucleus-core</artifactId><version>5.2.10</version></dependency>
+    <dependency><groupId>org.datanucleus</groupId><artifactId>datanucleus-api-jdo</artifactId><version>5.2.8</version></dependency>
+    <dependency><groupId>org.datanucleus</groupId><artifactId>datanucleus-rdbms</artifactId><version>5.2.10</version></dependency>
+    <dependency><groupId>org.datanucleus</groupId><artifactId>javax.jdo</artifactId><version>3.2.0-release</version></dependency>
+    <dependency><groupId>com.esotericsoftware</groupId><artifactId>kryo</artifactId><version>5.5.0</version></dependency>
+    <dependency><groupId>org.antlr</groupId><artifactId>antlr4-runtime</artifactId><version>4.9.3</version></dependency>
+  </dependencies>
+</project>

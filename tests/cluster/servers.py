@@ -1,0 +1,253 @@
+"""Real HDFS, Apache Hive and Spark Thrift Server, as processes on loopback ports.
+
+`python -m tests.cluster.servers FOLDER` keeps all three up, and prints the environment variables
+that point the tests at them.
+"""
+
+import hashlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import psutil
+import pytest
+
+from tests.support import free_port, program, wait_for
+
+POM = Path(__file__).with_name("pom.xml")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "honeyhouse"
+_OPENED = "net util util.concurrent util.concurrent.atomic util.regex lang lang.invoke lang.reflect io nio math text time"
+# Two cores are better spent on short queries than on compiling or collecting in parallel.
+_JVM = [
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dfile.encoding=UTF-8",
+]
+
+
+def jars():
+    """The folder of Hive's and Hadoop's jars, which Maven fetches once."""
+    folder = CACHE / f"hive-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        fetching = folder.with_suffix(f".{os.getpid()}")
+        command = [program("mvn"), "--batch-mode", "--quiet", "--file", POM, "dependency:copy-dependencies"]
+        # These two shadow classes that Hive needs in another version.
+        command += [f"-DoutputDirectory={fetching}", "-DexcludeArtifactIds=hadoop-client-api,slf4j-reload4j"]
+        subprocess.run(command, check=True)
+        fetching.rename(folder)
+    return folder
+
+
+def _java(folder, main, memory):
+    opened = [f"java.base/java.{name}" for name in _OPENED.split()]
+    opened += ["java.base/sun.nio.ch", "java.sql/java.sql"]
+    # hive-exec has its own copies of some libraries, which must win.
+    path = [folder / "conf", *jars().glob("hive-exec-*.jar"), jars() / "*"]
+    return [
+        program("java"),
+        f"-Xmx{memory}",
+        *_JVM,
+        *(f"--add-opens={name}=ALL-UNNAMED" for name in opened),
+        "-cp",
+        os.pathsep.join(map(str, path)),
+        main,
+    ]
+
+
+def _configure(file, settings):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    entries = (
+        f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
+        for name, value in settings.items()
+    )
+    file.write_text(f"<configuration>\n{''.join(entries)}</configuration>\n")
+
+
+class Process:
+    """A server that is up once it listens on `port`. Its output is in `log`."""
+
+    def __init__(self, command, log, port, **environment):
+        self.command, self.log, self.port, self._environment = command, log, port, environment
+        self.start()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self.command,
+                cwd=self.log.parent,
+                env=os.environ | self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def wait(self):
+        wait_for(self._listens, 240, what=f"the start of the server that writes {self.log}")
+        return self
+
+    def _listens(self):
+        assert self._process.poll() is None, self.log.read_text(errors="replace")[-4000:]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        if self._process.poll() is None:
+            for child in psutil.Process(self._process.pid).children(recursive=True):
+                child.kill()
+            self._process.kill()
+        self._process.wait()
+
+
+def start_hdfs(stack, folder):
+    """Returns the URL by which servers know it, and its WebHDFS URL."""
+    import fsspec
+
+    rpc, web, data = free_port(), free_port(), free_port()
+    _configure(
+        folder / "conf/core-site.xml", {"fs.defaultFS": f"hdfs://127.0.0.1:{rpc}", "hadoop.tmp.dir": folder}
+    )
+    _configure(
+        folder / "conf/hdfs-site.xml",
+        {
+            "dfs.replication": 1,
+            "dfs.permissions.enabled": "false",
+            "dfs.namenode.http-address": f"127.0.0.1:{web}",
+            "dfs.namenode.safemode.min.datanodes": 1,
+            "dfs.namenode.safemode.extension": 0,
+            "dfs.namenode.edits.noeditlogchannelflush": "true",
+            "dfs.datanode.hostname": "127.0.0.1",
+            "dfs.datanode.address": "127.0.0.1:0",
+            "dfs.datanode.ipc.address": "127.0.0.1:0",
+            "dfs.datanode.http.address": f"127.0.0.1:{data}",
+        },
+    )
+    # The nodes want their web pages, which are not in the jars. WebHDFS needs only the folders.
+    for pages in ("hdfs", "datanode", "static"):
+        (folder / "conf/webapps" / pages).mkdir(parents=True)
+    name_node = _java(folder, "org.apache.hadoop.hdfs.server.namenode.NameNode", "512m")
+    subprocess.run([*name_node, "-format", "-force"], check=True, capture_output=True)
+    nodes = [
+        Process(name_node, folder / "namenode.log", rpc),
+        Process(
+            _java(folder, "org.apache.hadoop.hdfs.server.datanode.DataNode", "512m"),
+            folder / "datanode.log",
+            data,
+        ),
+    ]
+    for node in nodes:
+        stack.callback(node.stop)
+    for node in nodes:
+        node.wait()
+
+    def is_writable():
+        try:
+            fsspec.filesystem("webhdfs", host="127.0.0.1", port=web).pipe_file("/ready", b"yes")
+        except (OSError, RuntimeError):
+            return False
+        return True
+
+    wait_for(is_writable, what="the end of HDFS's safe mode")
+    return f"hdfs://127.0.0.1:{rpc}", f"webhdfs://127.0.0.1:{web}"
+
+
+def start_hive(stack, folder, hdfs, settings=None):
+    """HiveServer2, with its metastore and Tez in the same JVM."""
+    port = free_port()
+    on = "tez.local.mode tez.local.mode.without.network tez.runtime.optimize.local.fetch tez.ignore.lib.uris hive.rpc.query.plan datanucleus.schema.autoCreateAll"
+    off = "hive.server2.enable.doAs hive.metastore.schema.verification hive.metastore.event.db.notification.api.auth hive.support.concurrency hive.auto.convert.join hive.stats.autogather hive.stats.column.autogather hive.scheduled.queries.executor.enabled hive.materializedview.rewriting hive.server2.logging.operation.enabled"
+    _configure(
+        folder / "conf/core-site.xml", {"fs.defaultFS": hdfs, "dfs.replication": 1, "hadoop.tmp.dir": folder}
+    )
+    _configure(
+        folder / "conf/hive-site.xml",
+        {
+            **dict.fromkeys(on.split(), "true"),
+            **dict.fromkeys(off.split(), "false"),
+            "hive.server2.thrift.bind.host": "127.0.0.1",
+            "hive.server2.thrift.port": port,
+            "hive.server2.webui.port": -1,
+            "hive.server2.materializedviews.registry.impl": "DUMMY",
+            "hive.notification.event.poll.interval": "0s",
+            "hive.execution.engine": "tez",
+            "hive.exec.scratchdir": f"file://{folder}/scratch",
+            "hive.exec.local.scratchdir": folder / "local",
+            "hive.downloaded.resources.dir": folder / "resources",
+            "hive.querylog.location": folder / "queries",
+            "hive.jar.directory": f"file://{folder}/jars",
+            "hive.user.install.directory": f"file://{folder}/user",
+            "hive.metastore.warehouse.dir": f"/hive/{port}",
+            "mapreduce.framework.name": "local",
+            "tez.runtime.io.sort.mb": 32,
+            **(settings or {}),
+        },
+    )
+    server = Process(
+        _java(folder, "org.apache.hive.service.server.HiveServer2", "3g"), folder / "hive.log", port
+    )
+    stack.callback(server.stop)
+    return server.wait()
+
+
+def spark_program(name):
+    if not (package := find_spec("pyspark")):
+        pytest.skip("pyspark is not installed")
+    program("java")
+    return Path(package.origin).parent / "bin" / name
+
+
+def spark_environment(folder):
+    return {
+        "SPARK_HOME": str(spark_program("spark-submit").parents[1]),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_DIRS": str(folder),
+    }
+
+
+def start_spark(stack, folder, hdfs, master="local[2]", settings=None):
+    port = free_port()
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.driver.extraJavaOptions": " ".join(_JVM),
+        "spark.sql.shuffle.partitions": 2,
+        "spark.sql.warehouse.dir": f"{hdfs}/spark/{port}",
+        "spark.hadoop.fs.defaultFS": hdfs,
+        "spark.hadoop.dfs.replication": 1,
+        **(settings or {}),
+    }
+    command = [spark_program("spark-submit"), "--master", master]
+    command += [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
+    command += ["--class", "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2", "spark-internal"]
+    for setting in ("hive.server2.thrift.bind.host=127.0.0.1", f"hive.server2.thrift.port={port}"):
+        command += ["--hiveconf", setting]
+    server = Process(command, folder / "spark.log", port, **spark_environment(folder))
+    stack.callback(server.stop)
+    return server.wait()
+
+
+def main(folder):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    folder.mkdir(parents=True)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder)
+        hdfs, web = start_hdfs(stack, folder / "hdfs")
+        print(f"export HONEYHOUSE_TEST_HDFS={hdfs} HONEYHOUSE_TEST_WEBHDFS={web}", flush=True)
+        print(f"export HONEYHOUSE_TEST_HIVE_PORT={start_hive(stack, folder / 'hive', hdfs).port}", flush=True)
+        print(
+            f"export HONEYHOUSE_TEST_SPARK_PORT={start_spark(stack, folder / 'spark', hdfs).port}", flush=True
+        )
+        signal.pause()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())
