@@ -44,6 +44,10 @@ class Slots:
     def __init__(self) -> None:
         self._slots: list[Slot] = []
 
+    @property
+    def any_written(self) -> bool:
+        return bool(self._slots)
+
     def marker(self, slot: Slot) -> str:
         if slot not in self._slots:
             self._slots.append(slot)

@@ -48,7 +48,7 @@ def render(source: str, variables: Mapping[str, Any]) -> Rendered:
     slots = Slots()
     template = _compile(source)
     marked, values = _render(template, variables, lambda slot: _Symbol(slot, slots))
-    if slots.used_in(marked) or "{%" in source:
+    if slots.any_written:
         for period in _PROBES:
             concrete, _ = _render(template, variables, lambda slot, at=period: slot.at(at))
             if slots.fill(marked, period) != concrete:

@@ -62,7 +62,7 @@ class _Publisher:
                 f'the database already has a table "{self.target.name}", which Honeyhouse did not make',
                 remedy="Drop it, or choose another name with publish: {table: NAME}.",
             )
-        if publication is None or not exists or (added := self.target.added_columns(publication)) is None:
+        if publication is None or (added := self.target.added_columns(publication)) is None:
             self._make_anew(exists)
             return
         if added:

@@ -81,8 +81,10 @@ class Ledger:
             if (row := connection.execute(sa.select(publications).filter_by(target=target)).first()) is None:
                 return None
             rows = connection.execute(sa.select(published).filter_by(target=target)).all()
+            # Someone may have dropped the table, which is then to be made anew.
+            shape = row.shape if sa.inspect(connection).has_table(target) else None
         periods = {each.part: from_key(each.period) for each in rows}
-        return Publication(row.table_name, row.shape, {each.part: each.version for each in rows}, periods)
+        return Publication(row.table_name, shape, {each.part: each.version for each in rows}, periods)
 
     def note_intent(self, connection: sa.Connection, node: str, period: Period, intent: Intent) -> None:
         put(connection, steps, node=node, period=period.key, intent=asdict(intent))

@@ -50,7 +50,7 @@ def _strftime(pattern: str, *, reading: bool = False) -> str:
         if not is_field:
             parts.append(piece.replace("%", "%%"))
         elif reading and (_OFFSETS.fullmatch(piece) or piece[0] == "S"):
-            parts.append("%z" if piece[0] != "S" else "%n")
+            parts.append("%z" if piece[0] != "S" else "%f")
         elif piece in _FIELDS:
             parts.append(_FIELDS[piece])
         else:
