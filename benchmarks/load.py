@@ -38,7 +38,7 @@ def main(lines=2_000_000):
 
         mine, theirs = alternate(ours, peer)
         digests = [
-            duckdb.sql(DIGEST.format(each)).fetchone()
+            duckdb.sql(DIGEST.format(each)).fetchall()[0]
             for each in (project / "var/tables/access_log", out / "rows")
         ]
         assert digests[0] == digests[1], f"the rows differ: {digests}"
