@@ -20,6 +20,7 @@ _SIMPLE = {
     "double": pa.float64(),
     "string": pa.string(),
     "varchar": pa.string(),
+    "char": pa.string(),
     "binary": pa.binary(),
     "date": pa.date32(),
     "timestamp": pa.timestamp("us"),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import grouping, syntax, tree, types
+from honeyhouse.hiveql import groupby, grouping, syntax, tree, types
 from honeyhouse.hiveql.expressions import Catalog, Expressions, cast_outputs
 from honeyhouse.hiveql.functions import call, kind_of
 from honeyhouse.hiveql.scope import Scope, Source
@@ -27,6 +27,12 @@ def bind(statement: Syntax, catalog: Catalog) -> Query:
     binder = _Binder(catalog)
     with syntax.shallow():
         body = binder.body(statement, None, {})
+    if interval := next((column for column in body.columns if column.type.is_interval), None):
+        raise SqlError(
+            f'column "{interval.name}" is an interval, which no table can hold',
+            line=line_of(statement),
+            remedy="Use datediff, subtract two unix_timestamp values, or CAST it to STRING.",
+        )
     return Query(body, tuple(binder.ctes))
 
 
@@ -99,7 +105,7 @@ class _Binder:
 
     def _select(self, node: exp.Select, outer: Scope | None, ctes: _Ctes) -> Select:
         clauses = ("expressions", "from_", "joins", "laterals", "where", "group", "having", "windows")
-        only(node, *clauses, "distinct", "hint", "with_", *_TRAILERS)
+        only(node, *clauses, "qualify", "distinct", "hint", "with_", *_TRAILERS)
         if distinct := node.args.get("distinct"):
             only(distinct)
         scope = Scope(outer=outer)
@@ -116,13 +122,39 @@ class _Binder:
             grouping.check_placement(output.value, "a SELECT of several values", ("aggregate", "window"))
         select = Select(outputs, source, where, distinct=bool(distinct))
         if group := node.args.get("group"):
-            select = _grouped(select, group, values)
+            select = groupby.grouped(select, group, values)
         scope.fallback = {output.name: output.value for output in outputs}
         if having := node.args.get("having"):
             select = replace(select, having=_condition(values, having.this, "HAVING", "aggregate"))
         select = self._sorted(node, select, values)
-        _check_grouping(select, node, scope)
-        return select
+        qualify = node.args.get("qualify")
+        kept = _condition(values, qualify.this, "QUALIFY", "aggregate", "window") if qualify else None
+        if kept:
+            select = replace(select, outputs=(*select.outputs, Output("_kept", kept)))
+        select = groupby.checked(select, node, scope)
+        return self._qualified(select) if kept else select
+
+    def _qualified(self, select: Select) -> Select:
+        """QUALIFY, whose condition is the last output, as a filter over a subquery."""
+        unseen = [order.key for order in select.order_by if not isinstance(order.key, int)]
+        values = [*(output.value for output in select.outputs), *unseen]
+        inner = replace(select, distinct=False, order_by=(), limit=None, offset=0)
+        inner = replace(inner, outputs=tuple(Output(f"c{n}", value) for n, value in enumerate(values)))
+        alias = self._alias()
+        refs = [Ref(alias, output.name, output.value.type) for output in inner.outputs]
+        shown = select.outputs[:-1]
+        return Select(
+            tuple(Output(output.name, ref) for output, ref in zip(shown, refs, strict=False)),
+            tree.Derived(inner, alias),
+            where=refs[len(shown)],
+            distinct=select.distinct,
+            order_by=tuple(
+                order if isinstance(order.key, int) else replace(order, key=refs[values.index(order.key)])
+                for order in select.order_by
+            ),
+            limit=select.limit,
+            offset=select.offset,
+        )
 
     def _from(self, node: Syntax, values: Expressions, ctes: _Ctes) -> Relation | None:
         clause = node.args.get("from_")
@@ -254,64 +286,6 @@ def _outputs(node: exp.Select, values: Expressions) -> tuple[Output, ...]:
             raise SqlError("a column's name may not hold the period", line=line_of(item))
         outputs.append(Output(name.lower() or f"_c{len(outputs)}", value))
     return tuple(outputs)
-
-
-def _grouped(select: Select, group: exp.Group, values: Expressions) -> Select:
-    only(group, "expressions", "grouping_sets", "rollup", "cube")
-    keys: list[Expr] = []
-
-    def position(node: Syntax) -> int:
-        key = values.bind(node)
-        if node.is_int and isinstance(key, tree.Literal) and 1 <= int(node.name) <= len(select.outputs):
-            # Hive groups by the constant, and then refuses the column that the writer meant.
-            meant = select.outputs[int(node.name) - 1].value
-            key = key if grouping.has_aggregate(meant) else meant
-        grouping.check_placement(key, "GROUP BY")
-        if key not in keys:
-            keys.append(key)
-        return keys.index(key)
-
-    items = [
-        *group.expressions,
-        *(each for key in ("grouping_sets", "rollup", "cube") for each in group.args.get(key) or ()),
-    ]
-    special = [item for item in items if isinstance(item, exp.GroupingSets | exp.Rollup | exp.Cube)]
-    plain = [position(item) for item in items if not any(item is each for each in special)]
-    sets: list[tuple[int, ...]] = []
-    for item in special:
-        if len(special) > 1 or (plain and item.expressions and not isinstance(item, exp.GroupingSets)):
-            raise refuse(item, "mixing ROLLUP, CUBE, GROUPING SETS and plain keys")
-        if isinstance(item, exp.GroupingSets):
-            members = (
-                each.expressions if isinstance(each, exp.Tuple) else [each] for each in item.expressions
-            )
-            sets = [tuple(map(position, member)) for member in members]
-            continue
-        chosen = plain or [position(each) for each in item.expressions]
-        sizes = range(len(chosen), -1, -1)
-        if isinstance(item, exp.Rollup):
-            sets = [tuple(chosen[:size]) for size in sizes]
-        elif len(chosen) > 12:
-            raise refuse(item, "a CUBE of over 12 keys")
-        else:
-            sets = [each for size in sizes for each in itertools.combinations(chosen, size)]
-    return replace(select, group_by=tuple(keys), grouping_sets=tuple(sets))
-
-
-def _check_grouping(select: Select, node: exp.Select, scope: Scope) -> None:
-    used: list[tree.Node] = [*select.outputs, *select.order_by, *filter(None, [select.having])]
-    if not (select.group_by or select.having or any(map(grouping.has_aggregate, used))):
-        return
-    own = {ref.source for source in scope.sources for ref in source.columns.values() if isinstance(ref, Ref)}
-    for each in used:
-        if loose := grouping.ungrouped(each, select.group_by, own):
-            columns = (column for item in node.expressions for column in item.find_all(exp.Column))
-            place = next((column for column in columns if column.name.lower() == loose.name), node)
-            raise SqlError(
-                f'column "{loose.name}" is neither in GROUP BY nor in an aggregate',
-                line=line_of(place),
-                remedy="Add it to GROUP BY, or wrap it in max().",
-            )
 
 
 def _output_position(key: Syntax, select: Select) -> int | None:

@@ -3,14 +3,36 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime
+from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from honeyhouse.errors import SqlError
 
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+ZONE_LETTERS = frozenset("VZXxzO")
+
 _PIECE = re.compile(r"([A-Za-z])\1*|'(?:[^']|'')*'|[^A-Za-z']+|'")
-_NUMBERS = {"y": "year", "M": "month", "d": "day", "H": "hour", "m": "minute", "s": "second"}
+_NUMBERS: dict[str, Callable[[datetime], int]] = {
+    **dict.fromkeys("ML", lambda moment: moment.month),
+    **dict.fromkeys("Qq", lambda moment: (moment.month + 2) // 3),
+    **dict.fromkeys("ec", lambda moment: moment.isoweekday() % 7 + 1),
+    "w": lambda moment: _week(moment)[1],
+    "W": lambda moment: (moment.day + moment.replace(day=1).isoweekday() % 7 + 6) // 7,
+    "D": lambda moment: moment.timetuple().tm_yday,
+    "d": lambda moment: moment.day,
+    "H": lambda moment: moment.hour,
+    "k": lambda moment: moment.hour or 24,
+    "K": lambda moment: moment.hour % 12,
+    "h": lambda moment: moment.hour % 12 or 12,
+    "m": lambda moment: moment.minute,
+    "s": lambda moment: moment.second,
+}
 
 
 class Piece(NamedTuple):
@@ -37,20 +59,54 @@ def letters(pattern: str) -> set[str]:
     return {piece.text[0] for piece in pieces(pattern) if piece.is_field}
 
 
-def is_numeric(pattern: str) -> bool:
-    """Whether `spell` can write the pattern."""
-    return all(
-        text[0] in _NUMBERS and len(text) <= (4 if text[0] == "y" else 2)
-        for text, is_field in pieces(pattern)
-        if is_field
+def spell(moment: datetime, pattern: str) -> str:
+    """Write a moment as Java does in the US locale. Only zone letters need it to have a zone."""
+    return "".join(_field(moment, text, pattern) if is_field else text for text, is_field in pieces(pattern))
+
+
+def unsupported(field: str, pattern: str) -> SqlError:
+    return SqlError(
+        f'"{field}" in the date pattern "{pattern}" is not supported',
+        remedy="Put letters that are plain text in single quotes.",
     )
 
 
-def spell(moment: datetime, pattern: str) -> str:
-    """Write a moment in a pattern whose fields are all numbers."""
-    return "".join(_number(moment, text) if is_field else text for text, is_field in pieces(pattern))
+def _field(moment: datetime, field: str, pattern: str) -> str:
+    letter, width = field[0], len(field)
+    if letter in "yuY":
+        year = _week(moment)[0] if letter == "Y" else moment.year
+        return str(year % 100 if width == 2 else year).zfill(width)
+    if letter in _NUMBERS and width <= (3 if letter == "D" else 2):
+        return str(_NUMBERS[letter](moment)).zfill(width)
+    if letter in "MLEec" and width <= 5:
+        name = MONTHS[moment.month - 1] if letter in "ML" else WEEKDAYS[moment.weekday()]
+        return name[: {4: None, 5: 1}.get(width, 3)]
+    if letter == "S" and width <= 9:
+        return f"{moment.microsecond:06}000"[:width]
+    if letter in "ZXx" and width <= 5 and field != "ZZZZ":
+        return _offset(moment, field)
+    words = {
+        "a": "AM" if moment.hour < 12 else "PM",
+        "G": "AD",
+        "QQQ": f"Q{(moment.month + 2) // 3}",
+        "VV": str(moment.tzinfo),
+    }
+    if field not in words:
+        raise unsupported(field, pattern)
+    return words[field]
 
 
-def _number(moment: datetime, field: str) -> str:
-    value: int = getattr(moment, _NUMBERS[field[0]])
-    return str(value % 100 if field == "yy" else value).zfill(len(field))
+def _offset(moment: datetime, field: str) -> str:
+    digits = moment.strftime("%z")[:5]
+    if digits == "+0000" and (field[0] == "X" or field == "ZZZZZ"):
+        return "Z"
+    if field in ("X", "x"):
+        return digits.removesuffix("00")
+    colon = len(field) == 5 or (len(field) == 3 and field != "ZZZ")
+    return f"{digits[:3]}:{digits[3:]}" if colon else digits
+
+
+def _week(moment: datetime) -> tuple[int, int]:
+    """The week's year and number. Weeks begin on Sunday, and the first is the one with 1 January."""
+    saturday = moment + timedelta(days=6 - moment.isoweekday() % 7)
+    return saturday.year, (saturday.timetuple().tm_yday + 6) // 7

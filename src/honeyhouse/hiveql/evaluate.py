@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns
 from honeyhouse.hiveql.tree import Call, Expr, Literal, Param, Ref
 from honeyhouse.hiveql.types import Type
@@ -56,7 +57,7 @@ def evaluate(value: Expr, period: Period, columns: Mapping[str, Any]) -> Any:
                 return None
             try:
                 return _cast(args[0], value.type) if value.name == "cast" else _STRICT[value.name](*args)
-            except (ValueError, OverflowError, ZeroDivisionError, KeyError, TypeError) as error:
+            except (ValueError, OverflowError, ZeroDivisionError, KeyError, TypeError, SqlError) as error:
                 raise Unknown from error
     raise Unknown
 
@@ -85,7 +86,7 @@ def _substr(text: str, start: int, length: int | None = None) -> str:
 def _like(text: str, pattern: str) -> bool:
     if "\\" in pattern:
         raise Unknown
-    return bool(re.fullmatch(re.escape(pattern).replace("%", ".*").replace("_", "."), text))
+    return bool(re.fullmatch(re.escape(pattern).replace("%", ".*").replace("_", "."), text, re.DOTALL))
 
 
 def _regexp_replace(text: str, pattern: str, replacement: str) -> str:
@@ -105,12 +106,14 @@ def _add_months(day: date, months: int) -> str:
 
 
 def _trunc(day: date, unit: str) -> str:
+    if not isinstance(day, date):
+        raise Unknown
     months = {"MM": 1, "MON": 1, "MONTH": 1, "Q": 3, "QUARTER": 3, "YY": 12, "YYYY": 12, "YEAR": 12}[unit]
     return str(day.replace(month=(day.month - 1) // months * months + 1, day=1))
 
 
 def _format(moment: datetime, pattern: str) -> str:
-    if not datepatterns.is_numeric(pattern):
+    if datepatterns.letters(pattern) & datepatterns.ZONE_LETTERS:
         raise Unknown
     return datepatterns.spell(moment, pattern)
 
@@ -166,7 +169,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "date_sub": lambda day, days: day - timedelta(days=days),
     "datediff": lambda end, start: (end - start).days,
     "add_months": _add_months,
-    "last_day": _last_day,
+    "last_day": lambda day: str(_last_day(day)),
     "trunc": _trunc,
     "date_format": _format,
     "year": lambda day: day.year,

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
 
 from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import functions, syntax, tree, types
+from honeyhouse.hiveql import functions, literals, syntax, tree, types
 from honeyhouse.hiveql.functions import call
+from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
+from honeyhouse.hiveql.functions.operators import as_column_type
+from honeyhouse.hiveql.functions.refusals import unsupported
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slot, Slots
@@ -40,7 +42,11 @@ _OPERATORS: dict[type, str] = {
     exp.Like: "like",
     exp.RegexpLike: "rlike",
     exp.DPipe: "concat",
+    exp.BitwiseAnd: "&",
+    exp.BitwiseOr: "|",
+    exp.BitwiseXor: "^",
 }
+_EXTRACTED = ("year", "quarter", "month", "weekofyear", "day", "dayofweek", "hour", "minute", "second")
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Expressions:
         try:
             if operator := _OPERATORS.get(type(node)):
                 only(node, "this", "expression", "negate", "safe", "typed")
-                value = self._call(node, operator, node.this, node.expression)
+                value = self._binary(node, operator)
                 return call("not", value) if node.args.get("negate") else value
             method: Callable[[Any], Expr] | None = getattr(self, f"_on_{node.key}", None)
             if method is None:
@@ -88,10 +94,35 @@ class Expressions:
     def _call(self, node: Syntax, name: str, *args: Syntax | None) -> Call:
         return call(name, *(self.bind(arg) for arg in args if arg), line=node.meta.get("line"))
 
+    def _binary(self, node: Syntax, operator: str) -> Expr:
+        right = node.expression
+        if isinstance(right, exp.Anonymous) and right.name.upper() in ("ANY", "SOME", "ALL"):
+            quantifier, items = right.name.upper(), right.expressions
+        elif isinstance(right, exp.Any | exp.All):
+            quantifier = right.key.upper()
+            items = right.this.expressions if isinstance(right.this, exp.Tuple) else [right.this]
+        else:
+            # A pattern can be refused later, by an engine, which then needs its line.
+            line = syntax.line_of(right) if operator == "rlike" else None
+            return call(operator, self.bind(node.this), self.bind(right), line=line)
+        left = self.bind(node.this)
+        if operator == "like":
+            tests = [call("like", left, self.bind(item)) for item in items]
+            if node.args.get("negate"):
+                raise refuse(node, f"NOT LIKE {quantifier}")
+            return _joined("and" if quantifier == "ALL" else "or", tests)
+        if (operator, quantifier == "ALL") not in (("=", False), ("<>", True)):
+            raise SqlError(
+                f"{operator} {quantifier} is not supported",
+                remedy="Compare with the subquery's min() or max().",
+            )
+        found = self._in_subquery(left, items[0])
+        return found if operator == "=" else call("not", found)
+
     def _on_literal(self, node: exp.Literal) -> Expr:
         parts = self.catalog.slots.split(node.name)
         if not any(isinstance(part, Slot) for part in parts):
-            return Literal(node.name, types.STRING) if node.is_string else _number(node.name)
+            return Literal(node.name, types.STRING) if node.is_string else literals.number(node.name)
         param = Param(parts, types.STRING)
         if node.is_string:
             return param
@@ -100,7 +131,7 @@ class Expressions:
             raise SqlError(
                 f"without quotes, a date such as {example} is a subtraction", remedy="Write '{{ ds }}'."
             )
-        return Param(parts, _number(example).type)
+        return Param(parts, literals.number(example).type)
 
     def _on_concat(self, node: exp.Concat) -> Expr:
         """Strings written side by side, which are one literal."""
@@ -118,6 +149,9 @@ class Expressions:
     def _on_column(self, node: exp.Column) -> Expr:
         path = [part.name.lower() for part in node.parts]
         if not (found := self.scope.find(path)):
+            if path == ["grouping__id"]:
+                # `bind` fills in the keys, once it has the GROUP BY.
+                return call("grouping", line=syntax.line_of(node))
             if self.catalog.lenient:
                 return NULL
             raise self.scope.not_found(path)
@@ -139,9 +173,42 @@ class Expressions:
     def _on_neg(self, node: exp.Neg) -> Expr:
         value = self.bind(node.this)
         if isinstance(value, Literal) and value.type.is_numeric and value.value is not None:
-            negated = value.value.copy_negate() if isinstance(value.value, Decimal) else -value.value  # type: ignore[operator]
-            return Literal(negated, value.type)
+            return literals.negated(value)
         return call("negative", value)
+
+    def _on_bitwisenot(self, node: exp.BitwiseNot) -> Expr:
+        return self._call(node, "~", node.this)
+
+    def _on_interval(self, node: exp.Interval) -> Expr:
+        span = node.args.get("unit")
+        edges = [span.this, span.expression] if isinstance(span, exp.IntervalSpan) else [span]
+        unit = " TO ".join(edge.name.upper().removesuffix("S") for edge in edges if edge)
+        if unit not in (*syntax.INTERVAL_UNITS, "YEAR TO MONTH", "DAY TO SECOND"):
+            raise SqlError(
+                f'"{unit}" is no unit of an INTERVAL',
+                remedy=f"Choose from: {', '.join(syntax.INTERVAL_UNITS)}.",
+            )
+        return literals.interval(self.bind(node.this), unit)
+
+    def _on_currentdate(self, node: Syntax) -> Expr:
+        only(node)
+        return call("current_date")
+
+    def _on_currenttimestamp(self, node: Syntax) -> Expr:
+        only(node)
+        return call("current_timestamp")
+
+    def _on_currentuser(self, node: Syntax) -> Expr:
+        raise unsupported("current_user", ())
+
+    def _on_floor(self, node: exp.Floor) -> Expr:
+        only(node, "this", "to")
+        if (unit := node.text("to").lower()) and unit not in FLOOR_UNITS:
+            raise refuse(node, f"FLOOR to {unit}")
+        return self._call(node, f"floor_{unit}" if unit else "floor", node.this)
+
+    def _on_tuple(self, node: exp.Tuple) -> Expr:
+        return self._call(node, "struct", *node.expressions)
 
     def _on_not(self, node: exp.Not) -> Expr:
         value = self.bind(node.this)
@@ -169,11 +236,27 @@ class Expressions:
 
     def _on_in(self, node: exp.In) -> Expr:
         only(node, "this", "expressions", "query")
-        if not (query := node.args.get("query")):
-            if not node.expressions:
-                raise SqlError("IN needs at least one value")
-            return self._call(node, "in", node.this, *node.expressions)
-        operand, body = self.bind(node.this), self._one_column(query)
+        if query := node.args.get("query"):
+            return self._in_subquery(self.bind(node.this), query)
+        if not node.expressions:
+            raise SqlError("IN needs at least one value")
+        if isinstance(node.this, exp.Tuple):
+            return _joined("or", [self._equal_rows(node.this, row) for row in node.expressions])
+        # Each value is compared in its own type, so one text among numbers changes no other.
+        operand = self.bind(node.this)
+        groups: dict[types.Type, list[Expr]] = {}
+        for item in (as_column_type(operand, self.bind(each)) for each in node.expressions):
+            groups.setdefault(types.comparable(operand.type, item.type), []).append(item)
+        return _joined("or", [call("in", operand, *items) for items in groups.values()])
+
+    def _equal_rows(self, left: exp.Tuple, right: Syntax) -> Expr:
+        if not isinstance(right, exp.Tuple) or len(left.expressions) != len(right.expressions):
+            raise SqlError(f"each item of this IN must be {len(left.expressions)} values in brackets")
+        pairs = zip(left.expressions, right.expressions, strict=True)
+        return _joined("and", [self._call(left, "=", *pair) for pair in pairs])
+
+    def _in_subquery(self, operand: Expr, query: Syntax) -> Expr:
+        body = self._one_column(query)
         shared = types.comparable(operand.type, body.columns[0].type)
         return Subquery("in", cast_outputs(body, [shared]), types.BOOLEAN, cast(operand, shared))
 
@@ -203,6 +286,11 @@ class Expressions:
         only(node, "this", "to", "safe", "requires_string")
         return cast(self.bind(node.this), syntax.to_type(node.to))
 
+    def _on_strtodate(self, node: Syntax) -> Expr:
+        raise SqlError("CAST with FORMAT is not supported", remedy="Use unix_timestamp or date_format.")
+
+    _on_strtotime = _on_strtodate
+
     _on_trycast = _on_cast
 
     def _on_substring(self, node: exp.Substring) -> Expr:
@@ -214,17 +302,7 @@ class Expressions:
 
     def _on_extract(self, node: exp.Extract) -> Expr:
         unit = "weekofyear" if node.name.lower() == "week" else node.name.lower()
-        if unit not in (
-            "year",
-            "quarter",
-            "month",
-            "weekofyear",
-            "day",
-            "dayofweek",
-            "hour",
-            "minute",
-            "second",
-        ):
+        if unit not in _EXTRACTED:
             raise refuse(node, f"EXTRACT of {node.name}")
         return self._call(node, unit, node.expression)
 
@@ -233,9 +311,12 @@ class Expressions:
         args = node.expressions
         if name in types.SIMPLE and len(args) == 1:
             return cast(self.bind(args[0]), types.SIMPLE[name])
+        if name in ("%", "like", "rlike"):
+            return self._call(node, name, *args)
+        if name == "field" and len(args) > 1:
+            return self._position_among(*map(self.bind, args))
         if name not in functions.FUNCTIONS and not (self.catalog.intrinsics and name in functions.INTRINSICS):
-            known = [*functions.FUNCTIONS, *functions.ALIASES]
-            raise SqlError(f'the function "{name}" is not supported', remedy=suggest(name, known))
+            raise unsupported(name, [*functions.FUNCTIONS, *functions.ALIASES])
         if distinct := bool(args and isinstance(args[0], exp.Distinct)):
             args = [*args[0].expressions, *args[1:]]
         if name == "count" and len(args) == 1 and isinstance(args[0], exp.Star):
@@ -246,6 +327,28 @@ class Expressions:
         if distinct and functions.kind_of(result) != "aggregate":
             raise SqlError(f'DISTINCT is for aggregates, and "{name}" is none')
         return result
+
+    def _position_among(self, value: Expr, *options: Expr) -> Expr:
+        """Hive's function `field`. In the tree that name is a struct's field."""
+        pairs = ((call("=", value, each), Literal(n, types.INT)) for n, each in enumerate(options, 1))
+        return call("case", *(part for pair in pairs for part in pair), Literal(0, types.INT))
+
+    def _on_filter(self, node: exp.Filter) -> Expr:
+        """FILTER (WHERE ...). Aggregates pass over NULL, so the rows left out become that."""
+        value, condition = self.bind(node.this), self.bind(node.expression.this)
+        if not isinstance(value, Call) or functions.kind_of(value) != "aggregate":
+            raise SqlError("FILTER goes after an aggregate")
+        first, *rest = value.args or [Literal(1, types.INT)]
+        return replace(value, args=(call("if", condition, first, NULL), *rest))
+
+    def _on_withingroup(self, node: exp.WithinGroup) -> Expr:
+        name, keys = node.this.name.lower(), node.expression.expressions
+        if name not in ("percentile_cont", "percentile_disc") or len(keys) != 1 or keys[0].args.get("desc"):
+            raise refuse(node, "WITHIN GROUP, other than for a percentile in ascending order,")
+        return self._call(node.this, name, keys[0].this, *node.this.expressions)
+
+    def _on_respectnulls(self, node: exp.RespectNulls) -> Expr:
+        return self.bind(node.this)
 
     def _on_ignorenulls(self, node: exp.IgnoreNulls) -> Expr:
         value = self.bind(node.this)
@@ -276,6 +379,10 @@ class Expressions:
         return self._window_clauses(self.windows[name], (*seen, name)) | own
 
 
+def _joined(connective: str, conditions: list[Call] | list[Expr]) -> Expr:
+    return call(connective, *conditions) if len(conditions) > 1 else conditions[0]
+
+
 def cast_outputs(body: Body, wanted: list[types.Type]) -> Body:
     """The same rows, with their columns cast."""
     if [column.type for column in body.columns] == wanted:
@@ -286,20 +393,6 @@ def cast_outputs(body: Body, wanted: list[types.Type]) -> Body:
         return replace(body, outputs=outputs)
     refs = (tree.Output(c.name, tree.Ref("typed", c.name, c.type)) for c in body.columns)
     return cast_outputs(tree.Select(tuple(refs), tree.Derived(body, "typed")), wanted)
-
-
-def _number(text: str) -> Literal:
-    if "e" in text.lower():
-        return Literal(float(text), types.DOUBLE)
-    if text.isdigit() and int(text) < 2**63:
-        return Literal(int(text), types.INT if int(text) < 2**31 else types.BIGINT)
-    whole, _, fraction = text.partition(".")
-    # Hive reads 1.50 as 1.5.
-    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
-    if len(whole) + len(fraction) > types.MAX_PRECISION:
-        return Literal(float(text), types.DOUBLE)
-    value = Decimal(f"{whole or 0}.{fraction}")
-    return Literal(value, types.decimal(max(len(whole) + len(fraction), 1), len(fraction)))
 
 
 def _frame(spec: exp.WindowSpec) -> str:

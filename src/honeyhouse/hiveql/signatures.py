@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.tree import Call, Expr, Literal, Param
-from honeyhouse.hiveql.types import BINARY, BOOLEAN, DOUBLE, VOID, Type
+from honeyhouse.hiveql.types import BINARY, BOOLEAN, DOUBLE, INTEGER_BITS, VOID, Type
 
 Typed = tuple[Sequence[Expr], Type]
 Resolver = Callable[[Sequence[Expr]], Typed]
@@ -21,10 +21,43 @@ class Mismatch(Exception):
 
 @dataclass(frozen=True)
 class Function:
-    """`kind` is `scalar`, `aggregate`, `window` or `table`."""
+    """`usage` is the function's forms, for people. `kind` is `scalar`, `aggregate`, `window` or `table`."""
 
+    usage: str
     resolve: Resolver
     kind: str = "scalar"
+
+
+def define(entries: dict[str, Function | str], kind: str = "scalar") -> dict[str, Function]:
+    """A table of functions. Keys are names with spaces between; a text value is forms for `takes`."""
+    return {
+        name: Function(entry, takes(entry), kind) if isinstance(entry, str) else replace(entry, kind=kind)
+        for names, entry in entries.items()
+        for name in names.split()
+    }
+
+
+def giving(forms: str, result: Callable[[Sequence[Expr]], Type]) -> Function:
+    """A function whose result type is worked out from its arguments, once they are cast."""
+    bare = takes(" | ".join(f"{form.partition('->')[0]}-> T" for form in forms.split(" | ")))
+
+    def resolve(args: Sequence[Expr]) -> Typed:
+        fitted, _ = bare(args)
+        return fitted, result(fitted)
+
+    return Function(forms, resolve)
+
+
+def constant(value: Expr) -> str:
+    if not isinstance(value, Literal) or value.value is None:
+        raise Mismatch("a constant there")
+    return str(value.value)
+
+
+def is_constant(value: Expr) -> bool:
+    if isinstance(value, Call):
+        return value.name in ("array", "cast") and all(map(is_constant, value.args))
+    return isinstance(value, Literal | Param)
 
 
 def cast(value: Expr, to: Type) -> Expr:
@@ -35,19 +68,25 @@ def cast(value: Expr, to: Type) -> Expr:
     if isinstance(value, Literal):
         if value.value is None:
             return Literal(None, to)
-        if source.is_integer and (to == DOUBLE or to == types.BIGINT):
-            return Literal(float(value.value) if to == DOUBLE else value.value, to)
-        if isinstance(value.value, Decimal) and to == DOUBLE:
+        if source.is_integer and to.is_integer and abs(int(value.value)) < 2 ** (INTEGER_BITS[to.name] - 1):
+            return Literal(value.value, to)
+        if (source.is_integer or isinstance(value.value, Decimal)) and to == DOUBLE:
             return Literal(float(value.value), to)
     if source != VOID and not _castable(source, to):
-        raise SqlError(f"{source} cannot be cast to {to}")
+        crosses = any(a.is_temporal and b.is_numeric for a, b in ((source, to), (to, source)))
+        remedy = "Use unix_timestamp() or from_unixtime()." if crosses else None
+        raise SqlError(f"{source} cannot be cast to {to}", remedy=remedy)
     return Call("cast", (value,), to)
 
 
 def _castable(source: Type, to: Type) -> bool:
     if source.is_nested or to.is_nested:
         return source.name == to.name and len(source.items) == len(to.items)
-    return BINARY not in (source, to) or source.is_text or to.is_text
+    if source.is_text or to.is_text:
+        return not to.is_interval
+    if source.is_temporal or to.is_temporal:
+        return source.is_temporal and to.is_temporal
+    return BINARY not in (source, to) and not source.is_interval and not to.is_interval
 
 
 def as_number(value: Expr) -> Expr:
@@ -70,14 +109,15 @@ def unify(values: Sequence[Expr]) -> Typed:
     return [cast(value, result) for value in values], result
 
 
-def takes(*forms: str) -> Resolver:
-    """A resolver from forms such as `string, int, int? -> string`. The first that fits wins.
+def takes(text: str) -> Resolver:
+    """A resolver from forms such as `string, int? -> string`, with ` | ` between. The first to fit wins.
 
     After a parameter, `?` makes it optional, `*` repeats it, and `!` asks for a constant.
-    Beside Hive's types there are `any`, `number` (text becomes a double), `integer`, `array`
-    and `map`, which keep the argument's type, and `T`, the type common to all arguments so
-    marked. The result is a type, `T`, or `$1` for the type of the first argument.
+    Beside Hive's types there are `any`, `number` (text becomes a double), `integer`, `decimal`,
+    `primitive`, `array` and `map`, which keep the argument's type, and `T`, the type common
+    to all arguments so marked. The result is a type, `T`, or `$1`, the first argument's type.
     """
+    forms = text.split(" | ")
 
     def resolve(args: Sequence[Expr]) -> Typed:
         for form in forms:
@@ -103,7 +143,7 @@ def _fit(form: str, args: Sequence[Expr]) -> Typed | None:
     for parameter, arg in pairs:
         name = parameter.rstrip("?*!")
         value = cast(arg, shared) if name == "T" else _accept(name, arg)
-        if value is None or ("!" in parameter and not isinstance(arg, Literal | Param)):
+        if value is None or ("!" in parameter and not is_constant(arg)):
             return None
         fitted.append(value)
     if result == "$1":
@@ -116,6 +156,10 @@ def _accept(parameter: str, arg: Expr) -> Expr | None:
     match parameter:
         case "any":
             return arg
+        case "primitive":
+            return None if given.is_nested else arg
+        case "decimal":
+            return arg if given.name == "decimal" else None
         case "array" | "map":
             return arg if given.name == parameter else None
         case "integer":
@@ -125,7 +169,7 @@ def _accept(parameter: str, arg: Expr) -> Expr | None:
     wanted = syntax.parse_type(parameter)
     implicit = (
         given in (wanted, VOID)
-        or (wanted.is_text and not given.is_nested)
+        or (wanted.is_text and not given.is_nested and given != BINARY)
         or (wanted.is_integer and given.is_integer)
         or (wanted == DOUBLE and (given.is_numeric or given.is_text))
         or (wanted.is_temporal and (given.is_temporal or given.is_text))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import difflib
 import hashlib
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -23,10 +24,16 @@ from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.types import Type
 
 MAX_SQL_CHARACTERS = 2_000_000
+INTERVAL_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
 Syntax = exp.Expr
 
 _DIALECT = Hive()
 _TYPE_NAMES = {"text": "string", "varbinary": "binary"}
+_LONGEST = {"char": 255, "varchar": 65535}
+_KEYWORDS = (
+    "SELECT DISTINCT FROM WHERE GROUP HAVING ORDER LIMIT UNION JOIN LEFT RIGHT INNER OUTER LATERAL VIEW"
+    " BETWEEN LIKE RLIKE CASE WHEN THEN ELSE OVER PARTITION WITH INSERT OVERWRITE TABLE CREATE"
+)
 # sqlglot warns of each statement that it cannot parse; here those are refused by name.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
@@ -35,12 +42,39 @@ class _LiteralParser(HiveParser):
     """sqlglot's own functions are translations, which lose Hive's meaning. This has none."""
 
     FUNCTIONS = {}  # noqa: RUF012
-    FUNCTION_PARSERS = {  # noqa: RUF012
+    FUNCTION_PARSERS = {
         name: HiveParser.FUNCTION_PARSERS[name] for name in ("CAST", "EXTRACT", "SUBSTRING", "TRIM")
-    }
+    } | {"FLOOR": lambda self: self._parse_ceil_floor(exp.Floor)}
     NO_PAREN_FUNCTION_PARSERS = {  # noqa: RUF012
         name: HiveParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("CASE", "TRANSFORM")
     }
+
+    def _parse_bitwise(self) -> Syntax | None:
+        # sqlglot gives |, &, || and ^ one precedence. In Hive they rise in that order, and ^ is above *.
+        return self._chain(TokenType.PIPE, exp.BitwiseOr, self._parse_conjoined_bits)
+
+    def _parse_conjoined_bits(self) -> Syntax | None:
+        return self._chain(TokenType.AMP, exp.BitwiseAnd, self._parse_concatenation)
+
+    def _parse_concatenation(self) -> Syntax | None:
+        return self._chain(TokenType.DPIPE, exp.DPipe, self._parse_term)
+
+    def _parse_factor_operand(self) -> Syntax | None:
+        # Hive lets the word INTERVAL be left out: ts + 1 day.
+        if (
+            self._prev.token_type in (TokenType.PLUS, TokenType.DASH)
+            and self._curr.token_type in (TokenType.NUMBER, TokenType.STRING)
+            and self._next.token_type not in (TokenType.STRING, TokenType.IDENTIFIER)
+            and self._next.text.upper().removesuffix("S") in INTERVAL_UNITS
+        ):
+            return self._parse_interval_span(self._parse_primary())  # type: ignore[arg-type]
+        return self._chain(TokenType.CARET, exp.BitwiseXor, self._parse_unary)
+
+    def _chain(self, token: TokenType, kind: type[Syntax], operand: Callable[[], Any]) -> Syntax | None:
+        this: Syntax | None = operand()
+        while self._match(token):
+            this = self.expression(kind(this=this, expression=operand()))
+        return this
 
     def _parse_types(self, *args: Any, **kwargs: Any) -> Syntax | None:
         # HiveParser drops a varchar's length as Spark does. Hive cuts the text to it.
@@ -69,14 +103,29 @@ def parse(sql: str) -> list[Syntax]:
         with shallow():
             statements = _LiteralParser(dialect=_DIALECT).parse(_tokenize(sql), sql)
     except ParseError as error:
-        detail = error.errors[0] if error.errors else {}
-        expected = re.match(r"Expect(?:ed|ing) (.*?)(?: but got.*)?$", detail.get("description") or "")
-        raise SqlError(
-            f'syntax error near "{detail.get("highlight") or "the end"}"',
-            line=detail.get("line"),
-            remedy=f"Expected {expected[1].rstrip('.')}." if expected else None,
-        ) from None
+        raise _syntax_error(sql, error.errors[0] if error.errors else {}) from None
     return [each for each in statements if each and not isinstance(each, exp.Semicolon)]
+
+
+def _syntax_error(sql: str, detail: dict[str, Any]) -> SqlError:
+    near, line = detail.get("highlight") or "the end", detail.get("line")
+    tokens = _tokenize(sql)
+    at = next((n for n, t in enumerate(tokens) if (t.line, t.col) == (line, detail.get("col"))), 0)
+    # A misspelt keyword reads as a name or an alias, so the parser stops a word or two after it.
+    for token in reversed(tokens[max(at - 2, 0) : at + 1]):
+        word = token.text.upper()
+        close = difflib.get_close_matches(word, _KEYWORDS.split(), n=1, cutoff=0.75)
+        if token.token_type == TokenType.VAR and close and close != [word]:
+            remedy = f'Did you mean "{close[0]}"?'
+            return SqlError(f'syntax error near "{token.text}"', line=token.line, remedy=remedy)
+    description = detail.get("description") or ""
+    if expected := re.match(r"Expect(?:ed|ing) (.*?)(?: but got.*)?$", description, re.DOTALL):
+        remedy = f"Expected {expected[1].rstrip('.')}."
+    elif description.startswith("Required keyword"):
+        remedy = "A value or a name is missing there."
+    else:
+        remedy = "Look for a missing comma, operator or bracket just before it."
+    return SqlError(f'syntax error near "{near}"', line=line, remedy=remedy)
 
 
 def fingerprint(sql: str, slots: Slots) -> str:
@@ -161,8 +210,10 @@ def to_type(syntax: exp.DataType) -> Type:
         if not (1 <= precision <= types.MAX_PRECISION and scale <= precision):
             raise SqlError(f"decimal({precision},{scale}) is out of range: a decimal has up to 38 digits")
         return types.decimal(precision, scale)
-    if name == "varchar" and parts:
-        return Type("varchar", int(parts[0].name))
+    if name in _LONGEST and parts:
+        if not (parts[0].name.isdigit() and 1 <= int(parts[0].name) <= _LONGEST[name]):
+            raise SqlError(f"the length of a {name} is from 1 to {_LONGEST[name]}")
+        return Type(name, int(parts[0].name))
     if (name, len(parts)) in (("array", 1), ("map", 2)):
         return Type(name, items=tuple(map(to_type, parts)))
     if name == "struct" and parts and all(isinstance(part, exp.ColumnDef) for part in parts):
@@ -186,5 +237,5 @@ def parse_type(text: str) -> Type:
 
 
 def _unknown_type(name: str) -> SqlError:
-    known = [*types.SIMPLE, "decimal(p,s)", "varchar(n)", "array<t>", "map<k,v>", "struct<name:t>"]
+    known = [*types.SIMPLE, "decimal(p,s)", "varchar(n)", "char(n)", "array<t>", "map<k,v>", "struct<name:t>"]
     return SqlError(f'the type "{name}" is not supported', remedy=suggest(name, known))

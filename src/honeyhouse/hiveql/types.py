@@ -15,7 +15,7 @@ _NUMERIC_RANK = (*INTEGER_BITS, "decimal", "float", "double")
 
 @dataclass(frozen=True, slots=True)
 class Type:
-    """`precision` is also a varchar's length; `items` are a nested type's parts."""
+    """`precision` is also the length of a char or varchar; `items` are a nested type's parts."""
 
     name: str
     precision: int = 0
@@ -37,11 +37,15 @@ class Type:
 
     @property
     def is_text(self) -> bool:
-        return self.name in ("string", "varchar")
+        return self.name in ("string", "varchar", "char")
 
     @property
     def is_temporal(self) -> bool:
         return self.name in ("date", "timestamp")
+
+    @property
+    def is_interval(self) -> bool:
+        return self.name.startswith("interval")
 
     @property
     def is_nested(self) -> bool:
@@ -51,8 +55,8 @@ class Type:
         match self.name:
             case "decimal":
                 return f"decimal({self.precision},{self.scale})"
-            case "varchar":
-                return f"varchar({self.precision})"
+            case "varchar" | "char":
+                return f"{self.name}({self.precision})"
             case "array" | "map":
                 return f"{self.name}<{','.join(map(str, self.items))}>"
             case "struct":
@@ -73,6 +77,8 @@ STRING = Type("string")
 BINARY = Type("binary")
 DATE = Type("date")
 TIMESTAMP = Type("timestamp")
+MONTHS = Type("interval_year_month")
+DURATION = Type("interval_day_time")
 
 SIMPLE = {
     each.name: each
@@ -124,9 +130,11 @@ def common(types: Iterable[Type]) -> Type:
 def comparable(left: Type, right: Type) -> Type:
     """The type in which two values are compared."""
     for one, other in ((left, right), (right, left)):
-        if one.is_text and other.is_numeric:
+        if (one.is_text or one == BOOLEAN) and other.is_numeric:
             return DOUBLE
-        if one.is_text and (other.is_temporal or other == BOOLEAN):
+        if one.is_text and other == BOOLEAN:
+            return DOUBLE
+        if one.is_text and other.is_temporal:
             return other
     return _common(left, right)
 
@@ -144,7 +152,7 @@ def _common(left: Type, right: Type) -> Type:
         whole = max(left.precision - left.scale, right.precision - right.scale)
         scale = min(max(left.scale, right.scale), MAX_PRECISION - whole)
         return decimal(whole + scale, scale)
-    if left.name == right.name == "varchar":
+    if left.name == right.name and left.is_text:
         return max(left, right, key=lambda each: each.precision)
     if left.is_temporal and right.is_temporal:
         return TIMESTAMP

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,10 +15,11 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from honeyhouse.descriptors.records import RECORDS
+from honeyhouse.engines.duckdb.failures import translated
+from honeyhouse.engines.duckdb.fallbacks import Installer
 from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
 from honeyhouse.engines.duckdb.spelling import text
 from honeyhouse.engines.protocol import Parsed, Staged
-from honeyhouse.errors import EngineError, SqlError, TransientError
 from honeyhouse.hiveql import tree, types
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
@@ -38,6 +38,7 @@ class DuckDBEngine:
         self._renderer = DuckDBRenderer(self._file, timezone)
         self._staged: list[Path] = []
         self._numbers = itertools.count()
+        self._installers: dict[duckdb.DuckDBPyConnection, Installer] = {}
         self._cursors: set[duckdb.DuckDBPyConnection] = set()
 
     @cached_property
@@ -64,9 +65,13 @@ class DuckDBEngine:
         """A database that needs no folder, for trying queries that read no rows."""
         return duckdb.connect(config={"autoinstall_known_extensions": False})
 
+    def _equipped(self, database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        self._installers.setdefault(database, Installer()).install(database, self._renderer.fallbacks)
+        return database
+
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with _translated(), self._database.cursor() as cursor:
+        with translated(), self._equipped(self._database).cursor() as cursor:
             self._cursors.add(cursor)
             try:
                 cursor.execute("SET enable_progress_bar = false")
@@ -87,8 +92,8 @@ class DuckDBEngine:
             return replace(node, table=replace(RECORDS, name="")) if is_records else node  # type: ignore[type-var]
 
         sql = self._renderer.query(tree.transform(query, without_records))
-        with _translated():
-            self._empty.execute(f"DESCRIBE {sql}")
+        with translated():
+            self._equipped(self._empty).execute(f"DESCRIBE {sql}")
 
     def query(self, query: Query) -> pa.RecordBatchReader:
         import pyarrow as pa
@@ -118,21 +123,21 @@ class DuckDBEngine:
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
         from honeyhouse.engines.parquet import write
 
-        with _translated():
+        with translated():
             file = self._new_file()
             return Staged(Table("staged", columns, staged=str(file)), write(batches, columns, str(file)))
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         from honeyhouse.engines.duckdb.parsing import parse
 
-        with _translated():
+        with translated():
             return parse(feeds, table, self._renderer, self._cursor, self._new_file)
 
     def commit(self, table: Table, partition: str, staged: Staged) -> None:
         # One file is replaced: a reader of a folder that is being swapped can miss rows.
         assert staged.table.staged
         file = self._file(table, partition)
-        with _translated():
+        with translated():
             file.parent.mkdir(parents=True, exist_ok=True)
             _sync(Path(staged.table.staged))
             os.replace(staged.table.staged, file)
@@ -140,7 +145,7 @@ class DuckDBEngine:
 
     def drop(self, table: Table, partition: str) -> None:
         file = self._file(table, partition)
-        with _translated():
+        with translated():
             file.unlink(missing_ok=True)
         with suppress(OSError):
             for folder in file.parents[: partition.count("=") + 1]:
@@ -156,6 +161,7 @@ class DuckDBEngine:
                 cursor.interrupt()
 
     def close(self) -> None:
+        self._installers.clear()
         for name in ("_database", "_empty"):
             if database := self.__dict__.pop(name, None):
                 database.close()
@@ -169,29 +175,3 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    """Raise DuckDB's and the file system's failures as Honeyhouse's."""
-    try:
-        yield
-    except duckdb.InterruptException:
-        raise EngineError("the statement was cancelled") from None
-    except duckdb.OutOfMemoryException:
-        raise EngineError("the query ran out of memory", remedy="Have it read less at a time.") from None
-    except (duckdb.BinderException, duckdb.ParserException, duckdb.NotImplementedException) as error:
-        raise SqlError(f"the embedded engine cannot run this query: {_gist(error)}") from error
-    except (duckdb.Error, OSError) as error:
-        if missing := re.search(
-            r'(?:No files found that match the pattern|Cannot open file) "(.*?\.parquet)"', str(error)
-        ):
-            raise TransientError(
-                f"{missing[1]} cannot be opened",
-                remedy="If a run was dropping that partition, try again. If it is lost, run with --force.",
-            ) from error
-        raise EngineError(_gist(error)) from error
-
-
-def _gist(error: Exception) -> str:
-    return re.sub(r"^(?:[A-Za-z ]+ Error: )+", "", str(error).splitlines()[0])

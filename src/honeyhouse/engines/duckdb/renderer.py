@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import glob
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from honeyhouse.descriptors.records import RECORDS
-from honeyhouse.engines.duckdb import spelling
+from honeyhouse.engines.duckdb import fallbacks, spelling
 from honeyhouse.engines.duckdb.rewrites import REWRITES
 from honeyhouse.engines.duckdb.spelling import Site, text, type_name
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import tree
+from honeyhouse.hiveql.functions import kind_of
 from honeyhouse.hiveql.render import Renderer
 from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.types import BIGINT
 
 
 class DuckDBRenderer(Renderer):
+    """`fallbacks` are the Python functions that the SQL rendered so far calls."""
+
     joins = Renderer.joins | {"semi": "SEMI JOIN", "anti": "ANTI JOIN"}
 
     def __init__(self, file_of: Callable[[Table, str], Path], timezone: str) -> None:
         self._file_of = file_of
         self._timezone = timezone
+        self._row_order = ""
+        self.fallbacks: set[str] = set()
 
     def name(self, name: str) -> str:
         return spelling.name(name)
@@ -34,8 +41,31 @@ class DuckDBRenderer(Renderer):
     def call(self, call: tree.Call, over: str = "") -> str:
         if (rewrite := REWRITES.get(call.name)) is None:
             raise SqlError(f'the embedded engine does not support "{call.name}"')
-        template = rewrite if isinstance(rewrite, str) else rewrite(Site(call, self._timezone, over))
-        return f"({spelling.expand(template, [self.value(arg) for arg in call.args])})"
+        template = (
+            rewrite
+            if isinstance(rewrite, str)
+            else rewrite(Site(call, self._timezone, over, self._row_order))
+        )
+        self.fallbacks = self.fallbacks | fallbacks.called_in(template)
+        args = [self.value(arg) for arg in call.args]
+        if kind_of(call) in ("aggregate", "window"):
+            return f"({spelling.compose(template, *args)})"
+        return f"({spelling.expand(template, args)})"
+
+    def select(self, select: tree.Select) -> str:
+        """Hive collects rows in the order of a sorted subquery. DuckDB's threads would mix them."""
+        outer, self._row_order = self._row_order, ""
+        source = select.source
+        if isinstance(source, tree.Derived) and _is_sorted(source.body) and _collects(select):
+            refs = (tree.Output(c.name, tree.Ref("sorted", c.name, c.type)) for c in source.body.columns)
+            number = tree.Output("row number", tree.Over(tree.Call("row_number", (), BIGINT), (), (), None))
+            numbered = tree.Select((*refs, number), replace(source, alias="sorted"))
+            select = replace(select, source=replace(source, body=numbered))
+            self._row_order = f" ORDER BY {source.alias}.{self.name(number.name)}"
+        try:
+            return super().select(select)
+        finally:
+            self._row_order = outer
 
     def scan(self, scan: tree.Scan) -> str:
         table = scan.table
@@ -65,3 +95,12 @@ class DuckDBRenderer(Renderer):
         )
         rows = f"(SELECT {', '.join(columns)} FROM (SELECT unnest({self.value(lateral.call)}) AS item))"
         return f"{left}\n{'LEFT ' if lateral.outer else ''}JOIN LATERAL {rows} {lateral.alias} ON TRUE"
+
+
+def _is_sorted(body: tree.Body) -> bool:
+    return isinstance(body, tree.Select) and bool(body.order_by)
+
+
+def _collects(select: tree.Select) -> bool:
+    nodes = (node for output in select.outputs for node in tree.walk(output))
+    return any(isinstance(node, tree.Call) and node.name.startswith("collect_") for node in nodes)

@@ -10,7 +10,8 @@ from honeyhouse.errors import SqlError
 from honeyhouse.hiveql.tree import Call, Literal
 from honeyhouse.hiveql.types import Type
 
-_TYPES = {"void": "VARCHAR", "string": "VARCHAR", "varchar": "VARCHAR", "binary": "BLOB"}
+_TYPES = dict.fromkeys(("void", "string", "varchar", "char"), "VARCHAR")
+_TYPES |= {"binary": "BLOB", "interval_year_month": "INT", "interval_day_time": "BIGINT"}
 _PLACEHOLDER = re.compile(r"'[^']*'|\"[^\"]*\"|\{(\d+)\}")
 _LONGEST_REPEATED = 400
 
@@ -39,11 +40,15 @@ def type_name(type_: Type) -> str:
 
 @dataclass(frozen=True)
 class Site:
-    """A call being rewritten. `over` is its OVER clause, if any; `zone` is the warehouse's."""
+    """A call being rewritten. `over` is its OVER clause, if any; `zone` is the warehouse's.
+
+    `row_order` is the ORDER BY that keeps an aggregate's rows in the order of a sorted subquery.
+    """
 
     call: Call
     zone: str
     over: str = ""
+    row_order: str = ""
 
     @property
     def types(self) -> list[Type]:
@@ -62,6 +67,16 @@ class Site:
             raise SqlError(f'argument {position + 1} of "{self.call.name}" must be a constant')
         return str(arg.value)
 
+    def known(self, position: int, default: object = None) -> object:
+        """An argument's value if it is a constant, else None. If it is left out, `default`."""
+        if position >= len(self.call.args):
+            return default
+        arg = self.call.args[position]
+        return arg.value if isinstance(arg, Literal) else None
+
+    def refusal(self, form: str, remedy: str) -> SqlError:
+        return SqlError(f'"{self.call.name}" {form} is not supported', remedy=remedy)
+
     def each(self, start: int = 0) -> list[str]:
         """The placeholders of the arguments."""
         return [f"{{{position}}}" for position in range(start, len(self.call.args))]
@@ -79,11 +94,16 @@ def expand(template: str, args: Sequence[str]) -> str:
     """
     used = [int(match[1]) for match in _PLACEHOLDER.finditer(template) if match[1]]
     repeated = [args[at] for at in set(used) if used.count(at) > 1]
-    if not any(len(arg) > _LONGEST_REPEATED or "random()" in arg for arg in repeated):
-        return _PLACEHOLDER.sub(lambda match: args[int(match[1])] if match[1] else match[0], template)
+    if not any(len(arg) > _LONGEST_REPEATED or "random()" in arg or "uuid()" in arg for arg in repeated):
+        return compose(template, *args)
     packed = ", ".join(f"a{at} := {args[at]}" for at in sorted(set(used)))
     body = _PLACEHOLDER.sub(lambda match: f"args.a{match[1]}" if match[1] else match[0], template)
-    return f"list_transform([struct_pack({packed})], lambda args: {body})[1]"
+    return let("args", f"struct_pack({packed})", body)
+
+
+def let(variable: str, value: str, body: str) -> str:
+    """A template that computes a value once, and names it."""
+    return f"list_transform([{value}], lambda {variable}: {body})[1]"
 
 
 def compose(outer: str, *inner: str) -> str:

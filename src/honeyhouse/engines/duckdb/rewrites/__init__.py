@@ -7,17 +7,31 @@ call's Hive type.
 from honeyhouse.engines.duckdb.rewrites import (
     aggregates,
     casts,
+    codes,
     containers,
     dates,
+    documents,
     intrinsics,
     logic,
     numbers,
+    patterns,
     strings,
 )
 from honeyhouse.engines.duckdb.spelling import Rewrite
 
+_FAMILIES = (
+    aggregates,
+    casts,
+    codes,
+    containers,
+    dates,
+    documents,
+    intrinsics,
+    logic,
+    numbers,
+    patterns,
+    strings,
+)
 REWRITES: dict[str, Rewrite] = {
-    name: rewrite
-    for family in (aggregates, casts, containers, dates, intrinsics, logic, numbers, strings)
-    for name, rewrite in family.REWRITES.items()
+    name: rewrite for family in _FAMILIES for name, rewrite in family.REWRITES.items()
 }

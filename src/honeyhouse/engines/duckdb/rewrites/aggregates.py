@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.rewrites.numbers import quotient, unscaled, wrapped
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site
+from honeyhouse.engines.duckdb.rewrites.containers import distinct
+from honeyhouse.engines.duckdb.rewrites.numbers import quotient, wrapped
+from honeyhouse.engines.duckdb.spelling import Rewrite, Site, let
+from honeyhouse.hiveql import types
 
 
 def _over(site: Site, function: str, args: str = "{0}") -> str:
-    distinct = "DISTINCT " if site.call.distinct else ""
-    return f"{function}({distinct}{args}){site.over}"
+    return f"{function}({'DISTINCT ' * site.call.distinct}{args}){site.over}"
 
 
 def _plain(site: Site) -> str:
@@ -28,23 +29,42 @@ def _sum(site: Site) -> str:
     return f"TRY_CAST({_over(site, 'sum')} AS {site.result})"
 
 
-def _average(site: Site) -> str:
+def _average(site: Site, position: int = 0, value: str = "{0}") -> str:
     if site.call.type.is_float:
-        return _over(site, "avg")
-    given, result = site.types[0], site.call.type
-    total = f"({unscaled(_over(site, 'sum'), given)} * {10 ** (result.scale - given.scale)})"
-    return quotient(total, _over(site, "count"), result)
+        return _over(site, "avg", value)
+    total = types.decimal(types.MAX_PRECISION, site.types[position].scale)
+    parts = f"struct_pack(total := {_over(site, 'sum', value)}, n := {_over(site, 'count', value)})"
+    return let(
+        "parts", parts, quotient("parts.total", total, "parts.n", types.decimal(19, 0), site.call.type)
+    )
+
+
+def _ratio(site: Site) -> str:
+    """Where a value never varies, Hive gives NULL and DuckDB NaN."""
+    return f"nullif({_over(site, site.call.name, '{0}, {1}')}, CAST('NaN' AS DOUBLE))"
+
+
+def _percentile_disc(site: Site) -> str:
+    return _over(site, "quantile_disc", "{0}, {1}")
+
+
+def _percentile_approx(site: Site) -> str:
+    if site.call.type.is_nested:
+        return f"py_percentile_approx({_over(site, 'list')}, {{1}})"
+    return f"py_percentile_approx({_over(site, 'list')}, [{{1}}])[1]"
 
 
 def _collect(site: Site) -> str:
-    items = f"list_filter({_over(site, 'list')}, lambda item: item IS NOT NULL)"
-    if site.call.name == "collect_set":
-        items = f"list_distinct({items})"
-    return f"coalesce({items}, CAST([] AS {site.result}))"
+    order = "" if site.over or site.call.distinct else site.row_order
+    items = f"list_filter({_over(site, 'list', '{0}' + order)}, lambda item: item IS NOT NULL)"
+    return (
+        f"coalesce({distinct(items) if site.call.name == 'collect_set' else items},"
+        f" CAST([] AS {site.result}))"
+    )
 
 
 def _edge(site: Site) -> str:
-    return _over(site, site.call.name, "{0} IGNORE NULLS" if site.constant(1, False) == "True" else "{0}")
+    return _over(site, site.call.name, "{0} IGNORE NULLS" if site.known(1) else "{0}")
 
 
 _PLAIN = (
@@ -58,6 +78,17 @@ _PLAIN = (
     "ntile",
     "lag",
     "lead",
+    "var_pop",
+    "var_samp",
+    "stddev_pop",
+    "stddev_samp",
+    "covar_pop",
+    "covar_samp",
+    "regr_count",
+    "regr_sxx",
+    "regr_syy",
+    "regr_sxy",
+    "grouping",
 )
 
 REWRITES: dict[str, Rewrite] = {
@@ -67,7 +98,13 @@ REWRITES: dict[str, Rewrite] = {
     "avg": _average,
     "collect_list": _collect,
     "collect_set": _collect,
+    **dict.fromkeys(("corr", "regr_slope", "regr_intercept", "regr_r2"), _ratio),
+    "regr_avgx": lambda site: _average(site, 1, "CASE WHEN {0} IS NOT NULL THEN {1} END"),
+    "regr_avgy": lambda site: _average(site, 0, "CASE WHEN {1} IS NOT NULL THEN {0} END"),
     "percentile": lambda site: _over(site, "quantile_cont", "CAST({0} AS DOUBLE), {1}"),
+    "percentile_cont": lambda site: _over(site, "quantile_cont", "{0}, {1}"),
+    "percentile_disc": _percentile_disc,
+    "percentile_approx": _percentile_approx,
     "first_value": _edge,
     "last_value": _edge,
 }

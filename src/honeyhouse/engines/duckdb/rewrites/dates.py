@@ -1,13 +1,20 @@
-"""Dates and times. Timestamps have no zone; Unix times are read in the warehouse's."""
+"""Dates and times. Timestamps have no zone; Unix times are read in the warehouse's.
+
+An interval is an integer: its months, or its microseconds.
+"""
 
 from __future__ import annotations
 
 import re
-from zoneinfo import available_timezones
+from datetime import UTC, datetime, timedelta, timezone
 
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, text
-from honeyhouse.errors import SqlError
+from honeyhouse.engines.duckdb.fallbacks import times
+from honeyhouse.engines.duckdb.rewrites import numbers
+from honeyhouse.engines.duckdb.rewrites.casts import whole_timestamp
+from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, text
 from honeyhouse.hiveql import datepatterns
+from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
+from honeyhouse.hiveql.types import DURATION, MONTHS
 
 _DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
 _FIELDS = {
@@ -42,6 +49,8 @@ _FIELDS = {
 _OFFSETS = re.compile("Z{1,5}|X{1,3}|x{1,3}")
 _UNITS = {"MM": "month", "MON": "month", "MONTH": "month", "Q": "quarter", "QUARTER": "quarter"}
 _UNITS |= {"YY": "year", "YYYY": "year", "YEAR": "year"}
+_INTERVALS = {"YEAR": 12, "MONTH": 1, "DAY": 86400 * 10**6, "HOUR": 3600 * 10**6, "MINUTE": 60 * 10**6}
+_READ_NATIVELY = {"yyyy", "MM", "MMM", "dd", "HH", "mm", "ss", "SSS", "Z"}
 
 
 def _strftime(pattern: str, *, reading: bool = False) -> str:
@@ -54,12 +63,12 @@ def _strftime(pattern: str, *, reading: bool = False) -> str:
         elif piece in _FIELDS:
             parts.append(_FIELDS[piece])
         else:
-            raise SqlError(f'"{piece}" in the date pattern "{pattern}" is not supported')
+            raise datepatterns.unsupported(piece, pattern)
     return text("".join(parts))
 
 
-def has_offset(pattern: str) -> bool:
-    return bool(datepatterns.letters(pattern) & set("ZXx"))
+def _fields(pattern: str) -> set[str]:
+    return {piece.text for piece in datepatterns.pieces(pattern) if piece.is_field}
 
 
 def parse_time(pattern: str) -> str:
@@ -73,45 +82,148 @@ def parse_time(pattern: str) -> str:
     )
 
 
+def _fixed_offset(zone: str) -> int | None:
+    found = UTC if zone in ("UTC", "GMT") else times.zone_of(zone)
+    return found.utcoffset(None) // timedelta(seconds=1) if isinstance(found, timezone) else None
+
+
 def _from_utc(value: str, zone: str) -> str:
-    return value if zone == "UTC" else f"timezone({text(zone)}, make_timestamptz(epoch_us({value})))"
+    if (offset := _fixed_offset(zone)) is not None:
+        return f"({value} + to_seconds({offset}))" if offset else value
+    return f"timezone({text(str(times.zone_of(zone)))}, make_timestamptz(epoch_us({value})))"
 
 
 def _to_utc(value: str, zone: str) -> str:
-    if zone == "UTC":
-        return value
+    if (offset := _fixed_offset(zone)) is not None:
+        return f"({value} - to_seconds({offset}))" if offset else value
     # ICU takes the second of a repeated hour, and Java the first, which an hour earlier leads to.
-    later = f"make_timestamp(epoch_us(timezone({text(zone)}, {value})))"
+    later = f"make_timestamp(epoch_us(timezone({text(str(times.zone_of(zone)))}, {value})))"
     earlier = f"({later} - INTERVAL 1 HOUR)"
     return f"CASE WHEN {_from_utc(earlier, zone)} = {value} THEN {earlier} ELSE {later} END"
 
 
-def _zone(site: Site) -> str:
-    zone = site.constant(1)
-    if zone not in available_timezones():
-        raise SqlError(f'the time zone "{zone}" is not supported', remedy="Use a name such as Asia/Shanghai.")
-    return zone
+def _rezoned(site: Site) -> str:
+    value, zone = "{0}", site.known(1)
+    if site.types[0].is_numeric:
+        # A whole number counts milliseconds, and any other seconds.
+        micros = "CAST({0} AS BIGINT) * 1000" if site.types[0].is_integer else "CAST({0} * 1000000 AS BIGINT)"
+        value = f"make_timestamp({micros})"
+    if not isinstance(zone, str):
+        return f"make_timestamp(py_{site.call.name}(epoch_us({value}), {{1}}))"
+    return (_from_utc if site.call.name == "from_utc_timestamp" else _to_utc)(value, zone)
 
 
-def _unix_timestamp(site: Site) -> str:
-    value = parse_time(site.constant(1)) if site.types[1:] else "{0}"
-    instant = value if has_offset(site.constant(1, "")) else _to_utc(f"({value})", site.zone)
+def _seconds(instant: str) -> str:
     return f"epoch_us(date_trunc('second', {instant})) // 1000000"
 
 
+def _unix_timestamp(site: Site) -> str:
+    if not site.types:
+        return _seconds("make_timestamp(epoch_us(now()))")
+    if not site.types[1:]:
+        return _seconds(_to_utc(whole_timestamp("{0}") if site.types[0].is_text else "{0}", site.zone))
+    slow, pattern = f"py_unix_timestamp({{0}}, {{1}}, {text(site.zone)})", site.known(1)
+    if not isinstance(pattern, str):
+        return slow
+    shape, fields = "".join(f"(?:{each})" for each in times.shapes(pattern)), _fields(pattern)
+    is_whole = {"yyyy", "dd"} <= fields and fields & {"MM", "MMM"} and ("HH" in fields or len(fields) == 3)
+    if not (is_whole and fields <= _READ_NATIVELY):
+        return slow
+    value = f"make_timestamp(epoch_us(try_strptime({{0}}, {_strftime(pattern, reading=True)})))"
+    fast = _seconds(value if "Z" in fields else _to_utc(value, site.zone))
+    return f"CASE WHEN regexp_full_match({{0}}, {text('(?i)' + shape)}) THEN coalesce({fast}, {slow}) END"
+
+
+def _native_format(pattern: object) -> str | None:
+    """A constant pattern as strftime's, if that has all its letters."""
+    if not isinstance(pattern, str):
+        return None
+    datepatterns.spell(datetime(2000, 1, 1, tzinfo=UTC), pattern)
+    return _strftime(pattern) if pattern and _fields(pattern) <= _FIELDS.keys() else None
+
+
+def _date_format(site: Site) -> str:
+    instant = _to_utc("{0}", site.zone)
+    if native := _native_format(site.known(1)):
+        # A time that the clocks skipped is moved on by the hour skipped.
+        is_kept = _fixed_offset(site.zone) is not None or not set("Hh") & datepatterns.letters(
+            site.constant(1)
+        )
+        return f"strftime({'{0}' if is_kept else _from_utc(instant, site.zone)}, {native})"
+    return f"py_date_format(epoch_us({instant}), {{1}}, {text(site.zone)})"
+
+
 def _from_unixtime(site: Site) -> str:
-    moment = _from_utc("make_timestamp({0} * 1000000)", site.zone)
-    return f"strftime({moment}, {_strftime(site.constant(1, _DEFAULT_PATTERN))})"
+    micros = (
+        "CASE WHEN abs({0}) > 9e12 THEN error('Hive: from_unixtime takes seconds,"
+        " not ' || {0}) ELSE {0} * 1000000 END"
+    )
+    if not (native := _native_format(site.known(1, _DEFAULT_PATTERN))):
+        return f"py_date_format({micros}, {{1}}, {text(site.zone)})"
+    # Milliseconds, given by mistake, lead past the year 9999, which Java writes with a sign.
+    moment, signed = _from_utc(f"make_timestamp({micros})", site.zone), native.replace("%Y", "+%Y")
+    return (
+        f"CASE WHEN {{0}} < 253402300800 THEN strftime({moment},"
+        f" {native}) ELSE strftime({moment}, {signed}) END"
+    )
+
+
+def _text(day: str) -> str:
+    return f"CAST(CAST({day} AS DATE) AS VARCHAR)"
 
 
 def _trunc(site: Site) -> str:
-    unit = _UNITS.get(site.constant(1))
-    return f"strftime(date_trunc('{unit}', {{0}}), '%Y-%m-%d')" if unit else "CAST(NULL AS VARCHAR)"
+    if site.types[0].is_numeric:
+        return numbers.rounding(site)
+    options = (f"WHEN '{word}' THEN date_trunc('{unit}', {{0}})" for word, unit in _UNITS.items())
+    if unit := _UNITS.get(str(site.known(1))):
+        return _text(f"date_trunc('{unit}', {{0}})")
+    return _text(f"CASE {{1}} {' '.join(options)} END")
+
+
+def _next_day(site: Site) -> str:
+    names = [name.upper()[:length] for name in datepatterns.WEEKDAYS for length in (2, 3, None)]
+    wanted = f"(list_position({names}, upper({{1}})) + 2) // 3"
+    return _text(f"{{0}} + CAST(({wanted} - isodow({{0}}) + 6) % 7 + 1 AS INT)")
+
+
+def _months_between(site: Site) -> str:
+    into_month = "epoch(date_trunc('second', {0})) - epoch(date_trunc('month', {0}))"
+    rest = f"(({into_month}) - ({compose(into_month, '{1}')})) / 2678400"
+    level = "day({0}) = day({1}) OR day({0}) = day(last_day({0})) AND day({1}) = day(last_day({1}))"
+    months = f"(year({{0}}) - year({{1}})) * 12 + month({{0}}) - month({{1}}) + if({level}, 0, {rest})"
+    return f"round({months}, 8)" if site.known(2, True) else months
+
+
+def _shift(site: Site) -> str:
+    operator, (left, right) = site.call.name, site.types
+    if not left.is_temporal:
+        return numbers.arithmetic(site)
+    if site.call.type == DURATION:
+        return "epoch_us({0}) - epoch_us({1})"
+    return (
+        f"CAST({{0}} {operator} to_{'months' if right == MONTHS else 'microseconds'}({{1}}) AS {site.result})"
+    )
+
+
+def _interval(site: Site) -> str:
+    count = "CAST({0} AS BIGINT)" if site.types[0].is_integer else "CAST({0} AS DECIMAL(24, 9))"
+    return f"CAST({count} * {_INTERVALS.get(site.constant(1), 10**6)} AS {site.result})"
+
+
+def _now(site: Site) -> str:
+    return f"CAST({_from_utc('make_timestamp(epoch_us(now()))', site.zone)} AS {site.result})"
 
 
 REWRITES: dict[str, Rewrite] = {
+    "+": _shift,
+    "-": _shift,
+    "interval": _interval,
+    "current_date": _now,
+    "current_timestamp": _now,
     "to_date": "{0}",
-    "last_day": "last_day({0})",
+    "last_day": _text("last_day({0})"),
+    "next_day": _next_day,
     **{
         name: f"CAST({name}({{0}}) AS INT)"
         for name in ("year", "quarter", "month", "day", "weekofyear", "hour", "minute", "second")
@@ -120,13 +232,13 @@ REWRITES: dict[str, Rewrite] = {
     "date_add": "{0} + {1}",
     "date_sub": "{0} - {1}",
     "datediff": "CAST({0} - {1} AS INT)",
-    "add_months": (
-        "strftime(if({0} = last_day({0}), last_day({0} + to_months({1})), {0} + to_months({1})), '%Y-%m-%d')"
-    ),
+    "add_months": _text("if({0} = last_day({0}), last_day({0} + to_months({1})), {0} + to_months({1}))"),
+    "months_between": _months_between,
     "trunc": _trunc,
-    "date_format": lambda site: f"strftime({{0}}, {_strftime(site.constant(1))})",
+    **{f"floor_{unit}": f"CAST(date_trunc('{unit}', {{0}}) AS TIMESTAMP)" for unit in FLOOR_UNITS},
+    "date_format": _date_format,
     "unix_timestamp": _unix_timestamp,
     "from_unixtime": _from_unixtime,
-    "from_utc_timestamp": lambda site: _from_utc("{0}", _zone(site)),
-    "to_utc_timestamp": lambda site: _to_utc("{0}", _zone(site)),
+    "from_utc_timestamp": _rezoned,
+    "to_utc_timestamp": _rezoned,
 }

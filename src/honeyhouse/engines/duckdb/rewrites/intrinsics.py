@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
+from honeyhouse.engines.duckdb import regex
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.rewrites.dates import parse_time
-from honeyhouse.engines.duckdb.rewrites.strings import pattern
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, name, text, type_name
 from honeyhouse.hiveql.types import BOOLEAN, STRING, Type
 
@@ -68,8 +68,17 @@ def _json_values(site: Site) -> str:
     )
 
 
+def _groups(site: Site) -> str:
+    java, fields = site.constant(1), site.call.type.fields
+    regex.compiled(java)
+    if (re2 := regex.translate(java).searching) is not None:
+        return f"regexp_extract({{0}}, {text(re2)}, {list(fields)})"
+    groups = (f"{g} := coalesce(py_regexp_extract({{0}}, {{1}}, {n}), '')" for n, g in enumerate(fields, 1))
+    return f"CASE WHEN {{0}} IS NOT NULL THEN struct_pack({', '.join(groups)}) END"
+
+
 REWRITES: dict[str, Rewrite] = {
-    "_groups": lambda site: f"regexp_extract({{0}}, {pattern(site)}, {list(site.call.type.fields)})",
+    "_groups": _groups,
     # url_decode leaves + alone, and fails on bytes that are not UTF-8.
     "_url_decode": "coalesce(try(url_decode(replace({0}, '+', ' '))), {0})",
     "_parse_time": lambda site: parse_time(site.constant(1)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site
 
 
@@ -29,7 +30,8 @@ REWRITES: dict[str, Rewrite] = {
     "case": _case,
     "if": _case,
     "coalesce": lambda site: f"coalesce({', '.join(site.each())})",
-    "nullif": "CASE WHEN {0} = {1} THEN NULL ELSE {0} END",
+    "nullif": lambda site: f"CASE WHEN ({conversion(*site.types)}) = {{1}} THEN NULL ELSE {{0}} END",
+    "assert_true": "CASE WHEN {0} THEN CAST(NULL AS VARCHAR) ELSE error('Hive: assert_true failed') END",
     "greatest": _extreme,
     "least": _extreme,
 }

@@ -2,74 +2,18 @@
 
 from __future__ import annotations
 
+import decimal
+
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site, type_name
-from honeyhouse.errors import SqlError
-from honeyhouse.hiveql.types import INTEGER_BITS, MAX_PRECISION, Type
+from honeyhouse.hiveql.types import BIGINT, INTEGER_BITS, MAX_PRECISION, Type
+
+_ROUNDING = {"round": decimal.ROUND_HALF_UP, "bround": decimal.ROUND_HALF_EVEN, "trunc": decimal.ROUND_DOWN}
 
 
 def wrapped(wide: str, to: Type) -> str:
     """The low bits of a wider integer, as a signed number."""
     bits = INTEGER_BITS[to.name]
     return f"CAST(((({wide}) + {2 ** (bits - 1)}) & {2**bits - 1}) - {2 ** (bits - 1)} AS {type_name(to)})"
-
-
-def _widened(site: Site, position: int = 0) -> str:
-    return f"CAST({{{position}}} AS {'HUGEINT' if site.call.type.name == 'bigint' else 'BIGINT'})"
-
-
-def unscaled(value: str, type_: Type) -> str:
-    """A decimal's digits as an integer."""
-    return (
-        f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
-        if type_.scale
-        else f"CAST({value} AS HUGEINT)"
-    )
-
-
-def quotient(dividend: str, divisor: str, to: Type) -> str:
-    """The quotient of two integers, rounded half up, as the digits of a decimal."""
-    digits = (
-        f"sign({dividend}) * sign({divisor}) * ((2 * abs({dividend}) + abs({divisor}))"
-        f" // nullif(2 * abs({divisor}), 0))"
-    )
-    return f"TRY_CAST(CAST({digits} AS VARCHAR) || 'e-{to.scale}' AS {type_name(to)})"
-
-
-def _arithmetic(site: Site) -> str:
-    operator, result = site.call.name, site.call.type
-    if result.is_integer:
-        return wrapped(f"{_widened(site)} {operator} {{1}}", result)
-    if result.is_float:
-        return f"{{0}} {operator} {{1}}"
-    left, right = site.types
-    if operator == "*" and left.scale + right.scale > MAX_PRECISION:
-        raise SqlError(
-            "a product of decimals with over 38 places is not supported", remedy="CAST one to DOUBLE."
-        )
-    width = 18 if result.precision <= 18 else MAX_PRECISION
-    return f"TRY_CAST(CAST({{0}} AS DECIMAL({width}, {left.scale})) {operator} {{1}} AS {site.result})"
-
-
-def _divide(site: Site) -> str:
-    if site.call.type.is_float:
-        return "{0} / nullif({1}, 0)"
-    # DuckDB divides decimals as doubles.
-    left, right = site.types
-    shift = site.call.type.scale + right.scale - left.scale
-    dividend = f"({unscaled('{0}', left)} * {10 ** max(shift, 0)})"
-    return quotient(dividend, f"({unscaled('{1}', right)} * {10 ** max(-shift, 0)})", site.call.type)
-
-
-def _round(site: Site) -> str:
-    places, result = int(site.constant(1, 0)), site.call.type
-    if not result.is_float:
-        return f"TRY_CAST(round({{0}}, {places}) AS {site.result})"
-    # Hive rounds the number as it prints, so 2.675 goes up although the double is below it.
-    exact = f"TRY_CAST(CAST({{0}} AS VARCHAR) AS DECIMAL(38, {min(max(places, 0) + 18, 37)}))"
-    return (
-        f"CAST(coalesce(CAST(CAST(round({exact}, {places}) AS VARCHAR)"
-        f" AS DOUBLE), round({{0}}, {places})) AS {site.result})"
-    )
 
 
 def saturated(value: str, to: Type) -> str:
@@ -81,11 +25,113 @@ def saturated(value: str, to: Type) -> str:
     return f"coalesce(TRY_CAST({value} AS {type_name(to)}), CAST({limits} AS {type_name(to)}))"
 
 
+def _widened(site: Site) -> str:
+    return f"CAST({{0}} AS {'HUGEINT' if site.call.type == BIGINT else 'BIGINT'})"
+
+
+def _exactly(operator: str, left: str, right: str, to: Type) -> str:
+    operands = f"CAST({left} AS VARCHAR), CAST({right} AS VARCHAR)"
+    return f"TRY_CAST(py_decimal('{operator}', {operands}, {to.scale}) AS {type_name(to)})"
+
+
+def _within(value: str, digits: int) -> str:
+    return f"abs(CAST({value} AS DOUBLE)) < 1e{digits}"
+
+
+def quotient(left: str, left_type: Type, right: str, right_type: Type, to: Type) -> str:
+    """Decimal division, rounded half up. DuckDB's own goes through doubles."""
+
+    def digits(value: str) -> str:
+        return f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
+
+    slow, shift = _exactly("/", left, right, to), to.scale + right_type.scale - left_type.scale
+    room = MAX_PRECISION - 1 - shift - left_type.scale
+    if shift < 0 or room < 1:
+        return slow
+    a, b = f"({digits(left)} * {10**shift})", digits(right)
+    whole = f"sign({a}) * sign({b}) * ((2 * abs({a}) + abs({b})) // nullif(2 * abs({b}), 0))"
+    fast = f"TRY_CAST(CAST({whole} AS VARCHAR) || 'e-{to.scale}' AS {type_name(to)})"
+    fits = f"{_within(left, room)} AND {_within(right, MAX_PRECISION - 1 - right_type.scale)}"
+    return f"CASE WHEN {fits} THEN {fast} ELSE {slow} END"
+
+
+def _decimal(site: Site) -> str:
+    """DuckDB fails past 38 digits, where Hive rounds or gives NULL. Python takes those rows."""
+    operator, result, (left, right) = site.call.name, site.call.type, site.types
+    slow = _exactly(operator, "{0}", "{1}", result)
+    scale = left.scale + right.scale if operator == "*" else max(left.scale, right.scale)
+    if scale >= MAX_PRECISION - 1 or operator == "pmod":
+        return slow
+    width = 18 if result.precision <= 18 and operator != "%" else MAX_PRECISION
+    second = "nullif({1}, 0)" if operator == "%" else "{1}"
+    fast = f"TRY_CAST(CAST({{0}} AS DECIMAL({width}, {left.scale})) {operator} {second} AS {site.result})"
+    room = MAX_PRECISION - 1 - scale
+    if operator == "*":
+        fits = _within("CAST({0} AS DOUBLE) * CAST({1} AS DOUBLE)", room)
+    else:
+        fits = f"{_within('{0}', room)} AND {_within('{1}', room)}"
+    is_narrow = result.precision < MAX_PRECISION and all(t.precision - t.scale <= room for t in site.types)
+    return fast if is_narrow else f"CASE WHEN {fits} THEN {fast} ELSE {slow} END"
+
+
+def arithmetic(site: Site) -> str:
+    if site.call.type.is_integer:
+        return wrapped(f"{_widened(site)} {site.call.name} {{1}}", site.call.type)
+    return _decimal(site) if site.call.type.name == "decimal" else f"{{0}} {site.call.name} {{1}}"
+
+
+def _divide(site: Site) -> str:
+    if site.call.type.is_float:
+        return "{0} / nullif({1}, 0)"
+    return quotient("{0}", site.types[0], "{1}", site.types[1], site.call.type)
+
+
+def _remainder(site: Site) -> str:
+    result = site.call.type
+    if result.name == "decimal":
+        return _decimal(site)
+    # The least integer over -1 overflows in DuckDB.
+    left = _widened(site) if result.is_integer else "{0}"
+    rest = f"{left} % nullif({{1}}, 0)"
+    if site.call.name == "pmod":
+        raised = f"{rest} + {{1}}"
+        if result.name in ("int", "bigint"):
+            raised = f"CAST({wrapped(raised, result)} AS HUGEINT)"
+        rest = f"({raised}) % nullif({{1}}, 0)"
+    return f"CAST({rest} AS {site.result})"
+
+
+def rounding(site: Site) -> str:
+    """Hive rounds a double as it prints, so 2.675 goes up although the double is below it."""
+    name, given, result = site.call.name, site.types[0], site.call.type
+    number = "CAST(CAST({0} AS DOUBLE) AS VARCHAR)" if given.is_float else "CAST({0} AS VARCHAR)"
+    rounded = f"py_round({number}, {'{1}' if site.types[1:] else 0}, '{_ROUNDING[name]}')"
+    if result.is_integer:
+        slow = wrapped(f"CAST({rounded} AS HUGEINT)", result)
+    else:
+        slow = f"TRY_CAST({rounded} AS {site.result})"
+    places = site.known(1, 0)
+    if not isinstance(places, int) or places < 0:
+        return slow
+    if result.is_integer:
+        return "{0}"
+    if name != "round" or places > 18:
+        return slow
+    if not given.is_float:
+        return f"TRY_CAST(round({{0}}, {places}) AS {site.result})"
+    # Scaling is exact enough unless the number is huge or close to a tie. Adding 0 drops a zero's sign.
+    scaled = f"(CAST({{0}} AS DOUBLE) * 1e{places})"
+    clear = f"abs({scaled}) < 1e9 AND abs(abs({scaled}) % 1 - 0.5) > 1e-5" if places else "TRUE"
+    exact = f"CAST(round(TRY_CAST({number} AS DECIMAL(38, {places + 18})), {places}) AS VARCHAR)"
+    return (
+        f"CASE WHEN {clear} THEN CAST(round({scaled}) / 1e{places} + 0 AS {site.result})"
+        f" ELSE coalesce(CAST({exact} AS {site.result}), {slow}) END"
+    )
+
+
 def _whole(site: Site) -> str:
     value = f"{site.call.name}({{0}})"
-    if site.types[0].is_float:
-        return saturated(value, site.call.type)
-    return f"CAST({'{0}' if site.types[0].is_integer else value} AS {site.result})"
+    return saturated(value, BIGINT) if site.types[0].is_float else f"TRY_CAST({value} AS {site.result})"
 
 
 def _signed(template: str) -> Rewrite:
@@ -97,20 +143,73 @@ def _signed(template: str) -> Rewrite:
     return rewrite
 
 
+def _shift(site: Site) -> str:
+    result, bits = site.call.type, INTEGER_BITS[site.call.type.name]
+    count, value = f"CAST({{1}} & {bits - 1} AS HUGEINT)", "CAST({0} AS HUGEINT)"
+    if site.call.name == "shiftright":
+        return f"{{0}} >> CAST({count} AS {site.result})"
+    return wrapped(
+        f"({value} & {2**bits - 1}) {'<<' if site.call.name == 'shiftleft' else '>>'} {count}", result
+    )
+
+
+def _log(site: Site) -> str:
+    if site.types[1:]:
+        return "CASE WHEN {0} > 1 AND {1} > 0 THEN ln({1}) / ln({0}) END"
+    return "CASE WHEN {0} > 0 THEN ln({0}) END"
+
+
+def _width_bucket(site: Site) -> str:
+    value, low, high = (f"CAST({{{n}}} AS DOUBLE)" for n in range(3))
+    share = f"({value} - {low}) * {{3}} / ({high} - {low})"
+    return (
+        "CASE WHEN {3} <= 0 OR {1} = {2} THEN error('Hive:"
+        " width_bucket needs two different bounds and some buckets')"
+        f" WHEN {share} IS NOT NULL THEN CAST(least(greatest(floor({share}) + 1, 0), {{3}} + 1) AS INT) END"
+    )
+
+
+def _rand(site: Site) -> str:
+    if site.types:
+        raise site.refusal(
+            "with a seed", "Its values depend on how rows are split up. Use pmod(hash(key), n)."
+        )
+    return "random()"
+
+
 REWRITES: dict[str, Rewrite] = {
-    "+": _arithmetic,
-    "-": _arithmetic,
-    "*": _arithmetic,
+    "*": arithmetic,
     "/": _divide,
-    "%": lambda site: f"CAST({{0}} % nullif({{1}}, 0) AS {site.result})",
-    "div": "{0} // nullif({1}, 0)",
+    "%": _remainder,
+    "pmod": _remainder,
+    "div": wrapped("CAST({0} AS HUGEINT) // nullif({1}, 0)", BIGINT),
+    "&": "{0} & {1}",
+    "|": "{0} | {1}",
+    "^": "xor({0}, {1})",
+    "~": "~{0}",
+    **dict.fromkeys(("shiftleft", "shiftright", "shiftrightunsigned"), _shift),
+    "positive": "{0}",
     "negative": _signed("-{0}"),
     "abs": _signed("abs({0})"),
-    "round": _round,
+    "sign": lambda site: f"CAST(sign({{0}}) AS {site.result})",
+    "round": rounding,
+    "bround": rounding,
     "floor": _whole,
     "ceil": _whole,
     **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log10", "log2")},
-    "exp": "exp({0})",
+    "log": _log,
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    **{
+        name: f"{name}({{0}})"
+        for name in ("exp", "cbrt", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "degrees", "radians")
+    },
+    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("asin", "acos")},
     "power": "pow({0}, {1})",
+    "e": "exp(1)",
+    "pi": "pi()",
+    "rand": _rand,
+    "factorial": "CASE WHEN {0} BETWEEN 0 AND 20 THEN CAST(factorial({0}) AS BIGINT) END",
+    "width_bucket": _width_bucket,
+    "bin": "bin({0})",
+    "conv": "py_conv({0}, {1}, {2})",
 }

@@ -1,101 +1,156 @@
-"""Strings, regular expressions and URLs."""
+"""Strings."""
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb import regex
+from honeyhouse.engines.duckdb.fallbacks import formats
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site, text
-from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import quoting
-from honeyhouse.hiveql.tree import Literal
+from honeyhouse.hiveql.types import BINARY
 
-_URL = r"^\s*(?i:https?|ftp|file):"
-_AUTHORITY = _URL + r"(?://[^/?#]*)?"
-# For each part of a URL: what must match for it to be there, with the part as the group.
-_URL_PARTS = {
-    "HOST": _URL + r"(?://(?:[^/?#@]*@)?(\[[^\]]*\]|[^/?#:]*))?",
-    "PATH": _AUTHORITY + "([^?#]*)",
-    "QUERY": _AUTHORITY + r"[^?#]*\?([^#]*)",
-    "REF": _URL + "[^#]*#(.*)",
-    "FILE": _AUTHORITY + "([^#]*)",
-    "AUTHORITY": _URL + "//([^/?#]*)",
-    "USERINFO": _URL + "//([^/?#@]*)@",
-}
+# The letters whose other case is longer, or depends on their place in a word.
+_SPECIAL_CASES = {"upper": r"[ßŉǰΐΰև\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]", "lower": "[İΣ]"}
 
 
-def pattern(site: Site, position: int = 1) -> str:
-    return text(regex.translate(site.constant(position)))
+def _is_ascii(value: str) -> str:
+    return f"strlen({value}) = length({value})"
+
+
+def _length(site: Site) -> str:
+    measure = "length" if site.call.name == "length" else "strlen"
+    return f"CAST({'octet_length' if site.types[0] == BINARY else measure}({{0}}) AS INT)"
+
+
+def _recase(site: Site) -> str:
+    name = site.call.name
+    changed = (
+        f"CASE WHEN {_is_ascii('{0}')} OR NOT regexp_matches({{0}}, '{_SPECIAL_CASES[name]}')"
+        f" THEN {name}({{0}}) ELSE py_{name}({{0}}) END"
+    )
+    return f"left({changed}, {site.call.type.precision})" if site.call.type.precision else changed
 
 
 def _substr(site: Site) -> str:
-    start, *length = site.call.args[1:]
-    count = ", if({2} < 0, 0, {2})" if length else ""
-    if isinstance(start, Literal) and isinstance(start.value, int) and start.value > 0:
-        return f"substring({{0}}, {{1}}{count})"
-    return (
-        f"substring({{0}}, CASE WHEN {{1}} = 0 THEN 1 WHEN {{1}} < -length({{0}})"
-        f" THEN -{{1}} ELSE {{1}} END{count})"
-    )
+    is_bytes = site.call.type == BINARY
+    size, start = "octet_length({0})" if is_bytes else "length({0})", site.known(1)
+    first = f"CASE WHEN {{1}} = 0 THEN 1 WHEN {{1}} < -{size} THEN -CAST({{1}} AS BIGINT) ELSE {{1}} END"
+    first = "{1}" if isinstance(start, int) and start > 0 else first
+    count = "CAST(if({2} < 0, 0, {2}) AS BIGINT)" if site.types[2:] else ""
+    if is_bytes:
+        digits = f"2 * ({first}) - CAST(({first}) > 0 AS INT){count and f', 2 * {count}'}"
+        return f"unhex(substring(hex({{0}}), {digits}))"
+    return f"substring({{0}}, {first}{count and f', {count}'})"
 
 
-def _split(site: Site) -> str:
-    if (plain := regex.as_plain_text(site.constant(1))) is not None:
-        return f"string_split({{0}}, {text(plain)})"
-    return f"string_split_regex({{0}}, {pattern(site)})"
+def _concat(site: Site) -> str:
+    joined = " || ".join(site.each())
+    return f"rpad({joined}, {site.call.type.precision}, ' ')" if site.call.type.name == "char" else joined
 
 
 def _concat_ws(site: Site) -> str:
-    items = "{1}" if site.types[1].is_nested else f"[{', '.join(site.each(1))}]"
-    return f"CASE WHEN {{0}} IS NOT NULL THEN coalesce(array_to_string({items}, {{0}}), '') END"
-
-
-def _pad(site: Site) -> str:
-    padded = f"{site.call.name}({{0}}, {{1}}, {{2}})"
+    if not any(each.is_nested for each in site.types):
+        return f"concat_ws({', '.join(site.each())})"
+    # Hive passes over a NULL argument, but writes a NULL within an array as the word.
+    lists = (
+        f"list_transform({arg}, lambda item: coalesce(item, 'null'))" if kind.is_nested else f"[{arg}]"
+        for arg, kind in zip(site.each(1), site.types[1:], strict=True)
+    )
     return (
-        f"CASE WHEN {{1}} < 0 THEN NULL WHEN {{2}} <> '' THEN {padded} WHEN {{2}} = ''"
-        f" AND {{1}} <= length({{0}}) THEN left({{0}}, {{1}}) END"
+        f"CASE WHEN {{0}} IS NOT NULL"
+        f" THEN coalesce(array_to_string(flatten([{', '.join(lists)}]), {{0}}), '') END"
     )
 
 
-def _parse_url(site: Site) -> str:
-    part = site.constant(1)
-    if part == "PROTOCOL":
-        return "lower(nullif(regexp_extract({0}, '^\\s*((?i:https?|ftp|file)):', 1), ''))"
-    if part not in _URL_PARTS:
-        raise SqlError(
-            f'parse_url has no part "{part}"', remedy=f"Choose from: PROTOCOL, {', '.join(_URL_PARTS)}."
+def _pad(site: Site) -> str:
+    name = site.call.name
+    usual = f"{{1}} >= 0 AND {{2}} <> '' AND {_is_ascii('{0}')} AND {_is_ascii('{2}')}"
+    return (
+        f"CASE WHEN {usual} THEN {name}({{0}}, {{1}}, {{2}}) ELSE py_pad('{name}', {{0}}, {{1}}, {{2}}) END"
+    )
+
+
+def _trim(site: Site) -> str:
+    return f"{site.call.name}({{0}}, {'{1}' if site.types[1:] else text(' ')})"
+
+
+def _locate(site: Site) -> str:
+    if not site.types[2:]:
+        return "CAST(instr({1}, {0}) AS INT)"
+    return "CAST(py_locate({0}, {1}, coalesce({2}, 0)) AS INT)"
+
+
+def _substring_index(site: Site) -> str:
+    delimiter, count = site.known(1), site.known(2)
+    if not (isinstance(delimiter, str) and len(delimiter) == 1 and isinstance(count, int) and count):
+        return (
+            "CASE WHEN {0} = '' OR {0} IS NOT NULL AND {1} = '' THEN ''"
+            " ELSE py_substring_index({0}, {1}, {2}) END"
         )
-    found = _URL_PARTS[part]
-    if len(site.types) == 3:
-        if part != "QUERY":
-            return "CAST(NULL AS VARCHAR)"
-        found = _AUTHORITY + rf"[^?#]*\?(?:[^#]*?&)??{quoting.regex(site.constant(2))}=([^&#]*)"
-    return f"CASE WHEN regexp_matches({{0}}, {text(found)}) THEN regexp_extract({{0}}, {text(found)}, 1) END"
+    kept = f":{count}" if count > 0 else f"{count}:"
+    return f"array_to_string(string_split({{0}}, {{1}})[{kept}], {text(delimiter)})"
+
+
+def _chr(site: Site) -> str:
+    code = "CAST(trunc(least({0}, 2147483647)) AS BIGINT)" if site.types[0].is_float else "{0}"
+    return (
+        "CASE WHEN {0} < 0 THEN '' WHEN {0} >= 0"
+        f" THEN if({code} & 32768 > 0, '', chr(CAST({code} & 255 AS INT))) END"
+    )
+
+
+def _format_number(site: Site) -> str:
+    given, pattern = site.types[0], "{1}"
+    if site.types[1].is_integer:
+        pattern = (
+            "CASE WHEN {1} < 0 THEN error('Hive: format_number takes no fewer than 0 places')"
+            " WHEN {1} = 0 THEN '#,##0' ELSE '#,##0.' || repeat('0', {1}) END"
+        )
+    elif isinstance(known := site.known(1), str):
+        formats.number_pattern(known)
+    number = "CAST({0} AS DOUBLE)" if given.is_float else "{0}"
+    return f"py_format_number(CAST({number} AS VARCHAR), {given.is_float}, {pattern})"
+
+
+def _printf(site: Site) -> str:
+    if isinstance(pattern := site.known(0), str):
+        formats.check_printf(pattern)
+    values = ", ".join(f"CAST({arg} AS VARCHAR)" for arg in site.each(1))
+    return f"py_printf({{0}}, [{values}], {[kind.name for kind in site.types[1:]]})"
 
 
 REWRITES: dict[str, Rewrite] = {
-    "like": lambda site: "{0} LIKE {1}" + ("" if _is_plain(site) else " ESCAPE '\\'"),
-    "rlike": lambda site: f"regexp_matches({{0}}, {pattern(site)})",
-    "length": "CAST(length({0}) AS INT)",
-    **{name: f"{name}({{0}})" for name in ("lower", "upper", "md5")},
-    **{name: f"{name}({{0}}, ' ')" for name in ("trim", "ltrim", "rtrim")},
-    "concat": lambda site: " || ".join(site.each()),
+    "length": _length,
+    "octet_length": _length,
+    "lower": _recase,
+    "upper": _recase,
+    "initcap": "py_initcap({0})",
+    # DuckDB's reverse keeps an accent with its letter.
+    "reverse": "array_to_string(list_reverse(string_split({0}, '')), '')",
+    "soundex": "py_soundex({0})",
+    "quote": "chr(39) || replace({0}, chr(39), chr(92) || chr(39)) || chr(39)",
+    **dict.fromkeys(("trim", "ltrim", "rtrim"), _trim),
+    "concat": _concat,
     "concat_ws": _concat_ws,
     "substr": _substr,
+    "substring_index": _substring_index,
     "instr": "CAST(instr({0}, {1}) AS INT)",
+    "locate": _locate,
+    "find_in_set": (
+        "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL"
+        " THEN CAST(coalesce(list_position(string_split({1}, ','), {0}), 0) AS INT) END"
+    ),
+    "levenshtein": (
+        f"CAST(CASE WHEN {_is_ascii('{0} || {1}')} THEN levenshtein({{0}}, {{1}})"
+        " ELSE py_levenshtein({0}, {1}) END AS INT)"
+    ),
     "repeat": "repeat({0}, {1})",
+    "space": "repeat(' ', {0})",
     "lpad": _pad,
     "rpad": _pad,
     "replace": "replace({0}, {1}, {2})",
-    "split": _split,
-    "regexp_extract": lambda site: f"regexp_extract({{0}}, {pattern(site)}, {site.constant(2, 1)})",
-    "regexp_replace": lambda site: (
-        f"regexp_replace({{0}}, {pattern(site)}, {text(regex.replacement(site.constant(2)))}, 'g')"
-    ),
-    "parse_url": _parse_url,
+    "translate": "translate({0}, {1}, {2})",
+    # The first byte, with a sign.
+    "ascii": "CASE WHEN {0} = '' THEN 0 ELSE xor(CAST('0x' || hex(left({0}, 1))[:2] AS INT), 128) - 128 END",
+    "chr": _chr,
+    "elt": lambda site: f"[{', '.join(site.each(1))}][CASE WHEN {{0}} > 0 THEN {{0}} END]",
+    "format_number": _format_number,
+    "printf": _printf,
 }
-
-
-def _is_plain(site: Site) -> bool:
-    """Whether a LIKE pattern has no escapes, so that DuckDB can use its fast forms."""
-    like = site.call.args[1]
-    return isinstance(like, Literal) and "\\" not in str(like.value)

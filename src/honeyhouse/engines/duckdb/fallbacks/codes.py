@@ -1,0 +1,68 @@
+"""Hashes and encodings."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+import struct
+import zlib
+
+from honeyhouse.errors import SqlError
+
+_CHARSETS = {"US-ASCII": "ascii", "ISO-8859-1": "latin-1", "UTF8": "utf-8", "GB2312": "gb2312"}
+_CHARSETS |= {name: name for name in ("UTF-8", "UTF-16BE", "UTF-16LE", "UTF-16", "GBK", "GB18030")}
+
+
+def codec(charset: str) -> str:
+    if charset.upper() not in _CHARSETS:
+        raise SqlError(
+            f'the charset "{charset}" is not supported', remedy=f"Choose from: {', '.join(_CHARSETS)}."
+        )
+    return _CHARSETS[charset.upper()]
+
+
+def py_encode(text: str, charset: str) -> bytes:
+    if codec(charset) == "UTF-16":
+        return ("\ufeff" + text).encode("utf-16-be") if text else b""
+    return text.encode(codec(charset))
+
+
+def py_decode(data: bytes, charset: str) -> str:
+    unmarked = codec(charset) == "UTF-16" and data[:2] not in (b"\xfe\xff", b"\xff\xfe")
+    return data.decode("utf-16-be" if unmarked else codec(charset))
+
+
+def py_utf8(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+def py_unbase64(text: str) -> bytes:
+    """Hive passes over what is not base 64, takes the URL alphabet too, and stops at padding."""
+    digits = re.sub(r"[^A-Za-z0-9+/_-]", "", text.partition("=")[0])
+    return base64.b64decode(digits[: -1 if len(digits) % 4 == 1 else None] + "==", altchars="-_")
+
+
+def py_unhex(text: str) -> bytes | None:
+    digits = "0" * (len(text.encode()) % 2) + text
+    if not re.fullmatch(r"(?:[0-9a-fA-F+-][0-9a-fA-F])*", digits):
+        return None
+    return bytes(int(digits[at : at + 2], 16) % 256 for at in range(0, len(digits), 2))
+
+
+def py_crc32(data: bytes) -> int:
+    return zlib.crc32(data)
+
+
+def py_sha2(data: bytes, bits: int) -> str:
+    return hashlib.new(f"sha{bits}", data).hexdigest()
+
+
+def py_hash(data: bytes, start: int) -> int:
+    for byte in memoryview(data).cast("b"):
+        start = (start * 31 + byte) & 0xFFFFFFFF
+    return start
+
+
+def py_float_bits(number: float, width: int) -> int:
+    return int.from_bytes(struct.pack(">d" if width == 64 else ">f", number), signed=True)

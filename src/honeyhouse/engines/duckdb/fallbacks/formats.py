@@ -1,0 +1,102 @@
+"""Numbers as text, by Java's DecimalFormat and Formatter."""
+
+from __future__ import annotations
+
+import re
+from decimal import ROUND_HALF_EVEN, Decimal
+
+from honeyhouse.engines.duckdb.fallbacks.numbers import EXACT, py_double_text
+from honeyhouse.errors import SqlError
+
+_NUMBER_PATTERN = re.compile(r"([^#0,.;'‰¤]*)([#,]*[0,]*)(?:(\.)(0*)(#*))?([^#0,.;'‰¤E]*)")
+_SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-+ 0,(#]*)(\d+)?(?:\.(\d+))?(.?)", re.DOTALL)
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
+
+
+def number_pattern(pattern: str) -> tuple[str, ...]:
+    if not (match := _NUMBER_PATTERN.fullmatch(pattern)) or not (match[2] or match[3]):
+        raise SqlError(
+            f'the number pattern "{pattern}" is not supported', remedy="Write one such as #,##0.00."
+        )
+    return match.groups("")
+
+
+def py_format_number(number: str, is_float: bool, pattern: str) -> str:
+    prefix, whole, point, needed, optional, suffix = number_pattern(pattern)
+    factor = 100 if "%" in prefix + suffix else 1
+    places = len(needed + optional)
+    step = Decimal(1).scaleb(-places)
+    if is_float:
+        # Java writes a double's shortest digits, but settles a tie by its exact value.
+        double = float(number) * factor
+        value = Decimal(repr(double))
+        if value.is_finite() and EXACT.remainder(value.copy_abs(), step) * 2 == step:
+            value = Decimal(double)
+    else:
+        value = EXACT.multiply(Decimal(number), factor)
+    if not value.is_finite():
+        return "NaN" if value.is_nan() else f"{'-' * value.is_signed()}{prefix}∞{suffix}"
+    digits, _, fraction = f"{value.copy_abs().quantize(step, ROUND_HALF_EVEN, EXACT):f}".partition(".")
+    least = whole.count("0") or int(bool(point and whole and not needed))
+    digits = digits.lstrip("0").zfill(least)
+    fraction = fraction.rstrip("0").ljust(len(needed) or int(bool(optional and not whole)), "0")
+    if size := len(whole.rpartition(",")[2]) * ("," in whole):
+        digits = re.sub(rf"(?<=\d)(?=(?:\d{{{size}}})+$)", ",", digits)
+    body = f"{digits}.{fraction}" if fraction or (point and not places) else digits or "0"
+    return f"{'-' * value.is_signed()}{prefix}{body}{suffix}"
+
+
+def check_printf(pattern: str) -> None:
+    for match in _SPECIFIER.finditer(pattern):
+        if not match[5] or match[5] not in "sSbBcdoxXfeE%n" or "#" in match[2]:
+            raise SqlError(
+                f'"{match[0]}" in the format "{pattern}" is not supported', remedy="For a %, write %%."
+            )
+
+
+def py_printf(pattern: str, values: list[str | None], kinds: list[str]) -> str:
+    check_printf(pattern)
+    positions = iter(range(len(pattern)))
+
+    def convert(match: re.Match[str]) -> str:
+        flags, width, letter = match[2], int(match[3] or 0), match[5]
+        precision = int(match[4]) if match[4] else None
+        if letter in "%n":
+            body = "%" if letter == "%" else "\n"
+        else:
+            at = int(match[1]) - 1 if match[1] else next(positions)
+            body = _converted(letter.lower(), values[at], kinds[at], flags, width, precision)
+        body = body.upper() if letter.isupper() else body
+        return body.ljust(width) if "-" in flags else body.rjust(width)
+
+    return _SPECIFIER.sub(convert, pattern)
+
+
+def _converted(
+    letter: str, value: str | None, kind: str, flags: str, width: int, precision: int | None
+) -> str:
+    is_real = kind in ("float", "double", "decimal")
+    if letter == "b":
+        return str(value is not None and (kind != "boolean" or value == "true")).lower()[:precision]
+    if value is None or letter == "s":
+        return ("null" if value is None else py_double_text(value) if is_real else value)[:precision]
+    if not (is_real if letter in "fe" else kind in _INTEGER_BITS):
+        raise SqlError(f"%{letter} cannot format a value of type {kind}", remedy="CAST it, or use %s.")
+    if letter == "c":
+        return chr(int(value))
+    if letter in "ox":
+        return format(int(value) % 2 ** _INTEGER_BITS[kind], letter).zfill(width * ("0" in flags))
+    number, places = Decimal(value), 0 if letter == "d" else 6 if precision is None else precision
+    if not number.is_finite():
+        return py_double_text(value)
+    exponent = ""
+    if letter == "e":
+        power = number.quantize(Decimal(1).scaleb(number.adjusted() - places), context=EXACT).adjusted()
+        power *= bool(number)
+        number, exponent = number.scaleb(-power), f"e{power:+03}"
+    rounded = number.copy_abs().quantize(Decimal(1).scaleb(-places), context=EXACT)
+    body = format(rounded, ",f" if "," in flags else "f") + exponent
+    before, after = next((flag for flag in "+ " if flag in flags), ""), ""
+    if number.is_signed():
+        before, after = ("(", ")") if "(" in flags else ("-", "")
+    return before + body.rjust((width - len(before + after)) * ("0" in flags), "0") + after

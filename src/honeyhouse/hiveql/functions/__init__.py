@@ -1,0 +1,70 @@
+"""The functions and operators that HiveQL may use, with their Hive types.
+
+A function that is not here is refused by name. Each engine has its own table of how to
+render these.
+"""
+
+from __future__ import annotations
+
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql.functions import aggregates, containers, dates, numbers, operators, strings
+from honeyhouse.hiveql.functions.intrinsics import INTRINSICS
+from honeyhouse.hiveql.functions.operators import OPERATORS
+from honeyhouse.hiveql.signatures import Mismatch
+from honeyhouse.hiveql.tree import Call, Expr
+
+__all__ = ["ALIASES", "FAMILIES", "FUNCTIONS", "INTRINSICS", "OPERATORS", "call", "kind_of"]
+
+FAMILIES = {
+    "Maths": numbers.MATHS,
+    "Strings": strings.STRINGS,
+    "JSON and URLs": strings.DOCUMENTS,
+    "Hashing, encoding and masking": strings.CODES,
+    "Dates and times": dates.DATES,
+    "Conditions": operators.CONDITIONS,
+    "Collections": containers.COLLECTIONS,
+    "Aggregates": aggregates.AGGREGATES,
+    "Window functions": aggregates.WINDOWS,
+    "Table functions": containers.TABLES,
+}
+FUNCTIONS = {name: function for family in FAMILIES.values() for name, function in family.items()}
+
+ALIASES = {
+    "ceiling": "ceil",
+    "char_length": "length",
+    "character_length": "length",
+    "dayofmonth": "day",
+    "lcase": "lower",
+    "mid": "substr",
+    "mod": "%",
+    "nvl": "coalesce",
+    "position": "locate",
+    "pow": "power",
+    "regexp": "rlike",
+    "sha": "sha1",
+    "std": "stddev_pop",
+    "stddev": "stddev_pop",
+    "substring": "substr",
+    "to_unix_timestamp": "unix_timestamp",
+    "ucase": "upper",
+    "variance": "var_pop",
+}
+
+_EVERYTHING = OPERATORS | FUNCTIONS | INTRINSICS
+
+
+def kind_of(node: object) -> str | None:
+    """The kind of function that a node calls, if it calls one."""
+    function = _EVERYTHING.get(node.name) if isinstance(node, Call) else None
+    return function.kind if function else None
+
+
+def call(name: str, *args: Expr, distinct: bool = False, line: int | None = None) -> Call:
+    """A typed call, with its arguments cast as Hive would."""
+    try:
+        fitted, result = _EVERYTHING[name].resolve(args)
+    except Mismatch as mismatch:
+        given = ", ".join(str(arg.type) for arg in args)
+        wanted = str(mismatch).replace("!", " constant")
+        raise SqlError(f'"{name}" cannot take ({given})', remedy=f"It takes {wanted}.") from None
+    return Call(name, tuple(fitted), result, distinct, line)
