@@ -20,7 +20,9 @@ def shape_of(type_: Type) -> str:
     elif type_ == DATE:
         shape = r"\d{4}-\d\d?-\d\d?(?: 00:00:00)?"
     elif type_ == TIMESTAMP:
-        shape = r"\d{4}-\d\d?-\d\d?(?:[ T]\d\d?:\d\d:\d\d(?:\.\d{1,9})?)?"
+        # CAST would keep the date, and drop a time of day that it cannot read.
+        clock = r"(?:[01]?\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?"
+        shape = rf"\d{{4}}-\d\d?-\d\d?(?: {clock})?|\d{{4}}-\d\d-\d\dT{clock.replace('[01]?', '[01]')}"
     else:
         shape = ".*"
     return f"^ *(?:{shape}) *$"
