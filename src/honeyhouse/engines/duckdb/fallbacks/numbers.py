@@ -28,7 +28,7 @@ def py_decimal(operator: str, left: str, right: str, scale: int) -> str | None:
 
 def py_round(number: str, places: int, mode: str) -> str:
     value = Decimal(number)
-    if not value.is_finite():
+    if not value.is_finite() or value.adjusted() > 400:
         return number
     step = Decimal(1).scaleb(-max(min(places, 350), -350))
     return f"{EXACT.plus(value.quantize(step, mode, EXACT)):f}"

@@ -80,12 +80,22 @@ def _from_text(to: Type) -> str | None:
             rf" WHEN regexp_full_match({{0}}, ' *[+-]?(?:\d+\.?|\.)\d* *')"
             rf" THEN TRY_CAST(regexp_replace(trim({{0}}), '^([+-]?)(\d*).*', '\10\2') AS {kind}) END"
         )
-    if to.is_numeric:
-        shape = f"({_NUMBER})[dDfF]?|(NaN|[+-]?Infinity)" if to.is_float else f"({_NUMBER})()"
+    if to.is_float:
+        shape = f"^{BLANK}(?:({_NUMBER})[dDfF]?|(NaN|[+-]?Infinity)){BLANK}$"
         return (
             f"CASE WHEN regexp_full_match({{0}}, '{_NUMBER}') THEN TRY_CAST({{0}} AS {kind})"
-            f" WHEN regexp_full_match({{0}}, '{BLANK}(?:{shape}){BLANK}')"
-            rf" THEN TRY_CAST(regexp_replace({{0}}, '^{BLANK}(?:{shape}){BLANK}$', '\1\2') AS {kind}) END"
+            f" WHEN regexp_matches({{0}}, '{shape}')"
+            rf" THEN TRY_CAST(regexp_replace({{0}}, '{shape}', '\1\2') AS {kind}) END"
+        )
+    if to.is_numeric:
+        # With an exponent, DuckDB refuses some numbers that fit.
+        exact = (
+            f"py_round(nullif(regexp_extract({{0}}, '^ *({_NUMBER}) *$',"
+            f" 1), ''), {to.scale}, 'ROUND_HALF_UP')"
+        )
+        return (
+            rf"CASE WHEN regexp_full_match({{0}}, '[+-]?\d+(?:\.\d+)?') THEN TRY_CAST({{0}} AS {kind})"
+            f" ELSE TRY_CAST({exact} AS {kind}) END"
         )
     return {
         types.DATE: _TO_DATE,
@@ -96,9 +106,11 @@ def _from_text(to: Type) -> str | None:
 
 
 def _between_numbers(source: Type, to: Type) -> str:
-    if not to.is_integer:
+    if source.is_float and to.name == "decimal":
         # Through text, a double's digits are the ones that it prints with.
-        inexact = (source.is_float and not to.is_float) or (source.name == "decimal" and to.is_float)
+        return compose(_from_text(to) or "", "CAST({0} AS VARCHAR)")
+    if not to.is_integer:
+        inexact = source.name == "decimal" and to.is_float
         value = f"TRY_CAST({'CAST({0} AS VARCHAR)' if inexact else '{0}'} AS {type_name(to)})"
         overflows = (source, to) == (types.DOUBLE, types.FLOAT)
         return f"coalesce({value}, CAST({{0}} * 1e300 AS FLOAT))" if overflows else value

@@ -10,9 +10,11 @@ from honeyhouse.hiveql.types import BOOLEAN, STRING
 
 def distinct(items: str) -> str:
     """A list's distinct items, in the order in which they first come. list_distinct keeps none."""
-    ranked = f"list_sort(list_transform({items}, lambda item, n: struct_pack(item, n)))"
+    ranked = f"list_sort(list_transform({items}, lambda item, n: struct_pack(item := item, n := n)))"
     firsts = "list_filter(ranked, lambda each, n: n = 1 OR ranked[n - 1].item IS DISTINCT FROM each.item)"
-    in_order = f"list_sort(list_transform({firsts}, lambda each: struct_pack(each.n, each.item)))"
+    in_order = (
+        f"list_sort(list_transform({firsts}, lambda each: struct_pack(n := each.n, item := each.item)))"
+    )
     return let("ranked", ranked, f"list_transform({in_order}, lambda each: each.item)")
 
 

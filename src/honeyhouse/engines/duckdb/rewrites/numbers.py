@@ -50,7 +50,8 @@ def quotient(left: str, left_type: Type, right: str, right_type: Type, to: Type)
         return slow
     a, b = f"({digits(left)} * {10**shift})", digits(right)
     whole = f"sign({a}) * sign({b}) * ((2 * abs({a}) + abs({b})) // nullif(2 * abs({b}), 0))"
-    fast = f"TRY_CAST(CAST({whole} AS VARCHAR) || 'e-{to.scale}' AS {type_name(to)})"
+    unit = f"CAST('{decimal.Decimal(1).scaleb(-to.scale):f}' AS DECIMAL(38, {to.scale}))"
+    fast = f"TRY_CAST(CAST({whole} AS DECIMAL(38, 0)) * {unit} AS {type_name(to)})"
     fits = f"{_within(left, room)} AND {_within(right, MAX_PRECISION - 1 - right_type.scale)}"
     return f"CASE WHEN {fits} THEN {fast} ELSE {slow} END"
 
