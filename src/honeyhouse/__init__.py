@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from honeyhouse.authoring import function, task
 from honeyhouse.errors import (
     CheckError,
     EngineError,
@@ -32,6 +33,8 @@ __all__ = [
     "TransientError",
     "UsageError",
     "Warehouse",
+    "function",
+    "task",
 ]
 
 

@@ -77,14 +77,23 @@ def read_text(path: Path, file: str) -> str:
         raise ProjectError(error.strerror or str(error), file=file) from None
 
 
-def parse_yaml(text: str, file: str) -> Any:
+class _TextLoader(yaml.SafeLoader):
+    """Reads every scalar but null as text, so that `07`, `no` and `1.10` stay as they were typed."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [pair for pair in pairs if pair[0].endswith((":null", ":merge"))]
+        for first, pairs in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def parse_yaml(text: str, file: str, *, as_text: bool = False) -> Any:
     try:
         depth = 0
         for event in yaml.parse(text, Loader=_Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
                 raise too_deep(file)
-        return yaml.load(text, Loader=_Loader) or {}
+        return yaml.load(text, Loader=_TextLoader if as_text else _Loader) or {}
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         raise ProjectError(

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, UsageError
-from honeyhouse.hiveql import template
 from honeyhouse.periods import ALWAYS, parse_period, to_utc
 from honeyhouse.project.loader import load_project
 from honeyhouse.project.nodes import Project, Source
@@ -176,7 +175,7 @@ class Workspace:
         return outcome
 
     def query(self, sql: str) -> pa.RecordBatchReader:
-        return run_query(template.plain(sql, self.settings.vars), self.engine, self.ledger, self.project)
+        return run_query(sql, self.settings.vars, self.engine, self.ledger, self.project)
 
     def close(self) -> None:
         if engine := self.__dict__.pop("engine", None):

@@ -23,7 +23,7 @@ WRONG = {
     "/* task\npublish: true\nchekcs: {}\n*/ SELECT 1": 't.sql:3: the key "chekcs" is unknown. Did you mean "checks"?',
     "/* task\nowner: [a\n*/ SELECT 1": "not valid YAML",
     "/* task\n\nchecks: {not_null: [b]}\n*/ SELECT 1 AS a": 't.sql:3: not_null: b: column "b" is not in',
-    "/* task\npublish: {key: [b]}\n*/ SELECT 1 AS a": 't.sql:2: column "b" is not in t',
+    "/* task\npublish: {key: [b]}\n*/ SELECT 1 AS a": 't.sql:2: unique: b: column "b" is not in t',
     "/* task\nevery: day\n*/ SELECT '{{ hr }}'": "t.sql:2: every: day does not go with {{ hr }}",
     "-- nothing\n": "the file has no SQL",
 }

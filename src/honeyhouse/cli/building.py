@@ -112,7 +112,7 @@ def _show_plan(workspace: Workspace, project: Project, request: Request, format:
     for step in plan.steps:
         if step.reason is not Reason.TOUCH_UP:
             rows += (
-                (table.name, table.partition_of(step.period), str(step.reason)) for table in step.node.outputs
+                (table.name, table.partition_of(step.period), str(step.reason)) for table in step.node.tables
             )
     print_rows(("table", "partition", "reason"), rows, format)
     _say_waiting(plan.waiting)

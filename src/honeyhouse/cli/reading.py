@@ -88,11 +88,16 @@ def lineage(
     table: Annotated[str | None, typer.Argument()] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Show what each table reads; for one table, all that is upstream and downstream of it."""
+    """Show what each table reads; for TABLE, what is around it; for TABLE.COLUMN, where that comes from."""
     from honeyhouse.cli.output import print_rows
+    from honeyhouse.verify.column_lineage import Origin, names_a_column, trace
     from honeyhouse.verify.lineage import Edge, lineage
 
-    edges = lineage(workspace_of(context).project(), table)
+    project = workspace_of(context).project()
+    if table and names_a_column(project, table):
+        print_rows(Origin._fields, trace(project, table), format)
+        return
+    edges = lineage(project, table)
     print_rows(
         Edge._fields,
         ([value or "" for value in edge] for edge in edges) if format is Format.TABLE else edges,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -61,6 +61,8 @@ class Catalog:
     slots: Slots = field(default_factory=Slots)
     intrinsics: bool = False
     lenient: bool = False
+    # Macros and Python functions: each makes an expression of its arguments.
+    functions: Mapping[str, Callable[[Sequence[Expr], Catalog], Expr]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Expressions:
                 only(node, "this", "expression", "negate", "safe", "typed")
                 value = self._binary(node, operator)
                 return call("not", value) if node.args.get("negate") else value
+            if isinstance(node, exp.Anonymous) and (own := self.catalog.functions.get(node.name.lower())):
+                return own([self.bind(arg) for arg in node.expressions], self.catalog)
             method: Callable[[Any], Expr] | None = getattr(self, f"_on_{node.key}", None)
             if method is None:
                 raise refuse(node)

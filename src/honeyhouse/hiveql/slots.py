@@ -63,5 +63,11 @@ class Slots:
     def used_in(self, text: str) -> set[Slot]:
         return {part for part in self.split(text) if isinstance(part, Slot)}
 
+    def shown(self, text: str) -> str:
+        """The text for a message, with each slot by its name."""
+        return "".join(
+            part if isinstance(part, str) else f"{{{{ {part.base} }}}}" for part in self.split(text)
+        )
+
     def fill(self, text: str, period: Period) -> str:
         return "".join(part if isinstance(part, str) else part.at(period) for part in self.split(text))

@@ -138,10 +138,14 @@ def fingerprint(sql: str, slots: Slots) -> str:
     return hashlib.sha256(repr(words).encode()).hexdigest()
 
 
-@lru_cache(maxsize=1)
-def _tokenize(sql: str) -> list[Token]:
+def check_size(sql: str) -> None:
     if len(sql) > MAX_SQL_CHARACTERS:
         raise SqlError(f"the SQL is longer than the limit of {MAX_SQL_CHARACTERS:,} characters")
+
+
+@lru_cache(maxsize=1)
+def _tokenize(sql: str) -> list[Token]:
+    check_size(sql)
     tokenizer = _DIALECT.tokenizer()
     try:
         return tokenizer.tokenize(sql)
@@ -181,9 +185,9 @@ def table_name(table: exp.Table) -> str:
     return ".".join(part.name.lower() for part in table.parts)
 
 
-def tables_read(statement: Syntax) -> set[str]:
-    """Every name that the statement uses as a table's, less those that a CTE in scope has."""
-    return {table_name(t) for t in statement.find_all(exp.Table) if not _is_cte(t, table_name(t))}
+def tables_in(statement: Syntax) -> Iterator[exp.Table]:
+    """Every use of a table in the statement, less those of a name that a CTE in scope has."""
+    return (table for table in statement.find_all(exp.Table) if not _is_cte(table, table_name(table)))
 
 
 def _is_cte(node: Syntax, name: str) -> bool:

@@ -10,6 +10,9 @@ from honeyhouse.hiveql import datepatterns
 from honeyhouse.hiveql.types import STRING, Type
 from honeyhouse.periods import Grain, Period
 
+# The start of the names that Honeyhouse keeps for itself.
+INTERNAL = "hh_"
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
@@ -41,6 +44,10 @@ class Table:
         count = {Grain.NONE: 0, Grain.HOUR: 2}.get(grain, 1)
         partition_by = (Column("ds", STRING), Column("hr", STRING))[:count]
         return Table(name, columns, partition_by, grain, ("yyyy-MM-dd", "HH")[:count])
+
+    @property
+    def is_internal(self) -> bool:
+        return self.name.startswith(INTERNAL)
 
     @property
     def all_columns(self) -> tuple[Column, ...]:

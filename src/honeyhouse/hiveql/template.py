@@ -43,8 +43,8 @@ class Rendered:
         return {slot.base for slot in self.slots.used_in(self.text)}
 
 
-def render(source: str, variables: Mapping[str, Any]) -> Rendered:
-    """Render a task's text. Variables may themselves be templates over the period."""
+def render(source: str, variables: Mapping[str, Any]) -> tuple[Rendered, dict[str, Any]]:
+    """Render a task's Jinja, and its variables, which may themselves be templates over the period."""
     slots = Slots()
     template = _compile(source)
     marked, values = _render(template, variables, lambda slot: _Symbol(slot, slots))
@@ -59,29 +59,32 @@ def render(source: str, variables: Mapping[str, Any]) -> Rendered:
         first = _LINE_MARK.match(line)
         lines.append(int(first[1]) if first else current)
         current = int(marks[-1]) if marks else current
-    rendered = Rendered(_without_comments(_LINE_MARK.sub("", marked)), slots, tuple(lines))
-    return substitute(rendered, values)
+    return Rendered(_without_comments(_LINE_MARK.sub("", marked)), slots, tuple(lines)), values
 
 
-def plain(sql: str, variables: Mapping[str, Any]) -> Rendered:
-    """SQL that is no template, such as an ad hoc query: only `${x}` is replaced."""
-    return substitute(Rendered(_without_comments(sql), Slots()), variables)
+def plain(sql: str) -> Rendered:
+    """SQL that is no template, such as an ad hoc query."""
+    return Rendered(_without_comments(sql), Slots())
 
 
-def substitute(rendered: Rendered, values: Mapping[str, Any]) -> Rendered:
+def values_at(variables: Mapping[str, Any], period: Period) -> dict[str, Any]:
+    return _render(_compile(""), variables, lambda slot: slot.at(period))[1]
+
+
+def substitute(sql: str, values: Mapping[str, Any]) -> str:
     """Replace `${x}`, `${hivevar:x}` and `${hiveconf:x}`."""
 
     def value(match: re.Match[str]) -> str:
         if match[1] not in values:
             raise SqlError(
                 f'the variable "{match[1]}" is not set',
-                line=rendered.source_line(rendered.text.count("\n", 0, match.start()) + 1),
+                line=sql.count("\n", 0, match.start()) + 1,
                 remedy=f"Set it under vars, or pass --var {match[1]}=VALUE.",
             )
         found = values[match[1]]
         return str(found).lower() if isinstance(found, bool) else str(found)
 
-    return replace(rendered, text=_VARIABLE.sub(value, rendered.text))
+    return _VARIABLE.sub(value, sql)
 
 
 def _without_comments(sql: str) -> str:

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import functions, quoting, syntax
-from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.slots import Slot, Slots
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.project.header import Checks, Header
 from honeyhouse.project.nodes import Check
+from honeyhouse.scripts.library import Library
 
 # What the queries call the rows. The runner puts the staged rows in its place.
 PRODUCED = "produced"
 
 
-def bind_checks(header: Header, produced: Table, period_columns: str, catalog: Catalog) -> tuple[Check, ...]:
-    """`period_columns` is SQL for the partition columns that the rows lack, each after a comma."""
-    rows = f"(SELECT *{period_columns} FROM {PRODUCED}) {quoting.name(produced.name)}"
-    catalog = Catalog({PRODUCED: Table(PRODUCED, produced.columns)}, catalog.slots)
+def bind_checks(
+    header: Header, produced: Table, period_columns: Iterable[str], library: Library, slots: Slots
+) -> tuple[Check, ...]:
+    """`period_columns` are those of `ds` and `hr` that a check may use although the rows lack them."""
+    added = "".join(f", '{slots.marker(Slot(name))}' AS {name}" for name in period_columns)
+    rows = f"(SELECT *{added} FROM {PRODUCED}) {quoting.name(produced.name)}"
+    alone = Library(
+        {PRODUCED: Table(PRODUCED, produced.columns)}, functions=library.functions, used=library.used
+    )
     found = []
     key = Checks.model_validate({"unique": list(header.publish.key) if header.publish else []})
     for checks, fatal in ((key, True), (header.checks, True), (header.warn, False)):
@@ -29,7 +34,7 @@ def bind_checks(header: Header, produced: Table, period_columns: str, catalog: C
             found.append(Check(f"min_rows: {checks.min_rows}", min_rows=checks.min_rows, fatal=fatal))
         for label, sql in _counts(checks, rows):
             try:
-                found.append(Check(label, bind_sql(sql, catalog), fatal=fatal))
+                found.append(Check(label, alone.bind(syntax.parse(sql)[0], slots), fatal=fatal))
             except SqlError as error:
                 raise SqlError(f"{label}: {error.cause}", remedy=error.remedy) from None
     return tuple(found)

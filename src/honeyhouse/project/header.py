@@ -33,6 +33,10 @@ class Publish(Model):
     key: OneOrMore[str] = ()
     indexes: OneOrMore[OneOrMore[str]] = ()
 
+    def target(self, table: str) -> str:
+        """The name under which a table is published."""
+        return self.table or table.replace(".", "_")
+
 
 def _switch(value: Any) -> Any:
     return ({} if value else None) if isinstance(value, bool) else value

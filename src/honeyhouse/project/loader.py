@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import graphlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from honeyhouse import documents
 from honeyhouse.errors import HoneyhouseError, MultipleErrors, ProjectError
-from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.tables import INTERNAL, Table
+from honeyhouse.project.drafts import Draft, Surroundings
+from honeyhouse.project.files import files_in
 from honeyhouse.project.header import Header, read_header
+from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Broken, Node, Project, Task
+from honeyhouse.project.python_tasks import draft_python
 from honeyhouse.project.settings import Settings
 from honeyhouse.project.sources import read_source
-from honeyhouse.project.tasks import Draft, bind_task, draft_task
+from honeyhouse.project.sql_files import draft_sql
+from honeyhouse.scripts.library import Library
 
 DEFAULTS_FILE = "_defaults.yaml"
 
@@ -25,71 +30,88 @@ def load_project(
 ) -> Project:
     """`variables` win over those in the files. Without `tasks`, only the sources are read."""
     loader = _Loader(root, settings, variables or {})
-    for path in _files(root / "schemas", ".json"):
-        loader.read(path, is_source=True)
+    for path in files_in(root / "schemas", ".json"):
+        loader.read(path)
     if tasks:
-        for path in _files(root / "sql", ".sql", ".hql"):
-            loader.read(path, is_source=False)
+        loader.read_macros()
+        for path in files_in(root / "sql", ".sql", ".hql", ".py"):
+            loader.read(path)
         loader.bind()
-    return Project(root, settings, loader.nodes)
-
-
-def _files(folder: Path, *suffixes: str) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in suffixes and not hidden and path.is_file():
-            yield path
-
-
-def _broken(name: str, file: str, error: HoneyhouseError, wanted: set[str] | None = None) -> Broken:
-    errors = error.errors if isinstance(error, MultipleErrors) else (error,)
-    return Broken(
-        name=name, file=file, errors=tuple(each.at(file) for each in errors), wanted=frozenset(wanted or ())
-    )
+    return Project(root, settings, loader.nodes, loader.library)
 
 
 class _Loader:
     def __init__(self, root: Path, settings: Settings, variables: Mapping[str, Any]) -> None:
         self.root, self.settings, self.variables = root, settings, variables
         self.nodes: dict[str, Node] = {}
-        self.drafts: dict[str, Draft] = {}
-        self.tables: dict[str, Table] = {}
-        self._owners: dict[str, str] = {}
+        self.library = Library()
+        self._drafts: dict[str, Draft] = {}
+        self._files: dict[str, str] = {}  # by the node's name
+        self._makers: dict[str, str] = {}  # the node behind each table's and view's name
         self._published: dict[str, str] = {}
         self._defaults = {root: Header(vars=settings.vars)}
 
-    def read(self, path: Path, *, is_source: bool) -> None:
+    def _break(self, name: str, file: str, error: HoneyhouseError | None, wanted: Iterable[str] = ()) -> None:
+        errors = error.errors if isinstance(error, MultipleErrors) else filter(None, [error])
+        self.nodes[name] = Broken(
+            name=name,
+            file=file,
+            errors=tuple(each.at(file) for each in errors),
+            wanted=frozenset(wanted),
+            makes=frozenset(table for table, maker in self._makers.items() if maker == name),
+        )
+
+    def read_macros(self) -> None:
+        macros, errors = read_macros(self.root, {**self.settings.vars, **self.variables})
+        self.library.functions = macros.functions
+        for file, error in errors.items():
+            self._break(file, file, error)
+
+    def read(self, path: Path) -> None:
         name, file = path.stem.lower(), path.relative_to(self.root).as_posix()
-        for claimed in (name, f"{name}_rejects") if is_source else (name,):
-            if (owner := self._owners.setdefault(claimed, file)) != file:
-                self.nodes[file] = _broken(
-                    file,
-                    file,
-                    ProjectError(f'{owner} already makes the table "{claimed}"', remedy="Rename one."),
-                )
-                return
+        if (other := self._files.setdefault(name, file)) != file:
+            self._break(
+                file, file, ProjectError(f'{other} already has the name "{name}"', remedy="Rename one.")
+            )
+            return
         try:
-            if not re.fullmatch(r"(?!hh_)[a-z0-9][a-z0-9_]{0,63}", name):
+            if not re.fullmatch(rf"(?!{INTERNAL})[a-z0-9][a-z0-9_]{{0,63}}", name):
                 raise ProjectError(
                     f'"{path.stem}" cannot name a table',
-                    remedy="Name the file with up to 64 letters, digits and _, not starting with hh_.",
+                    remedy=(
+                        f"Name the file with up to 64 letters, digits and _, not starting with {INTERNAL}."
+                    ),
                 )
-            if is_source:
+            if path.suffix.lower() == ".json":
+                self._claim(name, [name, f"{name}_rejects"])
                 self._add(read_source(path, file, self.settings.timezone))
-            else:
-                self.drafts[name] = draft_task(path, file, self._folder_defaults(path.parent), self.variables)
+                return
+            reader = draft_python if path.suffix.lower() == ".py" else draft_sql
+            draft = reader(self.root, file, self._folder_defaults(path.parent), self.variables, self.library)
+            self._claim(name, draft.own_names)
+            self._drafts[name] = draft
         except HoneyhouseError as error:
-            self.nodes[name] = _broken(name, file, error)
+            self._makers.setdefault(name, name)
+            self._break(name, file, error)
+
+    def _claim(self, node: str, tables: Iterable[str]) -> None:
+        for table in sorted(tables):
+            if (maker := self._makers.setdefault(table, node)) != node:
+                raise ProjectError(
+                    f'{self._files[maker]} already writes the table "{table}"',
+                    remedy="Each table has one writer.",
+                )
 
     def _add(self, node: Node) -> None:
         if isinstance(node, Task) and node.header.publish:
-            target = (node.header.publish.table or node.name).lower()
-            if target.startswith(("hh_", "sqlite_")):
-                raise ProjectError(f'"{target}" is a name that the database keeps for itself')
-            if (other := self._published.setdefault(target, node.file)) != node.file:
-                raise ProjectError(f'{other} already publishes the table "{target}"')
+            for table in node.tables:
+                target = node.header.publish.target(table.name).lower()
+                if target.startswith((INTERNAL, "sqlite_")):
+                    raise ProjectError(f'"{target}" is a name that the database keeps for itself')
+                if (other := self._published.setdefault(target, node.file)) != node.file:
+                    raise ProjectError(f'{other} already publishes the table "{target}"')
         self.nodes[node.name] = node
-        self.tables |= {table.name: table for table in node.outputs}
+        self.library.tables.update({table.name: table for table in node.tables})
 
     def _folder_defaults(self, folder: Path) -> Header:
         if folder not in self._defaults:
@@ -101,27 +123,47 @@ class _Loader:
         return self._defaults[folder]
 
     def bind(self) -> None:
-        inputs = {name: draft.inputs for name, draft in self.drafts.items()}
-        for name in self._in_order(inputs):
-            draft = self.drafts[name]
-            # A broken descriptor has no tables, so its rejects go by its name.
-            wanted = {each if each in self.nodes else each.removesuffix("_rejects") for each in inputs[name]}
-            if any(isinstance(self.nodes.get(each), Broken) for each in wanted):
-                self.nodes[name] = Broken(name=name, file=draft.file, wanted=frozenset(wanted))
+        declarers: dict[str, str] = {}
+        for name, draft in self._drafts.items():
+            for table in draft.survey.declares:
+                declarers.setdefault(table, name)
+        self._makers = declarers | self._makers
+        declared: dict[str, Table] = {}
+        # A table that a script fills and does not create must first have been declared.
+        after = {
+            name: {
+                (declarers if self._makers.get(table) == name else self._makers).get(table, name)
+                for table in draft.wants
+            }
+            - {name}
+            for name, draft in self._drafts.items()
+        }
+        for name in self._in_order(after):
+            draft, library = self._drafts[name], self.library.branch()
+            if any(isinstance(self.nodes.get(each), Broken) for each in after[name]):
+                self._break(name, draft.file, None, after[name] | draft.wants - draft.own_names)
                 continue
+            owned = {table for table in draft.survey.declares if self._makers[table] == name}
             try:
-                self._add(bind_task(draft, self.tables, self.settings.timezone))
+                self._add(
+                    draft.bind(
+                        Surroundings(
+                            library, self.settings.timezone, declared, frozenset(owned | draft.survey.fills)
+                        )
+                    )
+                )
+                self.library.views.update({view: library.views[view] for view in draft.survey.views})
             except HoneyhouseError as error:
-                self.nodes[name] = _broken(name, draft.file, error, inputs[name])
+                self._break(name, draft.file, error, draft.wants - draft.own_names)
 
-    def _in_order(self, inputs: dict[str, set[str]]) -> list[str]:
-        """The drafts, each after those that it reads. Those in a cycle are broken, and left out."""
+    def _in_order(self, after: dict[str, set[str]]) -> list[str]:
+        """The drafts, each after those that it needs. Those in a cycle are broken, and left out."""
         while True:
-            graph = {name: sorted(inputs[name] & self.drafts.keys()) for name in self.drafts}
+            graph = {name: sorted(after[name] & self._drafts.keys()) for name in self._drafts}
             try:
                 return list(graphlib.TopologicalSorter(graph).static_order())
             except graphlib.CycleError as found:
                 cycle: list[str] = found.args[1]
                 for name in cycle[1:]:
                     error = ProjectError(f"these tasks read each other in a circle: {' -> '.join(cycle)}")
-                    self.nodes[name] = _broken(name, self.drafts.pop(name).file, error, inputs[name])
+                    self._break(name, self._drafts.pop(name).file, error)

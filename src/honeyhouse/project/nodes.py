@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from honeyhouse.descriptors.compile import Compiler
@@ -19,6 +20,9 @@ from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain
 from honeyhouse.project.header import Header
 from honeyhouse.project.settings import Settings
+from honeyhouse.scripts.library import Library
+from honeyhouse.scripts.outputs import Output
+from honeyhouse.scripts.program import Program
 
 
 def code_hash(*parts: object) -> str:
@@ -37,6 +41,15 @@ class Node:
     code: str = ""
     description: str = ""
     column_descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> list[Table]:
+        """The outputs that users see."""
+        return [table for table in self.outputs if not table.is_internal]
+
+    @property
+    def queries(self) -> Sequence[Query]:
+        return ()
 
     @property
     def inputs(self) -> set[str]:
@@ -92,6 +105,37 @@ class SelectTask(Task):
     def table(self) -> Table:
         return self.outputs[0]
 
+    @property
+    def queries(self) -> Sequence[Query]:
+        return [self.query]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ScriptTask(Task):
+    """`kept` are the tables that it leaves, and `checked` the one to which its checks apply."""
+
+    program: Program
+    kept: tuple[Output, ...]
+    checked: Output | None
+    rendered: Rendered
+
+    @property
+    def queries(self) -> Sequence[Query]:
+        return [put.query for put in self.program.puts]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PythonTask(Task):
+    """`extras` are those of `var`, `ds` and `hr` that its function takes."""
+
+    given: Mapping[str, Query]
+    extras: frozenset[str]
+    variables: Mapping[str, Any]
+
+    @property
+    def queries(self) -> Sequence[Query]:
+        return list(self.given.values())
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Broken(Node):
@@ -99,6 +143,7 @@ class Broken(Node):
 
     errors: tuple[HoneyhouseError, ...] = ()
     wanted: frozenset[str] = frozenset()
+    makes: frozenset[str] = frozenset()
 
     @property
     def inputs(self) -> set[str]:
@@ -112,6 +157,7 @@ class Project:
     root: Path
     settings: Settings
     nodes: Mapping[str, Node]
+    library: Library
 
     @property
     def zone(self) -> ZoneInfo:
@@ -119,12 +165,17 @@ class Project:
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        return {table.name: table for node in self.nodes.values() for table in node.outputs}
+        return {table.name: table for node in self.nodes.values() for table in node.tables}
 
     @cached_property
     def writers(self) -> dict[str, Node]:
         """The node that writes each table."""
-        broken = {name: node for name, node in self.nodes.items() if isinstance(node, Broken)}
+        broken = {
+            name: node
+            for node in self.nodes.values()
+            if isinstance(node, Broken)
+            for name in (node.name, *node.makes)
+        }
         return broken | {table.name: node for node in self.nodes.values() for table in node.outputs}
 
     @property

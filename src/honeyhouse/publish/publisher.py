@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def publish(engine: Engine, ledger: Ledger, table: str, options: Publish, step: Period) -> None:
     """Publish what a step wrote, and take out what has left the warehouse."""
-    name = options.table or table
+    name = options.target(table)
     with ledger.leases.hold(f"publish:{name}") as lease:
         # Read under the lease, so that a published version never goes back.
         stored = ledger.table(table)

@@ -20,7 +20,7 @@ class Target:
 
     @property
     def name(self) -> str:
-        return self.options.table or self.stored.table.name
+        return self.options.target(self.stored.table.name)
 
     @property
     def indexes(self) -> list[list[str]]:

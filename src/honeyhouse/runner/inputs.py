@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.tree import Scan
 from honeyhouse.hiveql.windows import Read, Window
 from honeyhouse.periods import Grain, Period, calendar, to_local
 from honeyhouse.project.nodes import Node, Project, Source
@@ -35,7 +34,9 @@ class Shelf:
         expected: Iterable[Period] = (),
     ) -> None:
         self.table, self.stored, self.complete_through = table, stored, complete_through
-        by_period: dict[Period, list[Partition]] = {period: [] for period in expected}
+        by_period: dict[Period, list[Partition]] = {
+            Period.holding(period.start, table.grain): [] for period in expected
+        }
         for partition in stored.partitions.values() if stored else ():
             if partition.period.grain is table.grain:
                 by_period.setdefault(partition.period, []).append(partition)
@@ -96,23 +97,28 @@ class Reading:
 
     def touches(self, changed: Mapping[str, Collection[Period]]) -> bool:
         return any(
-            any(shelf.periods[at] in changed[read.table.name] for at in reversed(positions))
+            read.table.grain is Grain.NONE
+            or any(shelf.periods[at] in changed[read.table.name] for at in reversed(positions))
             for read, shelf, positions in self.parts
             if changed.get(read.table.name)
         )
 
-    def shown(self, scan: Scan) -> tuple[str, ...]:
-        """The partitions that a scan sees."""
+    def shown(self, alias: str) -> tuple[str, ...]:
+        """The partitions that a read sees."""
         for read, shelf, positions in self.parts:
-            if read.alias == scan.alias and shelf.stored:
+            if read.alias == alias and shelf.stored:
                 found = [partition for at in positions for partition in shelf.partitions[at]]
                 if found and (
-                    shelf.stored.conflict(scan.table)
+                    shelf.stored.conflict(read.table)
                     or any(p.generation != shelf.stored.generation for p in found)
                 ):
-                    raise half_changed(scan.table.name)
+                    raise half_changed(read.table.name)
                 return tuple(partition.name for partition in found)
         return ()
+
+    def partitions_of(self, table: Table) -> set[str]:
+        """The partitions of a table that any read sees."""
+        return {name for read, _, _ in self.parts if read.table == table for name in self.shown(read.alias)}
 
     def awaited(self, project: Project) -> dict[str, list[Period]]:
         """The periods, by table, that the step reads and that are not yet complete."""

@@ -2,49 +2,99 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import SqlError, raise_all
-from honeyhouse.hiveql import syntax, tree, windows
-from honeyhouse.hiveql.bind import bind
-from honeyhouse.hiveql.expressions import Catalog
-from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.template import Rendered
+from honeyhouse.hiveql import template, tree
+from honeyhouse.hiveql.functions import FUNCTIONS
+from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import ALWAYS
+from honeyhouse.project.drafts import reads_of
 from honeyhouse.project.nodes import Broken, Project
+from honeyhouse.runner import functions
 from honeyhouse.runner.inputs import Shelf, half_changed
+from honeyhouse.runner.interpreter import Interpreter
+from honeyhouse.scripts.library import PYTHON, Library
+from honeyhouse.scripts.program import bind_program
+from honeyhouse.scripts.statements import Ask, Statement, read_statements
+from honeyhouse.scripts.survey import survey
 from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import StoredTable
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 def run_query(
-    sql: Rendered, engine: Engine, ledger: Ledger, project: Callable[[], Project]
+    sql: str, variables: Mapping[str, Any], engine: Engine, ledger: Ledger, project: Callable[[], Project]
 ) -> pa.RecordBatchReader:
-    """`project` is called only for a table that was never built, which reads as empty."""
-    statements = syntax.parse(sql.text)
-    if len(statements) != 1:
-        raise SqlError(f"a query is one statement, not {len(statements)}")
-    names = syntax.tables_read(statements[0])
-    stored = {name: table for name in names if (table := ledger.table(name))}
-    tables: dict[str, Table] = {name: each.table for name, each in stored.items()}
-    if unbuilt := names - stored.keys():
-        for node in project().with_upstream(
-            project().writers[name] for name in unbuilt & project().writers.keys()
-        ):
-            raise_all(node.errors if isinstance(node, Broken) else ())
-        tables = project().tables | tables
-    query = bind(statements[0], Catalog(tables))
-    shown: dict[str, tuple[str, ...]] = {}
-    for read in windows.reads(query):
-        if table := stored.get(read.table.name):
-            if table.is_mixed:
-                raise half_changed(read.table.name)
-            shelf = Shelf(table.table, table, None)
-            shown[read.alias] = tuple(
-                p.name for at in shelf.select(read, ALWAYS, is_own=False) for p in shelf.partitions[at]
-            )
-    return engine.query(tree.at_period(query, ALWAYS, lambda scan: shown.get(scan.alias, ())))
+    """The rows of the last statement. What the others create or set is private to this call."""
+    statements, rendered = read_statements(template.plain(sql), variables)
+    if not statements or not isinstance(statements[-1], Ask):
+        raise SqlError("the last statement must be a SELECT")
+    project = cache(project)
+    library = project().library.branch() if _needs_project(statements, ledger) else Library()
+    wanted = survey(statements, library).wants
+    wanted.update(
+        name
+        for view in wanted & library.views.keys()
+        for name in library.inputs_of(library.views[view].query)
+    )
+    stored = {name: table for name in wanted if (table := ledger.table(name))}
+    if unbuilt := wanted - stored.keys():
+        writers = (project().writers[name] for name in unbuilt & project().writers.keys())
+        raise_all(
+            [
+                error
+                for node in project().with_upstream(writers)
+                if isinstance(node, Broken)
+                for error in node.errors
+            ]
+        )
+    library.tables.update({name: each.table for name, each in stored.items()})
+    program = bind_program(statements, library, rendered.slots)
+    assert program.answer
+    queries = {str(number): put.query for number, put in enumerate(program.puts)} | {"": program.answer}
+    shown = {
+        read.alias: _partitions(read, stored.get(read.table.name)) for read in reads_of(queries, library)
+    }
+
+    def whole_table(name: str) -> tree.Query:
+        table = library.tables[name]
+        return tree.Query(tree.read(table, shown[PYTHON + name], table.all_columns))
+
+    lookup = functions.Runner(engine, project, whole_table)
+    run = Interpreter(
+        engine,
+        ALWAYS,
+        lambda key, scan: shown.get(f"{key}:{scan.alias}", ()),
+        lambda query: functions.join_back(query, lookup),
+    )
+    run.run(program)
+    return engine.query(run.prepare(program.answer, ""))
+
+
+def _needs_project(statements: list[Statement], ledger: Ledger) -> bool:
+    """Most queries are one SELECT of Hive's functions over built tables, and need no file read."""
+    [only, *more] = statements
+    if more or not isinstance(only, Ask):
+        return True
+    if any(call.name.lower() not in FUNCTIONS for call in only.query.find_all(exp.Anonymous)):
+        return True
+    return not all(map(ledger.table, Library().inputs_of(only.query)))
+
+
+def _partitions(read: Read, stored: StoredTable | None) -> tuple[str, ...]:
+    if stored is None:
+        return ()
+    if stored.is_mixed:
+        raise half_changed(read.table.name)
+    shelf = Shelf(stored.table, stored, None)
+    return tuple(
+        each.name for at in shelf.select(read, ALWAYS, is_own=False) for each in shelf.partitions[at]
+    )

@@ -75,17 +75,19 @@ def execute(
 ) -> None:
     """Take a step. `on_built` hears of each partition once it is committed; `rows` is None for a drop."""
     ledger = site.ledger
-    with ledger.leases.hold(f"{node.name}/{period.key}") as lease:
+    # Periods that write the same partitions take turns.
+    is_shared = len(node.tables) < len(node.outputs)
+    with ledger.leases.hold(f"{node.name}/{'' if is_shared else period.key}") as lease:
         started, previous = time.monotonic(), ledger.step(node.name, period)
         try:
             if product := produce(previous):
                 _commit(site, node, period, lease, previous, product, started)
                 seconds = round(time.monotonic() - started, 3)
                 for table, writes in product.writes.items():
-                    for partition, _, staged in writes:
+                    for partition, _, staged in () if table.is_internal else writes:
                         on_built(Built(table.name, partition, staged.rows if staged else None, seconds))
             if isinstance(node, Task) and node.header.publish:
-                for table in node.outputs:
+                for table in node.tables:
                     publish(site.engine, ledger, table.name, node.header.publish, period)
             if previous.error and not product:
                 ledger.note_failure(node.name, period, None)

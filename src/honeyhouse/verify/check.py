@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -15,9 +16,10 @@ from honeyhouse.errors import HoneyhouseError, ProjectError, suggest
 from honeyhouse.hiveql import plain, tree
 from honeyhouse.ingest.preview import preview
 from honeyhouse.periods import Period, parse_period
-from honeyhouse.project.nodes import Project, SelectTask, Source
+from honeyhouse.project.drafts import located
+from honeyhouse.project.nodes import Project, ScriptTask, SelectTask, Source, Task
 from honeyhouse.project.settings import FILE
-from honeyhouse.project.tasks import located
+from honeyhouse.runner import functions
 
 _SAMPLE_DAY = "2024-03-01"
 
@@ -36,12 +38,15 @@ def check(project: Project, engine: Engine, embedded: Engine) -> list[Honeyhouse
             if isinstance(node, Source):
                 engine.validate(node.compiler.query(node.compiler.plain_layout))
                 errors += _sample_errors(project, embedded, node)
-            elif isinstance(node, SelectTask):
+            elif isinstance(node, Task):
                 period = Period.holding(datetime.fromisoformat(_SAMPLE_DAY), node.grain)
-                with located(node.file, node.rendered):
-                    engine.validate(tree.at_period(node.query, period))
-                for query in filter(None, (each.query for each in node.checks)):
-                    engine.validate(tree.at_period(query, period))
+                with (
+                    located(node.file, node.rendered)
+                    if isinstance(node, SelectTask | ScriptTask)
+                    else nullcontext()
+                ):
+                    for query in (*node.queries, *filter(None, (each.query for each in node.checks))):
+                        engine.validate(functions.join_back(tree.at_period(query, period), functions.no_rows))
         except HoneyhouseError as error:
             errors.append(error.at(node.file))
     return errors

@@ -30,8 +30,10 @@ def lineage(project: Project, table: str | None = None) -> Iterator[Edge]:
         related = {*project.with_upstream(chosen), *project.with_downstream(chosen)}
         nodes = [node for node in nodes if node in related]
     for node in nodes:
-        inputs = dict.fromkeys([*(read.table.name for read in node.reads), *sorted(node.inputs)])
-        for output in node.outputs or (node,):
+        inputs = dict.fromkeys(
+            [*(read.table.name for read in node.reads if not read.table.is_internal), *sorted(node.inputs)]
+        )
+        for output in node.tables or (node,):
             every = str(output.grain)
             if not inputs:
                 yield Edge(output.name, None, None, every, node.file)

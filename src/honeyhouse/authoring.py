@@ -1,0 +1,56 @@
+"""The decorators with which a project's Python files define tasks and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The attributes under which a decorated function carries what it was declared with.
+TASK, FUNCTION = "__honeyhouse_task__", "__honeyhouse_function__"
+
+
+def task(*, inputs: Mapping[str, str], columns: Mapping[str, str], **header: Any) -> Callable[[F], F]:
+    """Make the file `sql/FOLDER/NAME.py` a task that writes the table NAME.
+
+    Each of `inputs` is a HiveQL query, whose rows the function gets as a `pyarrow.Table` under that
+    name. It may also take `var`, `ds` and `hr`. It returns a `pyarrow.Table` with `columns`, which
+    maps names to Hive types. Other keywords are those of a SQL task's header.
+    """
+
+    def declare(function: F) -> F:
+        setattr(function, TASK, (dict(inputs), dict(columns), header))
+        return function
+
+    return declare
+
+
+@overload
+def function(body: F, /) -> F: ...
+@overload
+def function(
+    *, returns: str | None = None, tables: Sequence[str] | Mapping[str, Callable[[Any], Any]] = ()
+) -> Callable[[F], F]: ...
+def function(
+    body: Any = None,
+    /,
+    *,
+    returns: str | None = None,
+    tables: Sequence[str] | Mapping[str, Callable[[Any], Any]] = (),
+) -> Any:
+    """Let HiveQL call a function of a file in `macros/`.
+
+    Types come from its annotations; `returns` is a Hive type, where those cannot say it. A parameter
+    in `tables` takes a table's name in SQL, and here its rows as a `pyarrow.Table`, or whatever the
+    callable that it maps to makes of them, once for all calls.
+    """
+
+    def declare(function: F) -> F:
+        names = [tables] if isinstance(tables, str) else tables
+        setattr(
+            function, FUNCTION, (returns, dict(names) if isinstance(names, Mapping) else dict.fromkeys(names))
+        )
+        return function
+
+    return declare(body) if body else declare

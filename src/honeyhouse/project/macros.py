@@ -1,0 +1,112 @@
+"""The folder `macros/`: SQL macros and Python functions that every query may call."""
+
+from __future__ import annotations
+
+import datetime
+import inspect
+import typing
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any
+
+from honeyhouse import authoring, documents
+from honeyhouse.errors import HoneyhouseError, ProjectError
+from honeyhouse.hiveql import functions, syntax, template, types
+from honeyhouse.hiveql.slots import Slots
+from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.tree import Literal
+from honeyhouse.project import modules
+from honeyhouse.project.files import files_in
+from honeyhouse.scripts.library import Library, Macro, PythonFunction
+from honeyhouse.scripts.statements import CreateMacro, read_statements
+
+_TYPES = {
+    str: types.STRING,
+    int: types.BIGINT,
+    float: types.DOUBLE,
+    bool: types.BOOLEAN,
+    bytes: types.BINARY,
+    datetime.date: types.DATE,
+    datetime.datetime: types.TIMESTAMP,
+}
+
+
+def read_macros(root: Path, variables: dict[str, Any]) -> tuple[Library, dict[str, HoneyhouseError]]:
+    """A library of the functions, and the error of each file that has one."""
+    library, errors = Library(), {}
+    places: dict[str, tuple[str, int | None]] = {}
+    for path in files_in(root / "macros", ".sql", ".hql", ".py"):
+        file = path.relative_to(root).as_posix()
+        try:
+            for function, line in (
+                _python(root, file) if path.suffix == ".py" else _sql(path, file, variables)
+            ):
+                if function.name in places or function.name in functions.FUNCTIONS:
+                    owner = places.get(function.name, ("Hive",))[0]
+                    raise ProjectError(f'{owner} already has a function "{function.name}"', line=line)
+                library.functions[function.name], places[function.name] = function, (file, line)
+        except HoneyhouseError as error:
+            errors[file] = error.at(file)
+    for name, function in library.functions.items():
+        # One that names a table can be tried only where it is called, once the tables are known.
+        if isinstance(function, Macro) and not library.inputs_of(function.body):
+            try:
+                function([Literal(None, each.type) for each in function.parameters], library.catalog(Slots()))
+            except HoneyhouseError as error:
+                errors.setdefault(places[name][0], error.at(*places[name]))
+    return library, errors
+
+
+def _sql(path: Path, file: str, variables: dict[str, Any]) -> Iterator[tuple[Macro, int]]:
+    rendered = template.plain(documents.read_text(path, file))
+    for each in read_statements(rendered, variables)[0]:
+        if not isinstance(each, CreateMacro):
+            raise ProjectError("a file in macros/ holds only CREATE TEMPORARY MACRO", line=each.line)
+        yield Macro(each.name, each.fingerprint, each.parameters, each.body, rendered.slots), each.line
+
+
+def _python(root: Path, file: str) -> Iterator[tuple[PythonFunction, int]]:
+    code = modules.file_code(root, file)
+    for name, body in modules.declared_in(root, file, authoring.FUNCTION).items():
+        line = inspect.unwrap(body).__code__.co_firstlineno
+        try:
+            with modules.blamed(root / file, file):
+                yield _signature(name, body, code, file), line
+        except HoneyhouseError as error:
+            raise error.at(file, line) from None
+
+
+def _signature(name: str, body: Callable[..., Any], code: str, file: str) -> PythonFunction:
+    returns, tables = getattr(body, authoring.FUNCTION)
+    hints, parameters = typing.get_type_hints(body), inspect.signature(body).parameters
+    if unknown := tables.keys() - parameters.keys():
+        raise ProjectError(f'"tables" names {min(unknown)}, which is no parameter of {name}')
+    columns = tuple(
+        Column(each, types.STRING if each in tables else _hive_type(hints.get(each), each))
+        for each in parameters
+    )
+    if nested := [column.name for column in columns if column.type.is_nested]:
+        raise ProjectError(f"{nested[0]} cannot be a list or a dict: rows are joined back by their arguments")
+    required = sum(each.default is each.empty for each in parameters.values())
+    result = syntax.parse_type(returns) if returns else _hive_type(hints.get("return"), "the result")
+    return PythonFunction(name, code, file, columns, required, frozenset(tables), result)
+
+
+def accepts_null(hint: Any) -> bool:
+    return typing.get_origin(hint) in (UnionType, typing.Union) and NoneType in typing.get_args(hint)
+
+
+def _hive_type(hint: Any, of: str) -> types.Type:
+    origin, args = typing.get_origin(hint), [each for each in typing.get_args(hint) if each is not NoneType]
+    if accepts_null(hint) and len(args) == 1:
+        return _hive_type(args[0], of)
+    if (origin, len(args)) in ((list, 1), (dict, 2)):
+        return types.Type(
+            "array" if origin is list else "map", items=tuple(_hive_type(each, of) for each in args)
+        )
+    if hint not in _TYPES:
+        raise ProjectError(
+            f"{of} needs a type annotation", remedy="Use str, int, float, bool, bytes, date or datetime."
+        )
+    return _TYPES[hint]

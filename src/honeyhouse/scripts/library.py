@@ -1,0 +1,201 @@
+"""What a query may name beyond Hive's own functions: tables, views, macros and Python functions."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from honeyhouse.errors import SqlError, suggest
+from honeyhouse.hiveql import syntax, tree
+from honeyhouse.hiveql.bind import bind
+from honeyhouse.hiveql.expressions import Catalog, Expressions
+from honeyhouse.hiveql.scope import Scope
+from honeyhouse.hiveql.signatures import cast
+from honeyhouse.hiveql.slots import Slots
+from honeyhouse.hiveql.syntax import Syntax
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tree import Call, Expr, Literal, Query
+from honeyhouse.hiveql.types import STRING, Type
+
+# A call of a Python function has this before its name. No engine sees one: the runner does it.
+PYTHON = "python:"
+_DEFAULT = "default."
+
+
+@dataclass(frozen=True)
+class Macro:
+    """`slots` are those of the text that it was written in."""
+
+    name: str
+    code: str
+    parameters: tuple[Column, ...]
+    body: Syntax
+    slots: Slots
+
+    def __call__(self, args: Sequence[Expr], catalog: Catalog) -> Expr:
+        _check_count(self.name, self.parameters, len(self.parameters), args)
+        given = {each.name: cast(arg, each.type) for each, arg in zip(self.parameters, args, strict=True)}
+        # Without itself in scope, a macro cannot call itself for ever.
+        others = {name: function for name, function in catalog.functions.items() if name != self.name}
+        inner = replace(catalog, slots=self.slots, functions=others)
+        try:
+            value = Expressions(inner, Scope(fallback=given), _no_subquery).bind(self.body)
+        except SqlError as error:
+            if not args or not error.cause.startswith("in the macro"):
+                error.cause = f"in the macro {self.name}: {error.cause}"
+            error.line = None
+            raise
+        # Its lines are those of another file.
+        return tree.transform(
+            value, lambda node: replace(node, line=None) if isinstance(node, Call) else node
+        )
+
+
+@dataclass(frozen=True)
+class PythonFunction:
+    """The signature of an `@function`. `tables` are the parameters that take a table's name."""
+
+    name: str
+    code: str
+    file: str
+    parameters: tuple[Column, ...]
+    required: int
+    tables: frozenset[str]
+    returns: Type
+
+    def __call__(self, args: Sequence[Expr], catalog: Catalog) -> Expr:
+        _check_count(self.name, self.parameters, self.required, args)
+        pairs = list(zip(self.parameters, args, strict=False))
+        for parameter, arg in pairs:
+            if parameter.name in self.tables and not (isinstance(arg, Literal) and arg.type == STRING):
+                raise SqlError(
+                    f'the argument {parameter.name} of "{self.name}" must be a table\'s name in quotes'
+                )
+        call = Call(PYTHON + self.name, tuple(cast(arg, each.type) for each, arg in pairs), self.returns)
+        for name in self.tables_of(call).values():
+            if name not in catalog.tables:
+                raise SqlError(f'there is no table "{name}"', remedy=suggest(name, catalog.tables))
+        return call
+
+    def tables_of(self, call: Call) -> dict[str, str]:
+        """The table that a call names, for each parameter that takes one."""
+        pairs = zip(self.parameters, call.args, strict=False)
+        return {
+            p.name: str(arg.value).lower()
+            for p, arg in pairs
+            if p.name in self.tables and isinstance(arg, Literal)
+        }
+
+
+def python_calls(node: tree.Node) -> list[Call]:
+    return [each for each in tree.walk(node) if isinstance(each, Call) and each.name.startswith(PYTHON)]
+
+
+def _check_count(name: str, parameters: Sequence[Column], required: int, args: Sequence[Expr]) -> None:
+    if not required <= len(args) <= len(parameters):
+        wanted = ", ".join(f"{each.name} {each.type}" for each in parameters)
+        raise SqlError(f'"{name}" is given {len(args)} arguments', remedy=f"It takes ({wanted}).")
+
+
+def _no_subquery(node: Syntax, scope: Scope) -> tree.Body:
+    raise SqlError("a macro cannot hold a query")
+
+
+@dataclass(frozen=True)
+class View:
+    """A view is written out wherever it is read, so its reader depends on the tables beneath."""
+
+    code: str
+    query: Syntax
+    names: tuple[str, ...]
+
+
+@dataclass
+class Library:
+    """`used` gathers the code of each view and function that a bound query has drawn on."""
+
+    tables: MutableMapping[str, Table] = field(default_factory=dict)
+    views: MutableMapping[str, View] = field(default_factory=dict)
+    functions: MutableMapping[str, Macro | PythonFunction] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+
+    def branch(self) -> Library:
+        """A library that has all of this one, and whose own additions stay its own."""
+        return Library(ChainMap({}, self.tables), ChainMap({}, self.views), ChainMap({}, self.functions))
+
+    def catalog(self, slots: Slots) -> Catalog:
+        return Catalog(self.tables, slots, functions=self.functions)
+
+    def bind(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
+        with syntax.shallow():
+            statement = self.expand(statement)
+        qualified = {_DEFAULT + name: self.tables[name] for name in _names(statement) if name in self.tables}
+        self.used.update(self.functions[name].code for name in self._calls(statement))
+        return bind(
+            statement, replace(self.catalog(slots), tables=ChainMap(qualified, self.tables), lenient=lenient)
+        )
+
+    def expand(self, statement: Syntax) -> Syntax:
+        """The query with its views written out, and its tables' names in full."""
+        if not any(
+            self._resolve(table) in self.views or table.meta.get("database")
+            for table in syntax.tables_in(statement)
+        ):
+            return statement
+        statement = statement.copy()
+        for table in list(syntax.tables_in(statement)):
+            name = self._resolve(table)
+            if view := self.views.get(name):
+                self.used.add(view.code)
+                alias = exp.TableAlias(
+                    this=exp.to_identifier(table.alias_or_name),
+                    columns=list(map(exp.to_identifier, view.names)),
+                )
+                table.replace(exp.Subquery(this=view.query.copy(), alias=alias))
+            elif "." in name:
+                table.set("db", exp.to_identifier(name.partition(".")[0]))
+        return statement
+
+    def define_view(self, name: str, code: str, query: Syntax, names: tuple[str, ...]) -> None:
+        query = self.expand(query).copy()
+        for table in syntax.tables_in(query):
+            # In full, lest a CTE of the view's reader be taken for the table.
+            table.set("db", table.args.get("db") or exp.to_identifier(_DEFAULT[:-1]))
+        self.views[name] = View(code + "".join(sorted(self.used)), query, names)
+
+    def inputs_of(self, statement: Syntax) -> set[str]:
+        """Every name by which the statement may mean a table or a view."""
+        names = {name for table in syntax.tables_in(statement) for name in candidates(table)}
+        called = [self.functions[name] for name in self._calls(statement)]
+        if any(isinstance(each, PythonFunction) and each.tables for each in called):
+            for part in (statement, *(each.body for each in called if isinstance(each, Macro))):
+                calls = (each for each in part.find_all(exp.Anonymous) if each.name.lower() in self.functions)
+                names.update(arg.name.lower() for call in calls for arg in call.expressions if arg.is_string)
+        return names
+
+    def _resolve(self, table: exp.Table) -> str:
+        names = candidates(table)
+        return next((name for name in names if name in self.tables or name in self.views), names[0])
+
+    def _calls(self, statement: Syntax) -> set[str]:
+        found: set[str] = set()
+        pending = [statement] if self.functions else []
+        while pending:
+            new = {call.name.lower() for call in pending.pop().find_all(exp.Anonymous)} - found
+            found.update(name for name in new if name in self.functions)
+            pending += (each.body for name in new if isinstance(each := self.functions.get(name), Macro))
+        return found
+
+
+def candidates(table: exp.Table) -> list[str]:
+    """After `USE db`, a bare name is the database's table or, if there is none, the project's."""
+    name, database = syntax.table_name(table), table.meta.get("database")
+    return [f"{database}.{name}", name] if database and "." not in name else [name.removeprefix(_DEFAULT)]
+
+
+def _names(statement: Syntax) -> Iterable[str]:
+    written: Iterator[str] = map(syntax.table_name, syntax.tables_in(statement))
+    return {name.removeprefix(_DEFAULT) for name in written if name.startswith(_DEFAULT)}
