@@ -5,10 +5,10 @@ columns:
   kind: bots or people.
 */
 SELECT
-  if(is_bot, 'bots', 'people') AS kind,
+  if(is_bot(agent), 'bots', 'people') AS kind,
   count(*) AS requests,
   count(DISTINCT ip) AS visitors,
   coalesce(sum(bytes), 0) AS bytes
-FROM traffic_requests
+FROM access_log
 WHERE ds = '{{ ds }}'
-GROUP BY is_bot
+GROUP BY is_bot(agent)

@@ -5,8 +5,8 @@ columns:
   people: Distinct addresses, other than bots', that met the error.
 */
 WITH errors AS (
-  SELECT path, status, count(*) AS requests, count(DISTINCT if(is_bot, NULL, ip)) AS people
-  FROM traffic_requests
+  SELECT path, status, count(*) AS requests, count(DISTINCT if(is_bot(agent), NULL, ip)) AS people
+  FROM access_log
   WHERE ds = '{{ ds }}' AND status >= 400 AND path IS NOT NULL
   GROUP BY path, status
 ),

@@ -9,11 +9,12 @@ columns:
 */
 WITH referred AS (
   SELECT
-    ip, is_pageview,
-    lower(path) RLIKE '[.]({{ var.asset_endings }})$' AS is_asset,
+    ip,
+    is_pageview(method, path, status, agent) AS is_pageview,
+    is_asset(path) AS is_asset,
     regexp_replace(lower(parse_url(referrer, 'HOST')), '^www[.]', '') AS host
-  FROM traffic_requests
-  WHERE ds = '{{ ds }}' AND NOT is_bot
+  FROM access_log
+  WHERE ds = '{{ ds }}' AND NOT is_bot(agent)
 ),
 hosts AS (
   SELECT

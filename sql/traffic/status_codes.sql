@@ -6,7 +6,7 @@ columns:
 */
 WITH counted AS (
   SELECT status, count(*) AS requests
-  FROM traffic_requests
+  FROM access_log
   WHERE ds = '{{ ds }}'
   GROUP BY status
 )

@@ -7,8 +7,8 @@ columns:
 */
 WITH pages AS (
   SELECT path, count(*) AS pageviews, count(DISTINCT ip) AS visitors
-  FROM traffic_requests
-  WHERE ds = '{{ ds }}' AND is_pageview
+  FROM access_log
+  WHERE ds = '{{ ds }}' AND is_pageview(method, path, status, agent)
   GROUP BY path
 ),
 ranked AS (

@@ -15,7 +15,7 @@ SELECT
   count(*) AS requests,
   count(DISTINCT ip) AS visitors,
   coalesce(sum(bytes), 0) AS bytes,
-  count(if(is_pageview, 1, NULL)) AS pageviews,
+  count(if(is_pageview(method, path, status, agent), 1, NULL)) AS pageviews,
   count(if(status >= 400, 1, NULL)) AS errors
-FROM traffic_requests
+FROM access_log
 WHERE ds = '{{ ds }}'

@@ -10,7 +10,7 @@ SELECT
   count(*) AS requests,
   count(DISTINCT ip) AS visitors,
   coalesce(sum(bytes), 0) AS bytes,
-  count(if(is_pageview, 1, NULL)) AS pageviews
-FROM traffic_requests
+  count(if(is_pageview(method, path, status, agent), 1, NULL)) AS pageviews
+FROM access_log
 WHERE ds = '{{ ds }}'
 GROUP BY hour(ts)

@@ -9,8 +9,8 @@ columns:
 */
 WITH views AS (
   SELECT ip, ts, path, unix_timestamp(ts) AS second
-  FROM traffic_requests
-  WHERE ds = '{{ ds }}' AND is_pageview
+  FROM access_log
+  WHERE ds = '{{ ds }}' AND is_pageview(method, path, status, agent)
 ),
 paused AS (
   SELECT ip, ts, path, second, second - lag(second) OVER (PARTITION BY ip ORDER BY second, path) AS pause

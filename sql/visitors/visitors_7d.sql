@@ -7,6 +7,6 @@ columns:
 */
 SELECT
   count(DISTINCT ip) AS visitors,
-  count(DISTINCT if(is_pageview, ip, NULL)) AS people
-FROM traffic_requests
+  count(DISTINCT if(is_pageview(method, path, status, agent), ip, NULL)) AS people
+FROM access_log
 WHERE ds BETWEEN date_sub('{{ ds }}', 6) AND '{{ ds }}'
