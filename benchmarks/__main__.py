@@ -6,6 +6,7 @@ import sys
 NAMES = [
     "load",
     "idle_run",
+    "cluster",
 ]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import HoneyhouseError, UsageError
+from honeyhouse.errors import HoneyhouseError, TransientError, UsageError
+from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, parse_period, to_utc
 from honeyhouse.project.loader import load_project
 from honeyhouse.project.nodes import Project, Source
 from honeyhouse.project.settings import Target, choose_target, read_settings
+from honeyhouse.runner.outside import look_outside
 from honeyhouse.runner.plan import Plan, Request, Step, make_plan, selected
 from honeyhouse.runner.query import run_query
 from honeyhouse.runner.run import Outcome, run_plan
@@ -65,7 +68,17 @@ class Workspace:
 
     def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
         """The project's files as they are now."""
-        return load_project(self.root, self.settings, variables, tasks=tasks)
+        return load_project(self.root, self.settings, variables, tasks=tasks, describe=self._describe)
+
+    def _describe(self, name: str) -> Table | None:
+        """An outside table's columns. While its server is down, they are as last seen."""
+        try:
+            found = self.engine.outside(name)
+        except TransientError:
+            if stored := self.ledger.table(name):
+                return stored.table
+            raise
+        return found.table if found else None
 
     def site(self, project: Project) -> Site:
         return Site(project, self.engine, self.ledger)
@@ -151,6 +164,7 @@ class Workspace:
         }
 
     def plan(self, project: Project, request: Request) -> Plan:
+        look_outside(selected(project, request), self.engine, self.ledger)
         reparsed = [source.name for source in self.sources_to_parse(project, request)]
         return make_plan(project, self.ledger, request, reparsed=reparsed)
 
@@ -168,6 +182,7 @@ class Workspace:
             except HoneyhouseError as error:
                 outcome.errors.append(error.at(source.file))
                 failed.append(source.name)
+        look_outside(selected(project, request), self.engine, self.ledger)
         plan = make_plan(project, self.ledger, request, failed=failed)
         outcome.errors += plan.errors
         outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
@@ -175,6 +190,12 @@ class Workspace:
         return outcome
 
     def query(self, sql: str) -> pa.RecordBatchReader:
+        words = set(re.findall(r"\w+", f"{sql} {self.settings.vars}".lower()))
+        if named := [name for name in map(str.lower, self.settings.tables) if words >= set(name.split("."))]:
+            project = self.project()
+            look_outside(
+                (project.nodes[name] for name in named if name in project.nodes), self.engine, self.ledger
+            )
         return run_query(sql, self.settings.vars, self.engine, self.ledger, self.project)
 
     def close(self) -> None:

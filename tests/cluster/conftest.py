@@ -6,6 +6,7 @@ or HONEYHOUSE_TEST_HDFS with HONEYHOUSE_TEST_WEBHDFS.
 
 import os
 from contextlib import ExitStack, closing
+from uuid import uuid4
 
 import pytest
 
@@ -44,7 +45,27 @@ def spark_port(request):
 @pytest.fixture(scope="session")
 def hive_cursor(hive_port):
     """A raw PyHive cursor on Apache Hive, with the server's own settings."""
-    from pyhive import hive
+    with closing(servers.raw_cursor(hive_port)) as cursor:
+        yield cursor
 
-    with closing(hive.connect("127.0.0.1", hive_port, username="test")) as connection:
-        yield connection.cursor()
+
+@pytest.fixture(scope="session")
+def new_target(hdfs):
+    """A function from a server's port to the settings of a target with an empty database and storage."""
+
+    def new(port):
+        name = f"t{uuid4().hex[:12]}"
+        return {"engine": f"hive://test@127.0.0.1:{port}/{name}", "storage": f"{hdfs[1]}/targets/{name}"}
+
+    return new
+
+
+@pytest.fixture(params=["hive", "spark"])
+def server(request):
+    return request.param
+
+
+@pytest.fixture
+def target(request, server, new_target):
+    """An empty target on each server."""
+    return new_target(request.getfixturevalue(f"{server}_port"))

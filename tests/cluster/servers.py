@@ -235,6 +235,16 @@ def start_spark(stack, folder, hdfs, master="local[2]", settings=None):
     return server.wait()
 
 
+def raw_cursor(port):
+    """A PyHive cursor with the server's own settings. Closing it ends its session."""
+    from pyhive import hive
+
+    connection = hive.connect("127.0.0.1", port, username="test")
+    cursor = connection.cursor()
+    cursor.close = connection.close
+    return cursor
+
+
 def main(folder):
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     folder.mkdir(parents=True)

@@ -106,7 +106,16 @@ def lineage(
 
 
 @commands.command()
-def ddl(context: typer.Context, table: str) -> None:
+def ddl(
+    context: typer.Context,
+    table: str,
+    location: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="For a source: a table and a view that read its raw files in this folder."
+        ),
+    ] = None,
+) -> None:
     """Print a table's Hive DDL."""
     from honeyhouse.hiveql.ddl import create_table
     from honeyhouse.project.nodes import Broken
@@ -118,6 +127,13 @@ def ddl(context: typer.Context, table: str) -> None:
     raise_all(
         [error for each in project.with_upstream([node]) if isinstance(each, Broken) for error in each.errors]
     )
+    if location is not None:
+        from honeyhouse.descriptors.standalone import standalone
+        from honeyhouse.engines import hive_views
+
+        created, rows = standalone(project.source(name).compiler, location)
+        print(";\n\n".join([created, *hive_views(f"{name}_view", rows, project.settings.timezone)]) + ";")
+        return
     described = name == node.name
     print(
         create_table(

@@ -97,15 +97,19 @@ def _nginx(layers: Layers, version: Version, line: str) -> Extraction:
     )
 
 
-def _regex(layers: Layers, version: Version, line: str) -> Extraction:
-    written = version.pattern or ""
+def groups_of(written: str) -> tuple[str, list[str]]:
+    """A pattern with its groups' names taken out, and those names."""
     groups = [
         match[2] or f"group {n}" for n, match in enumerate((m for m in _GROUP.finditer(written) if m[1]), 1)
     ]
     if not groups:
         raise ProjectError("the pattern has no groups", remedy="Put parentheses around each field.")
     # Java allows no underscore in a group's name.
-    unnamed = _GROUP.sub(lambda match: "(" if match[1] else match[0], written)
+    return _GROUP.sub(lambda match: "(" if match[1] else match[0], written), groups
+
+
+def _regex(layers: Layers, version: Version, line: str) -> Extraction:
+    unnamed, groups = groups_of(version.pattern or "")
     pattern = text(f"^(?:{unnamed}){'' if version.extra_fields == 'ignore' else '$'}")
     found = layers.let(f"CASE WHEN {line} RLIKE {pattern} THEN _groups({line}, {pattern}, {len(groups)}) END")
     names = _by_name_or_position(version.read_fields, groups, groups, "the pattern has no group")

@@ -8,18 +8,38 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import ProjectError
+from honeyhouse.errors import EngineError, ProjectError
+from honeyhouse.hiveql.tree import Query
 from honeyhouse.project.settings import Target
 
 
 def open_engine(target: Target, timezone: str) -> Engine:
+    kind = target.engine.partition(":")[0]
+    if kind in ("hive", "hive+http", "hive+https"):
+        try:
+            from honeyhouse.engines.hive.engine import HiveEngine
+        except ModuleNotFoundError as error:
+            raise EngineError(
+                f"the Hive engine needs the package {error.name}",
+                remedy='Run `pip install ".[hive]"` in a checkout of Honeyhouse.',
+            ) from None
+        return HiveEngine(target.engine, target.storage, timezone)
     if target.engine != "duckdb":
-        raise ProjectError(f'there is no engine "{target.engine.partition(":")[0]}"', remedy="Use duckdb.")
+        raise ProjectError(
+            f'there is no engine "{kind}"', remedy="Use duckdb, or hive://user@host:10000/database."
+        )
     if "://" in target.storage:
         raise ProjectError("the duckdb engine needs a local folder as its storage", file="warehouse.yaml")
     from honeyhouse.engines.duckdb.engine import DuckDBEngine
 
     return DuckDBEngine(Path(target.storage), timezone)
+
+
+def hive_views(name: str, query: Query, timezone: str) -> list[str]:
+    """The DDL for a compiled descriptor as a view in Apache Hive. Needs no server, and no extra."""
+    from honeyhouse.engines.hive.renderer import HiveRenderer
+
+    return HiveRenderer(timezone, lambda _: set()).views(name, query)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -40,6 +40,14 @@ class Parsed:
     rejects: Staged | None = None
 
 
+class Found(NamedTuple):
+    """A table that someone else fills. A partition's `stamp` changes when it is rewritten."""
+
+    table: Table
+    partitions: Callable[[], list[str]]
+    stamp: Callable[[str], str]
+
+
 class Engine(Protocol):
     """Methods raise `SqlError` for what the engine refuses, `TransientError` where another try
     may succeed, and `EngineError` otherwise. One thread uses an engine; any may `cancel`.
@@ -73,6 +81,9 @@ class Engine(Protocol):
 
     def drop(self, table: Table, partition: str) -> None:
         """Remove a partition, if it is there."""
+
+    def outside(self, name: str) -> Found | None:
+        """A table as the engine's own catalog has it, if it has. Its `grain` is not known."""
 
     def discard(self) -> None:
         """Remove all that this engine has staged and not committed."""

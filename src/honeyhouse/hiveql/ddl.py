@@ -34,6 +34,24 @@ def create_table(table: Table, description: str = "", comments: Mapping[str, str
     return "\n".join([*clauses, "STORED AS PARQUET"])
 
 
+def create_text_table(
+    table: Table, serde: str, properties: Mapping[str, str], location: str, skipped_lines: int
+) -> str:
+    pairs = ",\n".join(
+        f"  {quoting.text(name)} = {quoting.text(value)}" for name, value in properties.items()
+    )
+    clauses = [
+        f"CREATE EXTERNAL TABLE IF NOT EXISTS {table_name(table.name)} {column_list(table.columns)}",
+        f"ROW FORMAT SERDE {quoting.text(serde)}",
+        f"WITH SERDEPROPERTIES (\n{pairs}\n)",
+        "STORED AS TEXTFILE",
+        f"LOCATION {quoting.text(location)}",
+    ]
+    if skipped_lines:
+        clauses.append(f"TBLPROPERTIES ('skip.header.line.count' = '{skipped_lines}')")
+    return "\n".join(clauses)
+
+
 def _comment(description: str) -> str:
     # The metastore holds 256 characters of a comment.
     return quoting.text(" ".join(description.split())[:250])

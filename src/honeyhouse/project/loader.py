@@ -16,8 +16,9 @@ from honeyhouse.project.files import files_in
 from honeyhouse.project.header import Header, read_header
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Broken, Node, Project, Task
+from honeyhouse.project.outside import Describe, read_outside
+from honeyhouse.project.settings import FILE, Settings
 from honeyhouse.project.python_tasks import draft_python
-from honeyhouse.project.settings import Settings
 from honeyhouse.project.sources import read_source
 from honeyhouse.project.sql_files import draft_sql
 from honeyhouse.scripts.library import Library
@@ -26,13 +27,19 @@ DEFAULTS_FILE = "_defaults.yaml"
 
 
 def load_project(
-    root: Path, settings: Settings, variables: Mapping[str, Any] | None = None, *, tasks: bool = True
+    root: Path,
+    settings: Settings,
+    variables: Mapping[str, Any] | None = None,
+    *,
+    tasks: bool = True,
+    describe: Describe = lambda _: None,
 ) -> Project:
     """`variables` win over those in the files. Without `tasks`, only the sources are read."""
     loader = _Loader(root, settings, variables or {})
     for path in files_in(root / "schemas", ".json"):
         loader.read(path)
     if tasks:
+        loader.add_outside(describe)
         loader.read_macros()
         for path in files_in(root / "sql", ".sql", ".hql", ".py"):
             loader.read(path)
@@ -101,6 +108,18 @@ class _Loader:
                     f'{self._files[maker]} already writes the table "{table}"',
                     remedy="Each table has one writer.",
                 )
+
+    def add_outside(self, describe: Describe) -> None:
+        for written, declared in self.settings.tables.items():
+            name = written.lower()
+            try:
+                self._files.setdefault(name, FILE)
+                if name in self._makers:
+                    raise ProjectError(f'tables: the project itself makes the table "{name}"')
+                self._makers[name] = name
+                self._add(read_outside(name, declared, describe))
+            except HoneyhouseError as error:
+                self._break(FILE if name in self.nodes else name, FILE, error)
 
     def _add(self, node: Node) -> None:
         if isinstance(node, Task) and node.header.publish:

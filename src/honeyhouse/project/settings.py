@@ -29,6 +29,7 @@ class OutsideTable(Model):
 
     every: Grain = Grain.NONE
     partition: dict[str, str] = {}
+    columns: dict[str, str] = {}
 
 
 class Notify(Model):

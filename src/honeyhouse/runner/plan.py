@@ -10,6 +10,7 @@ from enum import StrEnum
 from honeyhouse.errors import HoneyhouseError, ProjectError
 from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
 from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
+from honeyhouse.project.outside import Outside
 from honeyhouse.publish.target import Target
 from honeyhouse.runner.inputs import Reading, Shelf, Shelves
 from honeyhouse.state.ledger import Ledger
@@ -136,7 +137,9 @@ class _Planner:
         covers: dict[tuple[frozenset[Node], Grain], list[Period]] = {}
         wanted: dict[Node, set[Period]] = {}
         for node in self.nodes:
-            own = [node] if isinstance(node, Source) else []
+            own = [node] if isinstance(node, Source | Outside) else []
+            if isinstance(node, Outside) and (seen := self.ledger.table(node.name)) and seen.partitions:
+                loaded.add(node.name)
             roots[node] = frozenset(own).union(
                 *(roots.get(parent, ()) for parent in self.project.parents(node))
             )

@@ -151,6 +151,9 @@ class DuckDBEngine:
             for folder in file.parents[: partition.count("=") + 1]:
                 folder.rmdir()
 
+    def outside(self, name: str) -> None:
+        """Nobody else fills tables here."""
+
     def discard(self) -> None:
         while self._staged:
             self._staged.pop().unlink(missing_ok=True)

@@ -1,0 +1,124 @@
+"""Operators, and the few functions that Hive is not given as `name(arguments)`."""
+
+from __future__ import annotations
+
+from honeyhouse.engines.hive import intrinsics
+from honeyhouse.engines.hive.spelling import Rewrite, Site, unbounded
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import datepatterns, quoting, types
+from honeyhouse.hiveql.quoting import text
+
+DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
+ZONE_LETTERS = set("OVXZxz")
+
+
+def _case(site: Site) -> str:
+    *branches, otherwise = site.args
+    pairs = zip(branches[::2], branches[1::2], strict=True)
+    return f"CASE {' '.join(f'WHEN {test} THEN {value}' for test, value in pairs)} ELSE {otherwise} END"
+
+
+def cast(site: Site) -> str:
+    source, to = site.types[0], site.call.type
+    if to.name == "varchar":
+        return f"substr(CAST({site.args[0]} AS string), 1, {to.precision})"
+    if source.is_nested and unbounded(source) == unbounded(to):
+        return site.args[0]
+    return f"CAST({site.args[0]} AS {unbounded(to)})"
+
+
+def _cast(site: Site) -> str:
+    source, to = site.types[0], site.call.type
+    if source.is_nested and unbounded(source) != unbounded(to):
+        # Hive compiles such a cast, and gives NULL.
+        raise SqlError(f"Hive cannot cast {source} to {to}", remedy="Cast the items before collecting them.")
+    return cast(site)
+
+
+def _named_struct(site: Site) -> str:
+    # Parquet has no type for a bare NULL.
+    values = (
+        "CAST(NULL AS string)" if t == types.VOID else v
+        for v, t in zip(site.args[1::2], site.types[1::2], strict=True)
+    )
+    pairs = zip(site.call.type.fields, values, strict=True)
+    return f"named_struct({', '.join(f'{text(name)}, {value}' for name, value in pairs)})"
+
+
+def from_local(site: Site, seconds: str) -> str:
+    """Unix time for a local time that the session, which is in UTC, has read as so many seconds."""
+    if site.zone == "UTC" or datepatterns.letters(site.constant(1, "")) & ZONE_LETTERS:
+        return seconds
+    return f"unix_timestamp(to_utc_timestamp(CAST(from_unixtime({seconds}) AS timestamp), {text(site.zone)}))"
+
+
+def unix_timestamp(site: Site) -> str:
+    return from_local(site, site.plain) if site.args else site.plain
+
+
+def _pattern(site: Site) -> str:
+    pattern = site.constant(1, DEFAULT_PATTERN)
+    if site.zone != "UTC" and datepatterns.letters(pattern) & ZONE_LETTERS:
+        raise SqlError(f'the date pattern "{pattern}" shows a zone, which on a cluster works only in UTC')
+    return text(pattern)
+
+
+def from_unixtime(site: Site) -> str:
+    if site.zone == "UTC":
+        return site.plain
+    local = f"from_utc_timestamp(CAST(from_unixtime({site.args[0]}) AS timestamp), {text(site.zone)})"
+    return f"date_format({local}, {_pattern(site)})"
+
+
+def date_format(site: Site) -> str:
+    return f"date_format({site.args[0]}, {_pattern(site)})"
+
+
+OPERATORS: dict[str, Rewrite] = {
+    **{
+        name: f"({{0}} {name.upper()} {{1}})"
+        for name in (
+            "+",
+            "-",
+            "*",
+            "/",
+            "%",
+            "div",
+            "&",
+            "|",
+            "^",
+            "=",
+            "<>",
+            "<",
+            "<=",
+            ">",
+            ">=",
+            "<=>",
+            "like",
+            "rlike",
+        )
+    },
+    "negative": "(- {0})",
+    "~": "(~ {0})",
+    "not": "(NOT {0})",
+    "and": lambda site: f"({' AND '.join(site.args)})",
+    "or": lambda site: f"({' OR '.join(site.args)})",
+    "in": lambda site: f"({site.args[0]} IN ({', '.join(site.args[1:])}))",
+    "between": "({0} BETWEEN {1} AND {2})",
+    "isnull": "({0} IS NULL)",
+    "isnotnull": "({0} IS NOT NULL)",
+    "case": _case,
+    "index": "{0}[{1}]",
+    "field": lambda site: f"{site.args[0]}.{quoting.name(site.constant(1))}",
+    "named_struct": _named_struct,
+    "count": lambda site: site.plain if site.args else f"count(*){site.over}",
+}
+
+REWRITES: dict[str, Rewrite] = {
+    **OPERATORS,
+    **intrinsics.rewrites(intrinsics.hive_reader),
+    "cast": _cast,
+    "unix_timestamp": unix_timestamp,
+    "from_unixtime": from_unixtime,
+    "date_format": date_format,
+}

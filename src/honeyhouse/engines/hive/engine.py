@@ -1,0 +1,209 @@
+"""The engine protocol over a session, a storage and the metastore."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from honeyhouse.descriptors.records import RECORDS
+from honeyhouse.engines.hive import parsing, settings
+from honeyhouse.engines.hive.address import Address
+from honeyhouse.engines.hive.catalog import Catalog
+from honeyhouse.engines.hive.renderer import HiveRenderer, staged_name
+from honeyhouse.engines.hive.session import Session
+from honeyhouse.engines.hive.spark import SparkRenderer
+from honeyhouse.engines.hive.storage import Storage
+from honeyhouse.engines.protocol import Found, Parsed, Staged
+from honeyhouse.errors import EngineError, HoneyhouseError, SqlError
+from honeyhouse.hiveql import arrow, syntax, tree, types
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tree import Query
+
+
+class HiveEngine:
+    def __init__(self, url: str, storage: str, timezone: str) -> None:
+        self._session = Session(Address.parse(url))
+        self._storage_url = storage
+        self._storage = Storage(storage, self._drop_parse_table)
+        self._catalog = Catalog(self._session, self._storage, self._url)
+        self._timezone = timezone
+        self._staged: list[str] = []
+
+    @cached_property
+    def _root_url(self) -> str:
+        """The storage as the server knows it. WebHDFS is taken for a door to its default file system."""
+        scheme = self._storage_url.rpartition("://")[0]
+        if location := self._session.address.location:
+            return location.rstrip("/")
+        if scheme.lower() != "webhdfs":
+            return self._storage_url.rstrip("/") if scheme else f"file://{self._storage.root}"
+        default: str = self._session.run("SET fs.defaultFS")[0][-1].removeprefix("fs.defaultFS=")
+        if not default.startswith(("hdfs:", "viewfs:")):
+            raise EngineError(
+                "the server's default file system is not HDFS",
+                remedy=(
+                    "Add ?location=hdfs://namenode:8020/path, the storage's URL there, to the engine's URL."
+                ),
+            )
+        return default.rstrip("/") + self._storage.root
+
+    def _url(self, path: str) -> str:
+        return self._root_url + path.removeprefix(self._storage.root)
+
+    def _renderer(self) -> HiveRenderer:
+        kind = SparkRenderer if self._session.is_spark else HiveRenderer
+        return kind(self._timezone, self._catalog.lacking)
+
+    def _new_folder(self) -> str:
+        self._staged.append(self._storage.new_folder())
+        return self._staged[-1]
+
+    def _temporary(self, query: Query, *more: Table) -> dict[str, str]:
+        """The DDL that shows the session the staged tables that a query reads."""
+        tables = (*(scan.table for scan in tree.scans(query)), *more)
+        renderer = self._renderer()
+        return {staged_name(t.staged): renderer.temporary(t, self._url(t.staged)) for t in tables if t.staged}
+
+    def validate(self, query: Query) -> None:
+        # Until a server has said that it is Spark, it is taken for Hive.
+        is_spark = self._session.is_open and self._session.is_spark
+        (SparkRenderer if is_spark else HiveRenderer)(self._timezone, lambda _: set()).query(query)
+
+    def query(self, query: Query) -> pa.RecordBatchReader:
+        schema = arrow.schema(query.columns)
+        if any(column.type.is_nested for column in query.columns):
+            return pa.RecordBatchReader.from_batches(schema, self._through_parquet(query, schema))
+        rows = self._session.stream(self._renderer().query(query), self._temporary(query))
+        # The statement runs now, so that its failure comes before any output.
+        first = list(itertools.islice(rows, 1))
+        return pa.RecordBatchReader.from_batches(
+            schema, (_batch(each, schema) for each in itertools.chain(first, rows))
+        )
+
+    def _through_parquet(self, query: Query, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """Thrift gives arrays, maps and structs as text, which is not always valid JSON."""
+        columns = tuple(Column(f"c{n}", types.storable(c.type)) for n, c in enumerate(query.columns))
+        folder = self._storage.new_folder()
+        self._write(query, Table("staged", columns, staged=folder))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for batch in self._storage.read(folder, columns):
+                yield batch.rename_columns(schema.names)
+            self._remove(folder)
+
+        return batches()
+
+    def stage(self, query: Query) -> Staged:
+        columns = tuple(Column(column.name, types.storable(column.type)) for column in query.columns)
+        table = Table("staged", columns, staged=self._new_folder())
+        return Staged(table, self._write(query, table))
+
+    def _write(self, query: Query, table: Table) -> int:
+        assert table.staged
+        statement = self._renderer().write(query, table, self._url(table.staged))
+        self._session.run(statement, self._temporary(query, *([] if self._session.is_spark else [table])))
+        return self._storage.settle(table.staged)
+
+    def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
+        folder = self._new_folder()
+        return Staged(Table("staged", columns, staged=folder), self._storage.write(folder, batches, columns))
+
+    def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
+        folders: dict[Query, str] = {}
+        records = 0
+        for query, run in itertools.groupby(feeds, lambda feed: feed[0]):
+            folder = folders[query] = folders.get(query) or self._new_folder()
+            records += self._storage.write(folder, (batch for _, batch in run), RECORDS.columns)
+        if not records:
+            return Parsed()
+        output, name, renderer = self._new_folder(), _parse_table(self._storage.id), self._renderer()
+        try:
+            self._drop_parse_table(self._storage.id)
+            self._session.run(renderer.scratch(name, parsing.output(table), self._url(output)))
+            with self._session.configured(
+                settings.SPARK_PARSING if self._session.is_spark else settings.HIVE_PARSING
+            ):
+                for query, folder in folders.items():
+                    routed = parsing.routed(query, replace(RECORDS, staged=folder))
+                    self._session.run(renderer.append(routed, name, parsing.KEY), self._temporary(routed))
+            tallies = self._session.run(parsing.TALLIES.format(name))
+        finally:
+            with suppress(HoneyhouseError):
+                self._drop_parse_table(self._storage.id)
+        self._storage.expect(output)
+        return parsing.collect(tallies, records, table, output, self.stage)
+
+    def _drop_parse_table(self, owner: str) -> None:
+        self._session.run(f"DROP TABLE IF EXISTS {_parse_table(owner)}")
+
+    def commit(self, table: Table, partition: str, staged: Staged) -> None:
+        assert staged.table.staged
+        self._catalog.commit(table, partition, staged.table.staged)
+
+    def drop(self, table: Table, partition: str) -> None:
+        self._catalog.drop(table, partition)
+
+    def outside(self, name: str) -> Found | None:
+        if not (shape := self._catalog.describe(name)):
+            return None
+
+        def stamp(partition: str) -> str:
+            found = self._catalog.describe(name, partition)
+            return f"{found.stamp} {self._listing(found.location)}" if found else ""
+
+        table = Table(name, tuple(_columns(shape.columns)), tuple(_columns(shape.partition_by)))
+        return Found(table, lambda: self._catalog.partitions(name) if shape.partition_by else [""], stamp)
+
+    def _listing(self, url: str) -> str:
+        """A digest of a folder's files, if the storage's file system has them. Spark leaves no other trace."""
+        system = self._root_url.removesuffix(self._storage.root).removesuffix("//")
+        if url.startswith(f"{system}/"):
+            with suppress(EngineError):
+                return self._storage.digest(unquote(url.removeprefix(system)))
+        return ""
+
+    def _remove(self, folder: str) -> None:
+        self._session.forget(staged_name(folder))
+        # What stays is removed on closing, or by the next process.
+        with suppress(HoneyhouseError):
+            self._storage.remove(folder)
+
+    def discard(self) -> None:
+        while self._staged:
+            self._remove(self._staged.pop())
+
+    def cancel(self) -> None:
+        self._session.cancel()
+
+    def close(self) -> None:
+        self._session.close()
+        with suppress(HoneyhouseError):
+            self._storage.close()
+
+
+def _parse_table(owner: str) -> str:
+    """Spark has no temporary table with partitions, so this one is in the metastore while it is used."""
+    return f"hh_parse_{owner}"
+
+
+def _columns(described: dict[str, str]) -> Iterator[Column]:
+    """The columns whose types Honeyhouse has."""
+    for name, kind in described.items():
+        with suppress(SqlError):
+            yield Column(name, syntax.parse_type(kind))
+
+
+def _batch(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.RecordBatch:
+    # Dates come as text, and a decimal may come with fewer places than its type has.
+    columns = (
+        pa.array(values, pa.string()).cast(to) if pa.types.is_date(to) else pa.array(values, to)
+        for values, to in zip(zip(*rows, strict=True), schema.types, strict=True)
+    )
+    return pa.RecordBatch.from_arrays(list(columns), schema=schema)

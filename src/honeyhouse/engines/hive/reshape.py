@@ -1,0 +1,77 @@
+"""Changes to a tree's shape that leave its meaning, for what the servers' grammars lack."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from honeyhouse.hiveql import signatures, tree, types
+from honeyhouse.hiveql.tree import Call, Derived, Join, Lateral, Literal, Output, Query, Ref, Relation, Select
+
+
+def for_servers(query: Query) -> Query:
+    return tree.transform(query, _reshaped)
+
+
+def renamed(query: Query, cte: str, name: str) -> Query:
+    """The query with a view of some name read in place of a CTE."""
+    return tree.transform(query, lambda node: replace(node, name=name) if isinstance(node, tree.CteRef) and node.name == cte else node)
+
+
+def _reshaped(node: tree.Node) -> tree.Node:
+    if isinstance(node, Call) and node.name == "cast" and node.type.is_nested:
+        return _cast_inside(node)
+    while isinstance(node, Select) and (inner := _mixed(node.source)):
+        node = _enclosed(node, inner)
+    return node
+
+
+def _cast_inside(cast: Call) -> tree.Node:
+    """A cast of `array(...)`, `map(...)` or `named_struct(...)` as casts of its arguments."""
+    built, to = cast.args[0], cast.type
+    if not isinstance(built, Call) or built.name not in ("array", "map", "named_struct") or not built.args:
+        return cast
+    if built.name == "named_struct":
+        wanted = [each for item in to.items for each in (types.STRING, item)]
+    else:
+        wanted = list(to.items) * len(built.args)
+    args = (_reshaped(signatures.cast(arg, kind)) for arg, kind in zip(built.args, wanted, strict=False))
+    return replace(built, args=tuple(args), type=to)  # type: ignore[arg-type]
+
+
+def _mixed(relation: Relation | None) -> Relation | None:
+    """A join under a LATERAL VIEW, which Hive cannot say, or the reverse, which Spark cannot."""
+    if not isinstance(relation, Join | Lateral):
+        return None
+    sides = (relation.left, relation.right) if isinstance(relation, Join) else (relation.left,)
+    for side in sides:
+        if found := _mixed(side):
+            return found
+        if isinstance(side, Join | Lateral) and type(side) is not type(relation):
+            return side
+    return None
+
+
+def _aliases(relation: Relation | None) -> list[str]:
+    if isinstance(relation, Join):
+        return _aliases(relation.left) + (
+            [] if relation.kind in ("semi", "anti") else _aliases(relation.right)
+        )
+    if isinstance(relation, Lateral):
+        return [*_aliases(relation.left), relation.alias]
+    return [relation.alias] if relation else []
+
+
+def _enclosed(select: Select, inner: Relation) -> Select:
+    """The SELECT with part of its FROM as a subquery, which gives the columns that are used outside it."""
+    aliases = _aliases(inner)
+    alias = f"{aliases[-1]}_all"
+    hole, outputs = tree.CteRef("", alias), dict[Ref, Output]()
+
+    def outside(node: tree.Node) -> tree.Node:
+        if not (isinstance(node, Ref) and node.source in aliases):
+            return node
+        return Ref(alias, outputs.setdefault(node, Output(f"c{len(outputs)}", node)).name, node.type)
+
+    select = tree.transform(tree.transform(select, lambda node: hole if node == inner else node), outside)
+    body = Select(tuple(outputs.values()) or (Output("c0", Literal(1, types.INT)),), inner)
+    return tree.transform(select, lambda node: Derived(body, alias) if node is hole else node)

@@ -1,0 +1,240 @@
+"""One session with the server: statements that are polled and can be cancelled, and reconnecting."""
+
+from __future__ import annotations
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from http.client import HTTPException
+from typing import Any
+
+from pyhive.exc import OperationalError
+from TCLIService.ttypes import TCancelOperationReq, TCloseSessionReq
+from TCLIService.ttypes import TOperationState as State
+from thrift.Thrift import TException
+
+from honeyhouse.engines.hive import settings
+from honeyhouse.engines.hive.address import Address
+from honeyhouse.errors import EngineError, HoneyhouseError, SqlError, TransientError
+
+log = logging.getLogger(__name__)
+_BROKEN = (TException, OSError, EOFError, HTTPException)
+_BUSY = (State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE)
+_FORGOTTEN = re.compile("Invalid (?:Session|Operation)Handle")
+_BAD_LOGIN = re.compile("Error validating the login|HTTP status 40[13]|Unsupported mechanism|GSS|[Kk]erberos")
+_FETCH_ROWS = 10_000
+_CANCEL_SECONDS = 10
+
+
+class Refusal(SqlError):
+    """The server would not compile a statement."""
+
+
+class Missing(Refusal):
+    """A statement names a table or a database that is not there."""
+
+
+class Session:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._connection: Any = None
+        self._is_spark = False
+        self._declared: set[str] = set()
+        self._cancelled = threading.Event()
+
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
+
+    @property
+    def is_spark(self) -> bool:
+        self._open()
+        return self._is_spark
+
+    def run(self, sql: str, temporary: Mapping[str, str] | None = None) -> list[tuple[Any, ...]]:
+        return [row for rows in self.stream(sql, temporary) for row in rows]
+
+    def stream(self, sql: str, temporary: Mapping[str, str] | None = None) -> Iterator[list[tuple[Any, ...]]]:
+        """A statement's rows. `temporary` has the DDL, by name, of the temporary tables that it needs."""
+        self._cancelled.clear()
+        was_open = self.is_open
+        try:
+            cursor = self._submit(sql, temporary or {})
+        except TransientError:
+            # A server ends idle sessions, and may have been restarted.
+            if not was_open:
+                raise
+            cursor = self._submit(sql, temporary or {})
+        yield from self._result(cursor)
+
+    @contextmanager
+    def configured(self, changes: Mapping[str, str]) -> Iterator[None]:
+        """Settings for a while, other than those that the engine's URL has."""
+        names = changes.keys() - self.address.settings.keys()
+        try:
+            for name in names:
+                self.run(f"SET {name}={changes[name]}")
+            yield
+        finally:
+            for name in names if self.is_open else ():
+                self.run(f"RESET {name}")
+
+    def forget(self, name: str) -> None:
+        """Drop a temporary table, if this session has it."""
+        if name in self._declared:
+            self._declared.remove(name)
+            with suppress(HoneyhouseError):
+                self._now(f"DROP {'VIEW' if self._is_spark else 'TABLE'} IF EXISTS {name}")
+
+    def cancel(self) -> None:
+        # Thrift's client is not for two threads, so the one that polls does the cancelling.
+        self._cancelled.set()
+
+    def close(self) -> None:
+        connection, self._connection, self._declared = self._connection, None, set()
+        if connection:
+            with suppress(OperationalError, *_BROKEN):
+                connection.close()
+
+    def _open(self) -> None:
+        if self.is_open:
+            return
+        address = self.address
+        self._cancelled.clear()
+        try:
+            self._connection = address.connect()
+        except ImportError as error:
+            raise EngineError(
+                f"Kerberos needs the package {error.name}", remedy="Run `pip install kerberos`."
+            ) from error
+        except (OperationalError, *_BROKEN) as error:
+            if _BAD_LOGIN.search(str(error)):
+                raise EngineError(
+                    f'Hive at {address} refused the login of "{address.user}"',
+                    remedy="Check the user, the password and auth= in the engine's URL.",
+                ) from error
+            raise TransientError(
+                f"Hive at {address} cannot be reached: {_gist(_message(error))}",
+                remedy="Check that HiveServer2 is up, and the engine's URL.",
+            ) from error
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        # Spark gives a setting as a name and a value, and Hive as one text. Both report a version 4.
+        self._is_spark = len(self._now("SET spark.sql.ansi.enabled")[0]) > 1
+        # Spark ignores PyHive's configuration= for some of these.
+        for name, value in (
+            self.address.settings | (settings.SPARK if self._is_spark else settings.HIVE)
+        ).items():
+            self._now(f"SET {name}={value}")
+        try:
+            self._now(f"USE `{self.address.database}`")
+        except Missing:
+            self._now(f"CREATE DATABASE IF NOT EXISTS `{self.address.database}`")
+            self._now(f"USE `{self.address.database}`")
+
+    def _now(self, sql: str) -> list[tuple[Any, ...]]:
+        return [row for rows in self._result(self._start(sql)) for row in rows]
+
+    def _submit(self, sql: str, temporary: Mapping[str, str]) -> Any:
+        self._open()
+        for name, ddl in temporary.items():
+            if name not in self._declared:
+                self._now(ddl)
+                self._declared.add(name)
+        return self._start(sql)
+
+    def _start(self, sql: str) -> Any:
+        log.debug("%s", sql)
+        cursor = self._connection.cursor(arraysize=_FETCH_ROWS)
+        with self._translated():
+            # With any parameters, even none in a dict, PyHive would take % for a placeholder.
+            cursor.execute(sql, async_=True)
+        return cursor
+
+    def _result(self, cursor: Any) -> Iterator[list[tuple[Any, ...]]]:
+        try:
+            with self._translated():
+                self._wait(cursor)
+                while cursor.description and (rows := cursor.fetchmany()):
+                    self._stop_if_cancelled()
+                    yield rows
+        finally:
+            if cursor._connection is self._connection:
+                with suppress(OperationalError, *_BROKEN):
+                    cursor.close()
+
+    def _wait(self, cursor: Any) -> None:
+        started = time.monotonic()
+        try:
+            while (status := cursor.poll(get_progress_update=False)).operationState in _BUSY:
+                self._cancelled.wait(min(1.0, 0.005 + (time.monotonic() - started) / 100))
+                self._stop_if_cancelled()
+        except (EngineError, KeyboardInterrupt):
+            self._abandon(cursor)
+            raise
+        if status.operationState != State.FINISHED_STATE:
+            raise self._failure(status.errorMessage or "the statement was stopped on the server")
+
+    def _abandon(self, cursor: Any) -> None:
+        """Cancel a statement, and leave its session.
+
+        That takes a new connection, since Ctrl-C may leave a reply half read on this one, and a
+        thread, since Hive answers only once the statement's last task has stopped.
+        """
+        left, self._connection, self._declared = self._connection, None, set()
+
+        def cancel() -> None:
+            with suppress(OperationalError, *_BROKEN), self.address.connect() as other:
+                other.client.CancelOperation(TCancelOperationReq(cursor._operationHandle))
+                other.client.CloseSession(TCloseSessionReq(left.sessionHandle))
+            left._transport.close()
+
+        thread = threading.Thread(target=cancel, daemon=True)
+        thread.start()
+        thread.join(_CANCEL_SECONDS)
+
+    def _stop_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise EngineError("the statement was cancelled")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (OperationalError, *_BROKEN) as error:
+            if isinstance(error, OperationalError) and not _FORGOTTEN.search(_message(error)):
+                raise self._failure(_message(error)) from error
+            self.close()
+            raise TransientError(
+                f"the connection to Hive at {self.address} was lost", remedy="Run again once it is back."
+            ) from error
+
+    def _failure(self, message: str) -> HoneyhouseError:
+        log.debug("%s", message)
+        server = "Spark" if self._is_spark else "Hive"
+        if re.search(r"Table not found|Database does not exist|(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND", message):
+            return Missing(f"{server} refused the statement: {_gist(message)}")
+        if re.search("SemanticException|ParseException|AnalysisException", message):
+            return Refusal(f"{server} refused the statement: {_gist(message)}")
+        return EngineError(f"{server} failed: {_gist(message)}")
+
+
+def _message(error: Exception) -> str:
+    status = getattr(error.args[0], "status", None) if error.args else None
+    return str(status.errorMessage if status else getattr(error, "inner", None) or error)
+
+
+def _gist(message: str) -> str:
+    """The innermost cause in a server's message, less class names and the trace."""
+    causes = re.findall(r"^Caused by: (\S+: .*)", message, re.MULTILINE)
+    line = (causes[-1] if causes else message).strip().partition("\n")[0]
+    line = re.sub(r"^.*(?:Exception|Error)(?::| \[Error \d+\]:| )\s*(?=\S)", "", line, count=1)
+    return re.sub(r"^Line \d+:-?\d+ | SQLSTATE: .*|; Query ID: .*", "", line)[:500]

@@ -1,0 +1,63 @@
+"""What each session sets, so that answers do not depend on how a cluster is configured.
+
+Sessions are in UTC, where a timestamp is the time that it shows. The renderer writes the
+warehouse's zone into the functions that need it.
+"""
+
+_PARTITIONS = "100000"
+
+HIVE = {
+    "hive.local.time.zone": "UTC",
+    "hive.default.nulls.last": "false",
+    "hive.groupby.position.alias": "false",
+    "hive.orderby.position.alias": "true",
+    "hive.strict.checks.cartesian.product": "false",
+    "hive.strict.checks.orderby.no.limit": "false",
+    "hive.strict.timestamp.conversion": "false",
+    # A partition that is pointed at new files keeps its old statistics.
+    "hive.compute.query.using.stats": "false",
+    "hive.stats.autogather": "false",
+    "hive.optimize.cte.materialize.threshold": "-1",
+    # As text, a result's row would be split at a newline in a value.
+    "hive.query.result.fileformat": "SequenceFile",
+    # The default, INT96, is shifted by the zone of the server's JVM.
+    "hive.parquet.write.int64.timestamp": "true",
+    "hive.parquet.timestamp.time.unit": "micros",
+    "hive.parquet.date.proleptic.gregorian": "true",
+    "hive.parquet.date.proleptic.gregorian.default": "true",
+    "hive.exec.dynamic.partition.mode": "nonstrict",
+    "hive.exec.max.dynamic.partitions": _PARTITIONS,
+    "hive.exec.max.dynamic.partitions.pernode": _PARTITIONS,
+    # Sorted by partition, a task writes one Parquet file at a time, and not hundreds.
+    "hive.optimize.sort.dynamic.partition.threshold": "1",
+    "hive.server2.long.polling.timeout": "500ms",
+}
+
+SPARK = {
+    f"spark.sql.{name}": value
+    for name, value in {
+        "session.timeZone": "UTC",
+        "ansi.enabled": "false",
+        "caseSensitive": "false",
+        "groupByOrdinal": "false",
+        "orderByOrdinal": "true",
+        "storeAssignmentPolicy": "LEGACY",
+        "mapKeyDedupPolicy": "LAST_WIN",
+        "legacy.sizeOfNull": "true",
+        "legacy.timeParserPolicy": "CORRECTED",
+        "datetime.java8API.enabled": "true",
+        "hive.convertMetastoreParquet": "true",
+        "parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        "parquet.datetimeRebaseModeInRead": "CORRECTED",
+        "parquet.datetimeRebaseModeInWrite": "CORRECTED",
+        # DESCRIBE would shorten a wide struct's type.
+        "debug.maxToStringFields": "100000",
+    }.items()
+}
+
+# A compiled descriptor has hundreds of nested expressions, and nothing for an optimizer to find.
+HIVE_PARSING = {"hive.cbo.enable": "false", "hive.vectorized.execution.enabled": "false"}
+SPARK_PARSING = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.subexpressionElimination.enabled": "false",
+}

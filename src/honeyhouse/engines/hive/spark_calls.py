@@ -1,0 +1,168 @@
+"""Where Spark's functions agree with Hive's, and how the others are made to."""
+
+from __future__ import annotations
+
+import re
+
+from honeyhouse.engines.hive import calls, intrinsics, times
+from honeyhouse.engines.hive.spelling import Rewrite, Site
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import datepatterns, quoting, types
+from honeyhouse.hiveql.quoting import text
+
+# Written as they are. The cluster tests compare each with Hive's answer.
+SAME = frozenset(
+    """
+    if coalesce nullif abs round floor ceil ln log10 log2 exp power
+    length lower upper trim ltrim rtrim md5 concat concat_ws instr repeat replace regexp_replace
+    to_date last_day year quarter month day dayofweek weekofyear hour minute second
+    date_add date_sub datediff from_utc_timestamp to_utc_timestamp
+    size array map sort_array explode hex
+    sum avg min max collect_list collect_set percentile
+    row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value
+    """.split()  # noqa: SIM905
+)
+RETYPED = frozenset({"last_day", "round"})
+
+_SHOWN = re.compile("y{1,4}|M{1,4}|[dHhms]{1,2}|D{1,3}|E{1,4}|a|S{1,6}")
+_UNITS = ("MM", "MON", "MONTH", "Q", "QUARTER", "YY", "YYYY", "YEAR")
+_DAY = r" *\d{4}-\d\d?-\d\d?"
+_TEXT_SHAPES = {
+    "date": _DAY + "(?:[ T].*)?",
+    "timestamp": _DAY + r"(?:[ T]\d\d?:\d\d?:\d\d?(?:\.\d{1,9})?)? *",
+}
+_SCHEME = r"^\s*(?i:https?|ftp|file):"
+_HOST = _SCHEME + "(?://[^/?#]*+)?"
+# java.net.URL, which Hive uses, takes spaces and other characters that Spark's java.net.URI refuses.
+_URL_PARTS = {
+    "PROTOCOL": r"^\s*((?i:https?|ftp|file)):",
+    "HOST": _SCHEME + r"(?://(?:[^/?#@]*@)?(\[[^\]]*\]|[^/?#:]*))?",
+    "AUTHORITY": _SCHEME + "//([^/?#]*)",
+    "USERINFO": _SCHEME + "//([^/?#@]*)@",
+    "PATH": _HOST + "([^?#]*)",
+    "FILE": _HOST + "([^#]*)",
+    "QUERY": _HOST + r"[^?#]*\?([^#]*)",
+    "REF": _SCHEME + "[^#]*#(.*)",
+}
+
+
+def refusal(what: str) -> SqlError:
+    return SqlError(
+        f"{what} is not supported on Spark, whose answer may differ from Hive's",
+        remedy="Say it another way, or use Apache Hive.",
+    )
+
+
+def _cast(site: Site) -> str:
+    value, source, to = site.args[0], site.types[0], site.call.type
+    if "char" in (source.name, to.name) or (source.is_nested and to.is_text):
+        raise refusal(f"a cast from {source} to {to}")
+    if source == types.BOOLEAN and to.is_text:
+        return f"upper({calls.cast(site)})"
+    if source.name == "decimal" and to.is_integer:
+        return f"try_cast({value} AS {to})"
+    if source.is_text and to == types.BOOLEAN:
+        return f"(lower({value}) NOT IN ('', 'false', 'no', 'off', '0'))"
+    if source.is_text and to.is_temporal:
+        # Spark also reads a year alone, a time alone, and a zone.
+        return f"CASE WHEN {value} RLIKE {text(f'^{_TEXT_SHAPES[to.name]}$')} THEN {calls.cast(site)} END"
+    if source.is_text and to.is_float:
+        # Spark also reads "inf" and "nan".
+        return f"CASE WHEN {value} RLIKE '[0-9]|NaN|Infinity' THEN {calls.cast(site)} END"
+    return calls.cast(site)
+
+
+def _extreme(site: Site) -> str:
+    return f"CASE WHEN {' AND '.join(f'{arg} IS NOT NULL' for arg in site.args)} THEN {site.plain} END"
+
+
+def _substr(site: Site) -> str:
+    value, start = site.args[:2]
+    if start.isdigit():
+        return site.plain
+    return f"CASE WHEN {start} < -length({value}) THEN substr({site.plain}, 1, 0) ELSE {site.plain} END"
+
+
+def _pad(site: Site) -> str:
+    value, width, filler = site.args
+    return f"CASE WHEN {width} >= 0 AND ({filler} <> '' OR {width} <= length({value})) THEN {site.plain} END"
+
+
+def _split(site: Site) -> str:
+    if site.args[1] == "''":
+        raise refusal("split with an empty pattern")
+    return site.plain
+
+
+def _regexp_extract(site: Site) -> str:
+    """A group that took no part in the match is NULL in Hive, and empty in Spark."""
+    pattern, group = site.constant(1), site.constant(2, 1)
+    if group == "0" or not re.search(r"\||\)[?*{]", pattern):
+        return site.plain
+    # A reference to an empty group matches, and one to an unused group does not.
+    took_part = text(rf"\A(?>(?s:.*?)(?:{pattern}))\{group}")
+    value = site.args[0]
+    return (
+        f"CASE WHEN {site.plain} <> '' OR NOT {value} RLIKE {site.args[1]}"
+        f" OR {value} RLIKE {took_part} THEN {site.plain} END"
+    )
+
+
+def _url_part(url: str, part: str, key: str | None) -> str:
+    if part not in _URL_PARTS or (key is not None and part != "QUERY"):
+        return "CAST(NULL AS string)"
+    shape = (
+        _URL_PARTS[part] if key is None else _HOST + rf"[^?#]*\?(?:[^#]*?&)??{quoting.regex(key)}=([^&#]*)"
+    )
+    found = f"CASE WHEN {url} RLIKE {text(shape)} THEN regexp_extract({url}, {text(shape)}, 1) END"
+    return f"lower({found})" if part == "PROTOCOL" else found
+
+
+def _parse_url(site: Site) -> str:
+    return _url_part(site.args[0], site.constant(1), site.constant(2) if site.args[2:] else None)
+
+
+def _shown(site: Site) -> Site:
+    """Refuse a date pattern whose letters Spark reads differently."""
+    for piece, is_field in datepatterns.pieces(site.constant(1, "")):
+        if is_field and not _SHOWN.fullmatch(piece):
+            raise refusal(f'"{piece}" in a date pattern')
+    return site
+
+
+def _unix_timestamp(site: Site) -> str:
+    if not site.args or not site.types[0].is_text:
+        return calls.unix_timestamp(site)
+    reading = times.Reading(site.args[0], site.constant(1, calls.DEFAULT_PATTERN), exact=True)
+    return calls.from_local(site, f"unix_timestamp({reading.timestamp})")
+
+
+def _trunc(site: Site) -> str:
+    if not site.types[0].is_temporal:
+        raise refusal("trunc of a number")
+    unit = site.constant(1)
+    known = {"Q": "QUARTER"}.get(unit, unit) if unit in _UNITS else "none"
+    return f"CAST(trunc({site.args[0]}, '{known}') AS string)"
+
+
+REWRITES: dict[str, Rewrite] = {
+    **calls.OPERATORS,
+    **intrinsics.rewrites(intrinsics.spark_reader),
+    "cast": _cast,
+    "greatest": _extreme,
+    "least": _extreme,
+    "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    "substr": _substr,
+    "lpad": _pad,
+    "rpad": _pad,
+    "split": _split,
+    "regexp_extract": _regexp_extract,
+    "parse_url": _parse_url,
+    "add_months": (
+        "CAST(if({0} = last_day({0}), last_day(add_months({0}, {1})), add_months({0}, {1})) AS string)"
+    ),
+    "trunc": _trunc,
+    "date_format": lambda site: calls.date_format(_shown(site)),
+    "from_unixtime": lambda site: calls.from_unixtime(_shown(site)),
+    "unix_timestamp": _unix_timestamp,
+}

@@ -1,0 +1,55 @@
+"""What a rewrite is given, and small pieces of SQL that mean the same on Hive and on Spark."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql.quoting import text
+from honeyhouse.hiveql.tree import Call, Literal
+from honeyhouse.hiveql.types import STRING, Type
+
+
+@dataclass(frozen=True)
+class Site:
+    """A call, its rendered arguments, its OVER clause if it has one, and the warehouse's zone."""
+
+    call: Call
+    args: list[str]
+    over: str
+    zone: str
+
+    @property
+    def types(self) -> list[Type]:
+        return [arg.type for arg in self.call.args]
+
+    @property
+    def plain(self) -> str:
+        """The call as it was written."""
+        return (
+            f"{self.call.name}({'DISTINCT ' if self.call.distinct else ''}{', '.join(self.args)}){self.over}"
+        )
+
+    def constant(self, position: int, default: object = None) -> str:
+        if position >= len(self.args):
+            return str(default)
+        if not isinstance(arg := self.call.args[position], Literal):
+            raise SqlError(f'on this server, "{self.call.name}" needs a constant as argument {position + 1}')
+        return str(arg.value)
+
+
+# Text is a template over the arguments. The result needs no parentheses around it.
+Rewrite = str | Callable[[Site], str]
+
+
+def unbounded(type_: Type) -> Type:
+    """The type with string for varchar, whose length a cast has already enforced."""
+    return STRING if type_.name == "varchar" else replace(type_, items=tuple(map(unbounded, type_.items)))
+
+
+def replaced(value: str, *steps: tuple[str, str]) -> str:
+    """The value after each pair of a Java pattern and its replacement, in turn."""
+    for pattern, replacement in steps:
+        value = f"regexp_replace({value}, {text(pattern)}, {text(replacement)})"
+    return value

@@ -1,0 +1,188 @@
+"""The folders that the server and this process both see, through fsspec.
+
+staging/OWNER/N/                 rows held aside
+tables/TABLE/PARTITION/VERSION/  rows that a partition points at, or once did
+retired/                         a note for each version that nothing points at any more
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+import requests
+
+from honeyhouse.engines import parquet
+from honeyhouse.errors import EngineError, TransientError
+from honeyhouse.hiveql import arrow
+from honeyhouse.hiveql.tables import Column
+from honeyhouse.processes import is_dead, this_process
+
+# A query that began before a commit still reads the old files, and Hive takes a lost folder for empty.
+RETIRED_SECONDS = 6 * 3600
+# Whether a process on another host has died cannot be told.
+ABANDONED_SECONDS = 7 * 86400
+
+
+class Storage:
+    """Paths are fsspec's. `on_abandoned` hears the id of each dead owner before its folder goes."""
+
+    def __init__(self, url: str, on_abandoned: Callable[[str], None]) -> None:
+        with _translated():
+            self._files, root = fsspec.core.url_to_fs(url)
+        self.root: str = root.rstrip("/")
+        self.id = uuid4().hex
+        self._scratch = f"{self.root}/staging/{self.id}-{this_process().replace('@', '-')}"
+        self._on_abandoned = on_abandoned
+        self._numbers = itertools.count()
+        self._swept: float | None = None
+
+    def new_folder(self) -> str:
+        """The name of a folder to stage in. Whoever writes there makes it."""
+        with _translated():
+            if self._swept is None or time.monotonic() > self._swept + 3600:
+                self._sweep()
+                self._swept = time.monotonic()
+        return f"{self._scratch}/{next(self._numbers)}"
+
+    def write(self, folder: str, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> int:
+        with _translated():
+            self._files.makedirs(folder, exist_ok=True)
+            with self._files.open(f"{folder}/{uuid4().hex}.parquet", "wb") as file:
+                return parquet.write(batches, columns, file, write_statistics=False)
+
+    def settle(self, folder: str) -> int:
+        """Count the rows that the server has written, and leave its files directly in the folder."""
+        with _translated():
+            self.expect(folder)
+            found = self._data_files(folder)
+            for at, path in enumerate(found):
+                # Tez writes each part of a UNION ALL to a subfolder, where other readers do not look.
+                if "/" in (name := path.removeprefix(f"{folder}/")):
+                    found[at] = f"{folder}/{name.replace('/', '-')}"
+                    self._files.mv(path, found[at])
+            with ThreadPoolExecutor(8) as pool:
+                return sum(pool.map(self._rows_in, found))
+
+    def expect(self, folder: str) -> None:
+        """Raise unless a folder that the server has made is here."""
+        with _translated():
+            if not self._list(folder.rpartition("/")[0]).keys() & {folder}:
+                raise EngineError(
+                    f"the server wrote to {folder}, but the storage has no such folder",
+                    remedy="Both must see the same files: check storage, and location= in the engine's URL.",
+                )
+
+    def read(self, folder: str, columns: tuple[Column, ...]) -> Iterator[pa.RecordBatch]:
+        schema = arrow.schema(columns)
+        with _translated():
+            for path in self._data_files(folder):
+                with self._files.open(path) as file:
+                    for batch in pq.ParquetFile(file).iter_batches(20_000, columns=schema.names):
+                        yield batch.cast(schema)
+
+    def digest(self, folder: str) -> str:
+        with _translated():
+            entries = sorted(self._list(folder).items())
+        facts = [(path, entry["size"], entry.get("modificationTime"), entry.get("mtime")) for path, entry in entries]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def table_folder(self, table: str, partition: str = "") -> str:
+        # Hadoop and WebHDFS disagree on whether a path's % is an escape.
+        return f"{self.root}/tables/{table}/{partition.replace('%', '~')}".rstrip("/")
+
+    def place(self, staged: str, home: str) -> str:
+        """Move a staged folder to a new version in a partition's folder."""
+        version = f"{home}/v{uuid4().hex}"
+        with _translated():
+            self._files.makedirs(home, exist_ok=True)
+            self._files.mv(staged, version, recursive=True)
+            # WebHDFS reports a failed rename in its reply's body, which fsspec does not read.
+            self._files.info(version)
+        return version
+
+    def retire(self, home: str, but: str | None = None) -> None:
+        """Note a partition's other versions for removal, with any that a crash left unused."""
+        with _translated():
+            for path in self._list(home).keys() - {but}:
+                name = path.rpartition("/")[2]
+                if "=" not in name and not self._files.exists(note := f"{self.root}/retired/{name}"):
+                    self._files.makedirs(f"{self.root}/retired", exist_ok=True)
+                    self._files.pipe_file(note, path.removeprefix(self.root).encode())
+
+    def remove(self, folder: str) -> None:
+        with _translated(), suppress(FileNotFoundError):
+            self._files.rm(folder, recursive=True)
+
+    def close(self) -> None:
+        if self._swept is not None:
+            self.remove(self._scratch)
+
+    def _sweep(self) -> None:
+        for path, entry in self._list(f"{self.root}/staging").items():
+            owner, _, process = path.rpartition("/")[2].partition("-")
+            if len(owner) == len(self.id) and (
+                is_dead(process.replace("-", "@", 1)) or _age(entry) > ABANDONED_SECONDS
+            ):
+                self._on_abandoned(owner)
+                self.remove(path)
+        for note, entry in self._list(f"{self.root}/retired").items():
+            if _age(entry) > RETIRED_SECONDS:
+                with suppress(FileNotFoundError):
+                    version = self._files.cat_file(note).decode()
+                    # A note that a crash left empty must not stand for the whole storage.
+                    if version.endswith(note[note.rindex("/") :]):
+                        self.remove(self.root + version)
+                self.remove(note)
+
+    def _list(self, folder: str) -> dict[str, dict[str, Any]]:
+        self._files.invalidate_cache()
+        try:
+            return {entry["name"]: entry for entry in self._files.ls(folder, detail=True)}
+        except FileNotFoundError:
+            return {}
+
+    def _data_files(self, folder: str) -> list[str]:
+        found = []
+        for path, entry in sorted(self._list(folder).items()):
+            if path.rpartition("/")[2].startswith((".", "_")):
+                continue
+            if entry["type"] == "directory":
+                found += self._data_files(path)
+            elif entry["size"]:
+                found.append(path)
+        return found
+
+    def _rows_in(self, path: str) -> int:
+        with self._files.open(path, cache_type="none") as file:
+            return int(pq.read_metadata(file).num_rows)
+
+
+def _age(entry: dict[str, Any]) -> float:
+    """Seconds since a listed entry changed; 0 on a file system that does not say."""
+    if "modificationTime" in entry:
+        return float(time.time() - entry["modificationTime"] / 1000)
+    changed = entry.get("mtime") or entry.get("LastModified") or time.time()
+    return float(time.time() - (changed if isinstance(changed, float | int) else changed.timestamp()))
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except requests.ConnectionError as error:
+        raise TransientError(
+            "the storage cannot be reached", remedy="Check that HDFS is up, and the storage's URL."
+        ) from error
+    except (OSError, RuntimeError, ImportError) as error:
+        # fsspec raises RuntimeError for most of what HDFS refuses.
+        raise EngineError(f"the storage failed: {str(error).partition(chr(10))[0]}") from error

@@ -1,0 +1,79 @@
+"""Hive tables that someone else fills, from `tables:` in the settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from honeyhouse.errors import ProjectError, suggest
+from honeyhouse.hiveql import datepatterns, syntax
+from honeyhouse.hiveql.tables import Column, Table, partition_values
+from honeyhouse.hiveql.types import STRING
+from honeyhouse.periods import ALWAYS, Grain, Period
+from honeyhouse.project.nodes import Node
+from honeyhouse.project.settings import FILE, OutsideTable
+
+# A table's columns and partition columns as its server has them, if it has the table.
+Describe = Callable[[str], Table | None]
+_NEEDED = {Grain.NONE: "", Grain.MONTH: "yM", Grain.WEEK: "yMd", Grain.DAY: "yMd", Grain.HOUR: "yMdH"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Outside(Node):
+    """It has no steps. `runner.outside` copies the list of its partitions into the ledger."""
+
+    @property
+    def table(self) -> Table:
+        return self.outputs[0]
+
+    def period_of(self, partition: str) -> Period | None:
+        """None for a partition whose name is no date in the table's patterns."""
+        table, values = self.table, partition_values(partition)
+        if table.grain is Grain.NONE:
+            return ALWAYS
+        written = {column.name: values[column.name] for column in table.partition_by[: len(table.patterns)]}
+        shape, letters = "", []
+        for text, is_field in datepatterns.pieces("/".join(table.patterns)):
+            shape += rf"(\d{{1,{4 if text in ('y', 'yyyy') else 2}}})" if is_field else re.escape(text)
+            letters += [text[0]] if is_field else []
+        if not (match := re.fullmatch(shape, "/".join(written.values()))):
+            return None
+        parts = dict(zip(letters, map(int, match.groups()), strict=True))
+        try:
+            moment = datetime(
+                parts["y"] + 2000 * (parts["y"] < 100), parts["M"], parts.get("d", 1), parts.get("H", 0)
+            )
+        except ValueError:
+            return None
+        return Period.holding(moment, table.grain) if 1900 <= moment.year <= 2999 else None
+
+
+def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Outside:
+    patterns = {column.lower(): pattern for column, pattern in declared.partition.items()}
+    letters = datepatterns.letters("/".join(patterns.values()))
+    if letters != set(_NEEDED[declared.every]) or not all(map(datepatterns.is_numeric, patterns.values())):
+        raise ProjectError(
+            f'tables: the partition patterns of {name} do not spell "every: {declared.every}"',
+            remedy="Write such as {every: day, partition: {dt: yyyyMMdd}}, with HH too for hours.",
+        )
+    found = _declared(name, declared, patterns) if declared.columns else describe(name)
+    if found is None:
+        raise ProjectError(
+            f"tables: this target has no table {name}",
+            remedy='Check its name, or list its "columns" so that tasks can be checked without it.',
+        )
+    keys = {column.name: column for column in found.partition_by}
+    for column in patterns.keys() - keys.keys():
+        raise ProjectError(f'tables: {name} has no partition column "{column}"', remedy=suggest(column, keys))
+    # Those that spell the period come first.
+    partition_by = tuple(keys[column] for column in {**patterns, **keys})
+    table = Table(name, found.columns, partition_by, declared.every, tuple(patterns.values()))
+    return Outside(name=name, file=FILE, outputs=(table,))
+
+
+def _declared(name: str, declared: OutsideTable, patterns: dict[str, str]) -> Table:
+    columns = {column.lower(): syntax.parse_type(kind) for column, kind in declared.columns.items()}
+    keys = tuple(Column(column, columns.pop(column, STRING)) for column in patterns)
+    return Table(name, tuple(Column(*pair) for pair in columns.items()), keys)

@@ -1,0 +1,5 @@
+from tests.engines.contract import Contract
+
+
+class TestCluster(Contract):
+    pass

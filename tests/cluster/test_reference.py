@@ -1,0 +1,55 @@
+"""The reference project gives the same tables on DuckDB, Hive and Spark."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+
+import pytest
+
+from honeyhouse import samples
+from honeyhouse.workspace import Workspace
+from tests.cluster.compare import differences
+from tests.support import shared
+from tests.support.projects import Shop
+
+SERVERS = ("hive", "spark")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, new_target, hive_port, spark_port):
+    """One project, loaded and run on three targets. Gives each target's tables by name."""
+    shop = Shop(tmp_path_factory.mktemp("reference") / "project", empty=False)
+    shop.configure(
+        timezone="America/Los_Angeles",
+        targets={"hive": new_target(hive_port), "spark": new_target(spark_port)},
+    )
+    # A step takes seconds on a cluster, so the demo's data is put on days that the public log has too.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(samples, "DAYS", 2)
+        files = samples.write_samples(shop.root / "in", date(2015, 5, 19))
+    files["access_log"].append(shared("data/access.log"))
+
+    def build(target):
+        for table, paths in files.items():
+            shop.cli("-t", target, "load", table, *paths)
+        shop.cli("-t", target, "run")
+        assert json.loads(shop.cli("-t", target, "run", "--format", "json").stdout) == []
+        workspace = Workspace(shop.root, target)
+        try:
+            return {
+                name: workspace.query(f"SELECT * FROM {name}").read_all()
+                for name in workspace.project().tables
+            }
+        finally:
+            workspace.close()
+
+    with ThreadPoolExecutor() as pool:
+        return {target: pool.submit(build, target) for target in ("local", *SERVERS)}
+
+
+@pytest.mark.parametrize("server", SERVERS)
+def test_every_table_is_equal(built, server):
+    local, found = built["local"].result(), built[server].result()
+    assert 8899 in local["access_log_rejects"]["line_no"].to_pylist()
+    assert len(local["traffic_daily"]) == 4
+    assert {name: wrong for name in local if (wrong := differences(found[name], local[name]))} == {}

@@ -1,0 +1,237 @@
+"""What every engine must do. A subclass gives the fixture `target`: the settings of an empty one."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from datetime import date, datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from honeyhouse.engines import open_engine
+from honeyhouse.errors import EngineError
+from honeyhouse.hiveql import arrow, syntax, tree
+from honeyhouse.hiveql.bind import bind_sql
+from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.periods import ALWAYS, Grain
+from honeyhouse.project.settings import Target
+from tests.support import field_report, shared
+
+ZONE = "Asia/Shanghai"
+SCALARS = {
+    "boolean": [True, False],
+    "tinyint": [-128, 127],
+    "int": [-(2**31), 0],
+    "bigint": [2**63 - 1, -(2**63)],
+    "float": [0.1, -2.5],
+    "double": [1e-300, float("inf")],
+    "decimal(38,10)": [Decimal("1234567890123456789012345678.0123456789"), Decimal("-0.5")],
+    "decimal(5,2)": [Decimal("1.5"), Decimal(0)],
+    "string": ["", "\\N\t\n\r\x01'\"%s ${x}; 蜂🐝"],
+    "binary": [b"\x00\xff", b"a"],
+    "date": [date(1500, 3, 1), date(9999, 12, 31)],
+    "timestamp": [datetime(1969, 12, 31, 23, 59, 59, 999999), datetime(2024, 3, 10, 2, 30)],
+}
+NESTED = {
+    "array<string>": [[], ['a"b', None, "c,d"]],
+    "map<string,array<int>>": [[], [("k:", [1, None])]],
+    "array<struct<day:date,price:decimal(5,2)>>": [
+        [{"day": date(2024, 2, 29), "price": Decimal("1.10")}],
+        [],
+    ],
+    "struct<at:timestamp,ok:boolean>": [
+        {"at": datetime(2024, 3, 1, 7), "ok": None},
+        {"at": None, "ok": True},
+    ],
+}
+# Minutes of work over `MANY` rows.
+SLOW = "SELECT max(md5(repeat(n, 10000))) AS m FROM t"
+MANY = 1_000_000
+
+
+def columns(**kinds):
+    return tuple(Column(name, syntax.parse_type(kind)) for name, kind in kinds.items())
+
+
+def upload(engine, shape, *rows):
+    batch = pa.RecordBatch.from_pylist(
+        [dict(zip((c.name for c in shape), row, strict=True)) for row in rows], arrow.schema(shape)
+    )
+    return engine.upload([batch], shape)
+
+
+def many(engine):
+    return engine.upload([pa.record_batch({"n": list(map(str, range(MANY)))})], columns(n="string")).table
+
+
+def bound(sql, shown=(), **tables):
+    return tree.at_period(bind_sql(sql, Catalog(tables)), ALWAYS, lambda _: tuple(shown))
+
+
+def rows(engine, sql, shown=(), **tables):
+    return [tuple(row.values()) for row in engine.query(bound(sql, shown, **tables)).read_all().to_pylist()]
+
+
+def opened(target):
+    return closing(open_engine(Target("", target["engine"], target["storage"], ""), ZONE))
+
+
+class Contract:
+    @pytest.fixture
+    def engine(self, target):
+        with opened(target) as engine:
+            yield engine
+
+    @pytest.fixture
+    def project(self, shop, target):
+        shop.configure(targets={"local": target})
+        return shop
+
+    @pytest.mark.parametrize("values", [SCALARS, SCALARS | NESTED], ids=["scalars", "nested"])
+    def test_every_type_comes_back_as_it_went_in(self, engine, values):
+        shape = columns(id="int", **{f"c{n}": kind for n, kind in enumerate(values)})
+        given = [(n, *(each[n] for each in values.values())) for n in (0, 1)] + [(2, *[None] * len(values))]
+        expected = pa.Table.from_pylist(
+            [dict(zip((c.name for c in shape), row, strict=True)) for row in given], arrow.schema(shape)
+        )
+        uploaded, table = upload(engine, shape, *given), Table("every_type", shape)
+        staged = engine.stage(bound("SELECT * FROM t", t=uploaded.table))
+        assert (uploaded.rows, staged.rows) == (3, 3)
+        engine.commit(table, "", staged)
+        found = engine.query(bound("SELECT * FROM t ORDER BY id", [""], t=table)).read_all()
+        assert found.schema == expected.schema
+        assert found.to_pylist() == expected.to_pylist()
+
+    def test_a_partition_changes_only_at_its_commit_and_a_scan_sees_only_what_it_is_shown(
+        self, engine, target
+    ):
+        table = Table.by_period("hits", columns(n="int"), Grain.HOUR)
+        names = ["ds=2024-03-01/hr=07", "ds=2024-03-01/hr=08", "ds=2024-03-02/hr=08"]
+        for n, name in enumerate(names):
+            engine.commit(table, name, upload(engine, table.columns, (n,)))
+        staged = upload(engine, table.columns, (5,), (6,))
+        with opened(target) as other:
+            assert sorted(rows(other, "SELECT n, hr FROM t", names[::2], t=table)) == [(0, "07"), (2, "08")]
+            engine.commit(table, names[0], staged)
+            engine.discard()
+            assert sorted(rows(other, "SELECT n FROM t", names, t=table)) == [(1,), (2,), (5,), (6,)]
+        engine.drop(table, names[1])
+        engine.drop(table, names[1])
+        engine.commit(table, names[0], engine.stage(bound("SELECT n FROM t", t=table)))
+        assert rows(engine, "SELECT * FROM t", names[::2], t=table) == [(2, "2024-03-02", "08")]
+
+    def test_a_table_may_be_in_another_database_and_have_any_partition_columns(self, engine, target):
+        database = "other_" + os.path.basename(target["storage"]).lower()
+        table = Table(
+            f"{database}.orders",
+            columns(select="string", 城市="string"),
+            columns(shop="string", n="int"),
+        )
+        name = "shop=a%2Fb%20%27c%27%25/n=7"
+        engine.commit(table, name, upload(engine, table.columns, ("x", "y")))
+        assert rows(engine, "SELECT * FROM t WHERE n > 6", [name], t=table) == [("x", "y", "a/b 'c'%", 7)]
+        engine.drop(table, name)
+
+    def test_columns_go_by_name_and_may_change(self, engine):
+        first, second = "ds=2024-03-01", "ds=2024-03-02"
+        old, new, retyped = (
+            Table.by_period("changing", shape, Grain.DAY)
+            for shape in (columns(a="int", b="int"), columns(c="int", b="int"), columns(b="string"))
+        )
+        engine.commit(old, first, upload(engine, old.columns, (1, 2)))
+        assert rows(engine, "SELECT c, b FROM t", [first], t=new) == [(None, 2)]
+        engine.commit(new, second, upload(engine, new.columns, (3, 4)))
+        assert set(rows(engine, "SELECT c, b FROM t", [first, second], t=new)) == {(None, 2), (3, 4)}
+        engine.commit(retyped, first, upload(engine, retyped.columns, ("x",)))
+        assert rows(engine, "SELECT b FROM t", [first], t=retyped) == [("x",)]
+
+    def test_an_unpartitioned_table_is_replaced_dropped_and_made_again(self, engine):
+        table = Table("whole", columns(n="int"))
+        engine.drop(table, "")
+        one = upload(engine, table.columns, (1,)).table
+        both = engine.stage(bound("SELECT n FROM t UNION ALL SELECT CAST(count(*) + 1 AS int) FROM t", t=one))
+        assert both.rows == 2
+        engine.commit(table, "", upload(engine, table.columns, (9,)))
+        assert rows(engine, "SELECT n FROM t", [""], t=table) == [(9,)]
+        engine.commit(table, "", both)
+        assert sorted(rows(engine, "SELECT n FROM t", [""], t=table)) == [(1,), (2,)]
+        engine.drop(table, "")
+        engine.commit(table, "", upload(engine, table.columns))
+        assert rows(engine, "SELECT n FROM t", [""], t=table) == []
+
+    def test_joins_lateral_views_and_grouping_sets_go_together(self, engine):
+        t = upload(engine, columns(n="int", s="string"), (1, "a,b"), (2, "c"), (3, None)).table
+        sql = """
+            WITH words AS (SELECT n, w FROM t LATERAL VIEW OUTER explode(split(s, ',')) x AS w
+                           LEFT SEMI JOIN (SELECT n AS m FROM t WHERE n <> 2) u ON m = n)
+            SELECT n, count(w) AS c FROM words GROUP BY n WITH ROLLUP ORDER BY n"""
+        assert rows(engine, sql, t=t) == [(None, 2), (1, 2), (3, 0)]
+
+    def test_unix_times_are_in_the_warehouse_zone(self, engine):
+        sql = """SELECT from_unixtime(1709222400) AS a, unix_timestamp('2024-03-01', 'yyyy-MM-dd') AS b,
+            unix_timestamp(CAST('2024-03-01 00:00:00' AS timestamp)) AS c,
+            unix_timestamp('2024-03-01 +0000', 'yyyy-MM-dd Z') AS d"""
+        assert rows(engine, sql) == [("2024-03-01 00:00:00", 1709222400, 1709222400, 1709251200)]
+
+    def test_a_statement_can_be_cancelled_and_the_engine_goes_on(self, engine):
+        t = many(engine)
+        assert rows(engine, "SELECT n FROM t WHERE n = '7'", t=t) == [("7",)]
+        timer = threading.Timer(3, engine.cancel)
+        timer.start()
+        with pytest.raises(EngineError, match="cancelled"):
+            engine.stage(bound(SLOW, t=t))
+        assert rows(engine, "SELECT count(*) AS c FROM t", t=t) == [(MANY,)]
+
+    def test_what_a_crash_left_staged_is_removed(self, engine, target):
+        import fsspec
+
+        crash = (
+            "import os, sys, json; from tests.engines.contract import *\n"
+            "with opened(json.loads(sys.argv[1])) as engine:\n"
+            "    upload(engine, columns(n='int'), (1,)); os.kill(os.getpid(), 9)"
+        )
+        assert subprocess.run([sys.executable, "-c", crash, json.dumps(target)]).returncode == -signal.SIGKILL
+        files, root = fsspec.core.url_to_fs(target["storage"])
+        assert files.find(f"{root}/staging")
+        upload(engine, columns(n="int"), (1,))
+        engine.discard()
+        assert files.find(f"{root}/staging") == []
+
+    def test_the_legacy_descriptor_gives_its_rows(self, project):
+        case = shared("cases/descriptor")
+        project.write("schemas/track.json", (case / "legacy_track.json").read_bytes())
+        project.warehouse.load("track", case / "legacy_track.log", date="2024-03-02")
+        expected = [json.loads(line) for line in (case / "legacy_track.rows.jsonl").read_text().splitlines()]
+        found = project.rows(f"SELECT {', '.join(expected[0])} FROM track")
+        assert sorted(map(list, found), key=str) == sorted(
+            [list(row.values()) for row in expected] * 10, key=str
+        )
+        assert [tuple(row) for row in project.rows("SELECT line_no FROM track_rejects")] == [(41,)]
+
+    def test_a_column_added_in_the_middle(self, project):
+        assert "10, NULL, 3" in field_report("hive-column-added-in-middle")["right"]
+        project.task("t", "SELECT 10 AS requests, 3 AS visitors WHERE '{{ ds }}' <> ''", publish=True)
+        project.run(start="2024-03-01", end="2024-03-02")
+        project.task(
+            "t", "SELECT 10 AS requests, 1 AS errors, 3 AS visitors WHERE '{{ ds }}' <> ''", publish=True
+        )
+        project.run(date="2024-03-02")
+        sql = "SELECT requests, errors, visitors FROM t ORDER BY ds"
+        assert list(map(tuple, project.rows(sql))) == project.sql(sql) == [(10, None, 3), (10, 1, 3)]
+
+    def test_a_newline_in_a_value(self, project):
+        sql = field_report("hive-newline-in-value")["input"]
+        project.task("t", sql)
+        project.run()
+        for each in (sql, "SELECT * FROM t"):
+            assert sorted(map(tuple, project.rows(each))) == [(1, "top\nbottom\tright", 7), (2, "plain", 8)]
+
+    def test_percent_signs_stay_as_typed(self, project):
+        found = project.rows(field_report("hive-percent-in-sql")["input"])
+        assert list(map(tuple, found)) == [(1, "5%s or 5%%", 2)]
