@@ -1,4 +1,4 @@
-"""A task on a cluster, beside its bare INSERT OVERWRITE: on Apache Hive, and on a Spark master with two workers."""
+"""A task on a cluster, beside its bare INSERT OVERWRITE: on Hive, and on Spark with two workers."""
 
 import tempfile
 import time
@@ -22,7 +22,9 @@ def start_spark_cluster(stack, folder, hdfs):
     folder.mkdir()
     port, launch = free_port(), servers.spark_program("spark-class")
     url = f"spark://127.0.0.1:{port}"
-    environment = servers.spark_environment(folder) | {"SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false"}
+    environment = servers.spark_environment(folder) | {
+        "SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false"
+    }
 
     def start(role, name, port, *options):
         command = [launch, f"org.apache.spark.deploy.{role.lower()}.{role}", "--host", "127.0.0.1"]
@@ -57,7 +59,8 @@ def compare(name, port, storage, project, rows):
             )
         cursor.execute(
             f"INSERT OVERWRITE TABLE hits PARTITION (ds = '{DAY}')"
-            " SELECT substr(md5(CAST(n % 200003 AS string)), 1, 12), concat('/page/', CAST(n % 5000 AS string)), n % 9999"
+            " SELECT substr(md5(CAST(n % 200003 AS string)), 1, 12),"
+            " concat('/page/', CAST(n % 5000 AS string)), n % 9999"
             f" FROM (SELECT posexplode(split(repeat('a,', {rows - 1}), ',')) AS (n, a)) numbers"
         )
 

@@ -186,6 +186,10 @@ def start_hive(stack, folder, hdfs, settings=None):
             "hive.metastore.warehouse.dir": f"/hive/{port}",
             "mapreduce.framework.name": "local",
             "tez.runtime.io.sort.mb": 32,
+            # Tez would spend most of a small job asleep.
+            "tez.task.get-task.sleep.interval-ms.max": 10,
+            "tez.task.am.heartbeat.interval-ms.max": 20,
+            "tez.dag.status.pollinterval-ms": 50,
             **(settings or {}),
         },
     )

@@ -19,7 +19,12 @@ PEOPLE = "dc=example,dc=com"
 
 def start_ldap(stack, folder):
     (folder / "data").mkdir()
-    settings = ["include /etc/ldap/schema/core.schema", "moduleload back_mdb", "database mdb", f"suffix {PEOPLE}"]
+    settings = [
+        "include /etc/ldap/schema/core.schema",
+        "moduleload back_mdb",
+        "database mdb",
+        f"suffix {PEOPLE}",
+    ]
     settings += [f"directory {folder}/data", f"rootdn uid=etl,{PEOPLE}", f"rootpw {PASSWORD}"]
     (folder / "slapd.conf").write_text("\n".join(settings) + "\n")
     port = free_port()
@@ -44,7 +49,9 @@ def guarded(tmp_path_factory, hdfs):
 @pytest.fixture
 def project(shop, guarded, new_target, monkeypatch):
     target = new_target(guarded.port)
-    shop.configure(targets={"local": target | {"engine": target["engine"].replace("test@", "etl:${HIVE_PASSWORD}@")}})
+    shop.configure(
+        targets={"local": target | {"engine": target["engine"].replace("test@", "etl:${HIVE_PASSWORD}@")}}
+    )
     monkeypatch.setenv("HIVE_PASSWORD", PASSWORD)
     return shop
 
@@ -87,10 +94,16 @@ def test_a_killed_server_leaves_the_previous_partition_and_the_next_run_finishes
     # That night has no 02:30 in the server's zone.
     project.task("t", "SELECT 1 AS n, CAST('2024-03-10 02:30:00' AS timestamp) AS at", publish=True)
     project.run()
-    project.task("t", "SELECT max(md5(repeat(c, 9999))) AS n FROM (SELECT explode(split(repeat('a,', 999999), ',')) AS c) x")
+    project.task(
+        "t",
+        "SELECT max(md5(repeat(c, 9999))) AS n FROM (SELECT explode(split(repeat('a,', 999999), ',')) AS c) x",
+    )
     logged = guarded.log.stat().st_size
     with subprocess.Popen(project.command("run"), stderr=subprocess.PIPE, text=True) as run:
-        wait_for(lambda: b"Starting to run new task" in guarded.log.read_bytes()[logged:], what="the statement's start")
+        wait_for(
+            lambda: b"Starting to run new task" in guarded.log.read_bytes()[logged:],
+            what="the statement's start",
+        )
         guarded.stop()
         assert "sql/tasks/t.sql: the connection to Hive" in run.communicate()[1]
     assert run.returncode == 1

@@ -32,7 +32,9 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
         "INSERT INTO {}.orders PARTITION (shop='b/c', dt=20240301) VALUES (4)",
         "ALTER TABLE {}.orders ADD PARTITION (shop='a', dt=0)",
     )
-    shop.configure(targets={"local": target}, tables={orders: {"every": "day", "partition": {"dt": "yyyyMMdd"}}})
+    shop.configure(
+        targets={"local": target}, tables={orders: {"every": "day", "partition": {"dt": "yyyyMMdd"}}}
+    )
     shop.task("sales", f"SELECT sum(price) AS total FROM {orders} WHERE dt = {{{{ ds_nodash }}}}")
     assert shop.run() == ["sales ds=2024-03-01"]
     assert shop.run() == []
@@ -40,15 +42,22 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
         "INSERT INTO {}.orders PARTITION (shop='a', dt=20240302) VALUES (8)",
         "INSERT OVERWRITE TABLE {}.orders PARTITION (shop='a', dt=20240301) VALUES (1)",
     )
-    assert [tuple(row) for row in shop.rows(f"SELECT shop, price FROM {orders} WHERE dt = 20240302")] == [("a", 8)]
+    assert [tuple(row) for row in shop.rows(f"SELECT shop, price FROM {orders} WHERE dt = 20240302")] == [
+        ("a", 8)
+    ]
     assert shop.run() == ["sales ds=2024-03-01", "sales ds=2024-03-02"]
-    assert sorted(map(tuple, shop.rows("SELECT ds, total FROM sales"))) == [("2024-03-01", 5), ("2024-03-02", 8)]
+    assert sorted(map(tuple, shop.rows("SELECT ds, total FROM sales"))) == [
+        ("2024-03-01", 5),
+        ("2024-03-02", 8),
+    ]
     shop.configure(tables={orders: {"every": "day", "partition": {"ds": "yyyyMMdd"}}})
     assert f'warehouse.yaml: tables: {orders} has no partition column "ds"' in shop.cli("run", code=1).stderr
 
 
 def test_a_table_of_someone_else_is_never_replaced(shop, target, owner):
-    shop.configure(targets={"local": target | {"engine": f"{target['engine'].rpartition('/')[0]}/{owner.database}"}})
+    shop.configure(
+        targets={"local": target | {"engine": f"{target['engine'].rpartition('/')[0]}/{owner.database}"}}
+    )
     owner("CREATE EXTERNAL TABLE {0}.theirs (a string) STORED AS TEXTFILE LOCATION '/{0}/theirs'")
     shop.task("theirs", "SELECT 1 AS a")
     assert "sql/tasks/theirs.sql: the server already has a table theirs" in shop.cli("run", code=1).stderr

@@ -24,7 +24,12 @@ CASES = {
 
 @pytest.mark.parametrize(
     ("server", "case"),
-    [(server, case) for server in ("hive", "spark") for case in CASES if (server, case) != ("spark", "JsonSerDe")],
+    [
+        (server, case)
+        for server in ("hive", "spark")
+        for case in CASES
+        if (server, case) != ("spark", "JsonSerDe")
+    ],
 )
 def test_the_view_has_the_rows_of_a_load(shop, target, hdfs, server, case):
     descriptor, lines = CASES[case]
@@ -39,10 +44,16 @@ def test_the_view_has_the_rows_of_a_load(shop, target, hdfs, server, case):
     assert case.split()[0] in printed
     url = urlsplit(target["engine"])
     with closing(raw_cursor(url.port)) as cursor:
-        cursor.execute("SET spark.sql.ansi.enabled=false" if server == "spark" else "SET hive.local.time.zone=America/New_York")
+        cursor.execute(
+            "SET spark.sql.ansi.enabled=false"
+            if server == "spark"
+            else "SET hive.local.time.zone=America/New_York"
+        )
         for statement in (f"CREATE DATABASE {url.path[1:]}", f"USE {url.path[1:]}", *printed.split(";")[:-1]):
             cursor.execute(statement)
         cursor.execute("SELECT * FROM log_view")
         found = cursor.fetchall()
     assert 0 < len(found) < len(lines)
-    assert sorted(found, key=str) == sorted((tuple(row.values()) for row in loaded.select(names).to_pylist()), key=str)
+    assert sorted(found, key=str) == sorted(
+        (tuple(row.values()) for row in loaded.select(names).to_pylist()), key=str
+    )

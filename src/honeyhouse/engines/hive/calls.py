@@ -5,8 +5,9 @@ from __future__ import annotations
 from honeyhouse.engines.hive import intrinsics
 from honeyhouse.engines.hive.spelling import Rewrite, Site, unbounded
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import datepatterns, quoting, types
+from honeyhouse.hiveql import datepatterns, quoting
 from honeyhouse.hiveql.quoting import text
+from honeyhouse.hiveql.tree import Literal
 
 DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
 ZONE_LETTERS = set("OVXZxz")
@@ -36,11 +37,9 @@ def _cast(site: Site) -> str:
 
 
 def _named_struct(site: Site) -> str:
+    given = site.args if site.call.name == "struct" else site.args[1::2]
     # Parquet has no type for a bare NULL.
-    values = (
-        "CAST(NULL AS string)" if t == types.VOID else v
-        for v, t in zip(site.args[1::2], site.types[1::2], strict=True)
-    )
+    values = ("CAST(NULL AS string)" if value == "NULL" else value for value in given)
     pairs = zip(site.call.type.fields, values, strict=True)
     return f"named_struct({', '.join(f'{text(name)}, {value}' for name, value in pairs)})"
 
@@ -54,6 +53,19 @@ def from_local(site: Site, seconds: str) -> str:
 
 def unix_timestamp(site: Site) -> str:
     return from_local(site, site.plain) if site.args else site.plain
+
+
+def _now(site: Site) -> str:
+    return f"CAST(from_utc_timestamp(current_timestamp, {text(site.zone)}) AS {site.call.type})"
+
+
+def _interval(site: Site) -> str:
+    count, unit = site.call.args[0], site.constant(1)
+    return (
+        f"INTERVAL '{count.value}' {unit}"
+        if isinstance(count, Literal)
+        else f"INTERVAL ({site.args[0]}) {unit}"
+    )
 
 
 def _pattern(site: Site) -> str:
@@ -71,7 +83,7 @@ def from_unixtime(site: Site) -> str:
 
 
 def date_format(site: Site) -> str:
-    return f"date_format({site.args[0]}, {_pattern(site)})"
+    return site.plain if site.zone == "UTC" else f"date_format({site.args[0]}, {_pattern(site)})"
 
 
 OPERATORS: dict[str, Rewrite] = {
@@ -83,7 +95,6 @@ OPERATORS: dict[str, Rewrite] = {
             "*",
             "/",
             "%",
-            "div",
             "&",
             "|",
             "^",
@@ -98,6 +109,7 @@ OPERATORS: dict[str, Rewrite] = {
             "rlike",
         )
     },
+    "div": "({0} DIV nullif({1}, 0))",
     "negative": "(- {0})",
     "~": "(~ {0})",
     "not": "(NOT {0})",
@@ -108,9 +120,13 @@ OPERATORS: dict[str, Rewrite] = {
     "isnull": "({0} IS NULL)",
     "isnotnull": "({0} IS NOT NULL)",
     "case": _case,
+    "interval": _interval,
+    "current_date": _now,
+    "current_timestamp": _now,
     "index": "{0}[{1}]",
     "field": lambda site: f"{site.args[0]}.{quoting.name(site.constant(1))}",
     "named_struct": _named_struct,
+    "struct": _named_struct,
     "count": lambda site: site.plain if site.args else f"count(*){site.over}",
 }
 

@@ -162,7 +162,7 @@ class HiveEngine:
         return Found(table, lambda: self._catalog.partitions(name) if shape.partition_by else [""], stamp)
 
     def _listing(self, url: str) -> str:
-        """A digest of a folder's files, if the storage's file system has them. Spark leaves no other trace."""
+        """A digest of a folder, if it is on the storage's file system. Spark leaves no other trace."""
         system = self._root_url.removesuffix(self._storage.root).removesuffix("//")
         if url.startswith(f"{system}/"):
             with suppress(EngineError):

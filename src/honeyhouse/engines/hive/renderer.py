@@ -105,12 +105,29 @@ class HiveRenderer(Renderer):
         view = f"LATERAL VIEW {'OUTER ' if lateral.outer else ''}{self.value(lateral.call)}"
         return f"{left}\n{view} {lateral.alias} AS {', '.join(map(self.name, lateral.names))}"
 
+    def select(self, select: Select) -> str:
+        # Where its optimizer gives up, as on LATERAL VIEW OUTER, Hive takes a position for a constant.
+        orders = (
+            replace(each, key=tree.Ref("", select.outputs[each.key - 1].name, types.VOID))
+            if isinstance(each.key, int)
+            else each
+            for each in select.order_by
+        )
+        return super().select(replace(select, order_by=tuple(orders)))
+
+    def value(self, value: tree.Expr) -> str:
+        return (
+            self.name(value.name)
+            if isinstance(value, tree.Ref) and not value.source
+            else super().value(value)
+        )
+
     def grouping(self, select: Select) -> str:
         keys = super().grouping(replace(select, grouping_sets=()))
         return f"{keys} {super().grouping(select)}" if select.grouping_sets else keys
 
     def query(self, query: Query) -> str:
-        return self._statement(query, "")
+        return self._statement(replace(query, body=reshape.numbered(query.body)), "")
 
     def _statement(self, query: Query, insert: str, *, layered: bool = False) -> str:
         with syntax.shallow():
@@ -161,6 +178,7 @@ class HiveRenderer(Renderer):
     def write(self, query: Query, table: Table, url: str) -> str:
         """The statement that puts a query's rows in the folder of a staged table."""
         assert table.staged
+        query = replace(query, body=reshape.numbered(query.body))
         return self._statement(query, f"INSERT OVERWRITE TABLE {staged_name(table.staged)}\n")
 
     def append(self, query: Query, name: str, key: str) -> str:

@@ -12,9 +12,19 @@ def for_servers(query: Query) -> Query:
     return tree.transform(query, _reshaped)
 
 
+def numbered(body: tree.Body) -> tree.Body:
+    """A result is taken by position. Its own names may repeat, or be more than a server allows."""
+    if isinstance(body, tree.SetOp):
+        return replace(body, parts=tuple(map(numbered, body.parts)))
+    return replace(body, outputs=tuple(Output(f"hh_{n}", each.value) for n, each in enumerate(body.outputs)))
+
+
 def renamed(query: Query, cte: str, name: str) -> Query:
     """The query with a view of some name read in place of a CTE."""
-    return tree.transform(query, lambda node: replace(node, name=name) if isinstance(node, tree.CteRef) and node.name == cte else node)
+    return tree.transform(
+        query,
+        lambda node: replace(node, name=name) if isinstance(node, tree.CteRef) and node.name == cte else node,
+    )
 
 
 def _reshaped(node: tree.Node) -> tree.Node:

@@ -8,29 +8,34 @@ from honeyhouse.engines.hive import calls, intrinsics, times
 from honeyhouse.engines.hive.spelling import Rewrite, Site
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting, types
+from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
 from honeyhouse.hiveql.quoting import text
 
 # Written as they are. The cluster tests compare each with Hive's answer.
 SAME = frozenset(
     """
-    if coalesce nullif abs round floor ceil ln log10 log2 exp power
-    length lower upper trim ltrim rtrim md5 concat concat_ws instr repeat replace regexp_replace
-    to_date last_day year quarter month day dayofweek weekofyear hour minute second
-    date_add date_sub datediff from_utc_timestamp to_utc_timestamp
-    size array map sort_array explode hex
-    sum avg min max collect_list collect_set percentile
-    row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value last_value
+    if coalesce nullif abs positive sign round bround floor ceil ln log10 log2 log exp cbrt power e pi sin
+    cos tan atan sinh cosh tanh degrees radians factorial shiftleft shiftright shiftrightunsigned bin length
+    octet_length lower upper reverse md5 sha1 sha2 crc32 hex concat concat_ws instr find_in_set ascii
+    translate initcap str_to_map conv elt levenshtein repeat space replace regexp_replace substring_index
+    to_date last_day next_day year quarter month day dayofweek weekofyear hour minute second date_add
+    date_sub datediff months_between rand uuid size array map map_keys map_values sort_array array_min
+    array_max explode posexplode inline stack json_tuple sum avg min max collect_list collect_set percentile
+    var_pop var_samp stddev_pop stddev_samp covar_pop covar_samp corr row_number rank dense_rank
+    percent_rank cume_dist ntile lag lead first_value last_value
     """.split()  # noqa: SIM905
 )
-RETYPED = frozenset({"last_day", "round"})
+RETYPED = frozenset({"last_day", "next_day", "round", "bround", "sign"})
 
 _SHOWN = re.compile("y{1,4}|M{1,4}|[dHhms]{1,2}|D{1,3}|E{1,4}|a|S{1,6}")
 _UNITS = ("MM", "MON", "MONTH", "Q", "QUARTER", "YY", "YYYY", "YEAR")
-_DAY = r" *\d{4}-\d\d?-\d\d?"
-_TEXT_SHAPES = {
-    "date": _DAY + "(?:[ T].*)?",
-    "timestamp": _DAY + r"(?:[ T]\d\d?:\d\d?:\d\d?(?:\.\d{1,9})?)? *",
-}
+_BLANK = r"[\x00- ]*"
+_DAY = r"\d{4}-\d\d?-\d\d?"
+_MOMENT = (
+    rf"{_DAY} (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?"
+    r"|\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+)
+_ZONE = r"(?<=\d\d-\d\d \d\d:\d\d:\d\d\.?\d{0,9}) ?(?:Z|(?:UTC|GMT)?[+-]\d\d:\d\d|UTC|GMT|[A-Z]\w+/[\w/]+)"
 _SCHEME = r"^\s*(?i:https?|ftp|file):"
 _HOST = _SCHEME + "(?://[^/?#]*+)?"
 # java.net.URL, which Hive uses, takes spaces and other characters that Spark's java.net.URI refuses.
@@ -53,9 +58,13 @@ def refusal(what: str) -> SqlError:
     )
 
 
+def _found(value: str, pattern: str, to: types.Type) -> str:
+    return f"CAST(regexp_extract({value}, {text(pattern)}, 1) AS {to})"
+
+
 def _cast(site: Site) -> str:
     value, source, to = site.args[0], site.types[0], site.call.type
-    if "char" in (source.name, to.name) or (source.is_nested and to.is_text):
+    if "char" in (source.name, to.name) or (source.is_nested and to.is_text) or source.is_interval:
         raise refusal(f"a cast from {source} to {to}")
     if source == types.BOOLEAN and to.is_text:
         return f"upper({calls.cast(site)})"
@@ -64,8 +73,10 @@ def _cast(site: Site) -> str:
     if source.is_text and to == types.BOOLEAN:
         return f"(lower({value}) NOT IN ('', 'false', 'no', 'off', '0'))"
     if source.is_text and to.is_temporal:
-        # Spark also reads a year alone, a time alone, and a zone.
-        return f"CASE WHEN {value} RLIKE {text(f'^{_TEXT_SHAPES[to.name]}$')} THEN {calls.cast(site)} END"
+        # Hive drops a zone, and reads the date alone if the rest is odd. Spark also reads a bare year.
+        day = _found(value, rf"^{_BLANK}({_DAY})(?:\D|$)", to)
+        moment = _found(value, f"^{_BLANK}({_MOMENT})(?:{_ZONE})?{_BLANK}$", to)
+        return day if to == types.DATE else f"coalesce({moment}, {day})"
     if source.is_text and to.is_float:
         # Spark also reads "inf" and "nan".
         return f"CASE WHEN {value} RLIKE '[0-9]|NaN|Infinity' THEN {calls.cast(site)} END"
@@ -133,7 +144,10 @@ def _shown(site: Site) -> Site:
 def _unix_timestamp(site: Site) -> str:
     if not site.args or not site.types[0].is_text:
         return calls.unix_timestamp(site)
-    reading = times.Reading(site.args[0], site.constant(1, calls.DEFAULT_PATTERN), exact=True)
+    if not site.args[1:]:
+        moment = _found(site.args[0], f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
+        return calls.from_local(site, f"unix_timestamp({moment})")
+    reading = times.Reading(site.args[0], site.constant(1), exact=True)
     return calls.from_local(site, f"unix_timestamp({reading.timestamp})")
 
 
@@ -145,6 +159,37 @@ def _trunc(site: Site) -> str:
     return f"CAST(trunc({site.args[0]}, '{known}') AS string)"
 
 
+def _trim(site: Site) -> str:
+    """Spark takes the characters first."""
+    return f"{site.call.name}({', '.join(reversed(site.args))})"
+
+
+def _in_zone(site: Site) -> str:
+    if not site.types[0].is_temporal:
+        raise refusal(f"{site.call.name} of a number")
+    return site.plain
+
+
+def _get_json_object(site: Site) -> str:
+    if not re.fullmatch(r"\$(\.[\w-]+|\[\d+\])*", site.constant(1), re.ASCII):
+        raise refusal(f'the JSON path "{site.constant(1)}"')
+    return site.plain
+
+
+def _parse_url_tuple(site: Site) -> str:
+    parts = (site.constant(at).partition(":") for at in range(1, len(site.args)))
+    return f"stack(1, {', '.join(_url_part(site.args[0], part, key or None) for part, _, key in parts)})"
+
+
+def _grouping(site: Site) -> str:
+    bits = (f"grouping({key}) * {2**at}L" for at, key in enumerate(reversed(site.args)))
+    return f"({' + '.join(bits)})"
+
+
+def _interval(site: Site) -> str:
+    return f"(INTERVAL '1' {site.constant(1)} * {site.args[0]})"
+
+
 REWRITES: dict[str, Rewrite] = {
     **calls.OPERATORS,
     **intrinsics.rewrites(intrinsics.spark_reader),
@@ -152,6 +197,19 @@ REWRITES: dict[str, Rewrite] = {
     "greatest": _extreme,
     "least": _extreme,
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("asin", "acos")},
+    "locate": lambda site: (
+        f"CASE WHEN concat({site.args[0]}, {site.args[1]}) IS NOT NULL THEN {site.plain} END"
+    ),
+    "pmod": "((({0} % {1}) + {1}) % {1})",
+    **dict.fromkeys(("trim", "ltrim", "rtrim"), _trim),
+    **dict.fromkeys(("from_utc_timestamp", "to_utc_timestamp"), _in_zone),
+    **{f"floor_{unit}": f"date_trunc('{unit}', {{0}})" for unit in FLOOR_UNITS},
+    "array_contains": "coalesce(array_contains({0}, {1}), FALSE)",
+    "get_json_object": _get_json_object,
+    "parse_url_tuple": _parse_url_tuple,
+    "grouping": _grouping,
+    "interval": _interval,
     "substr": _substr,
     "lpad": _pad,
     "rpad": _pad,

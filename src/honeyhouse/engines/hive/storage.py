@@ -93,7 +93,10 @@ class Storage:
     def digest(self, folder: str) -> str:
         with _translated():
             entries = sorted(self._list(folder).items())
-        facts = [(path, entry["size"], entry.get("modificationTime"), entry.get("mtime")) for path, entry in entries]
+        facts = [
+            (path, entry["size"], entry.get("modificationTime"), entry.get("mtime"))
+            for path, entry in entries
+        ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def table_folder(self, table: str, partition: str = "") -> str:
