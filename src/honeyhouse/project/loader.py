@@ -17,8 +17,8 @@ from honeyhouse.project.header import Header, read_header
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Broken, Node, Project, Task
 from honeyhouse.project.outside import Describe, read_outside
-from honeyhouse.project.settings import FILE, Settings
 from honeyhouse.project.python_tasks import draft_python
+from honeyhouse.project.settings import FILE, Settings
 from honeyhouse.project.sources import read_source
 from honeyhouse.project.sql_files import draft_sql
 from honeyhouse.scripts.library import Library
