@@ -235,3 +235,21 @@ class Contract:
     def test_percent_signs_stay_as_typed(self, project):
         found = project.rows(field_report("hive-percent-in-sql")["input"])
         assert list(map(tuple, found)) == [(1, "5%s or 5%%", 2)]
+
+    def test_a_script_and_a_python_task(self, project):
+        project.task(
+            "old",
+            """CREATE TEMPORARY TABLE pairs AS SELECT stack(2, 'a', 1, 'b/c', 2) AS (shop, n);
+            CREATE TABLE IF NOT EXISTS by_shop (n int) PARTITIONED BY (shop string);
+            INSERT OVERWRITE TABLE by_shop PARTITION (shop) SELECT n, shop FROM pairs;""",
+        )
+        project.write(
+            "sql/tasks/copied.py",
+            [
+                "from honeyhouse import task",
+                "@task(inputs={'rows': 'SELECT shop, n FROM by_shop'}, columns={'shop': 'string', 'n': 'int'})",
+                "def copied(rows): return rows",
+            ],
+        )
+        project.run()
+        assert sorted(map(tuple, project.rows("SELECT shop, n FROM copied"))) == [("a", 1), ("b/c", 2)]

@@ -53,7 +53,7 @@ class Outside(Node):
 def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Outside:
     patterns = {column.lower(): pattern for column, pattern in declared.partition.items()}
     letters = datepatterns.letters("/".join(patterns.values()))
-    if letters != set(_NEEDED[declared.every]) or not all(map(datepatterns.is_numeric, patterns.values())):
+    if letters != set(_NEEDED[declared.every]) or "MMM" in "/".join(patterns.values()):
         raise ProjectError(
             f'tables: the partition patterns of {name} do not spell "every: {declared.every}"',
             remedy="Write such as {every: day, partition: {dt: yyyyMMdd}}, with HH too for hours.",

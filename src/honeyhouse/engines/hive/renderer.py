@@ -149,8 +149,8 @@ class HiveRenderer(Renderer):
 
     def views(self, name: str, query: Query) -> list[str]:
         """The DDL of a view that is a compiled descriptor, after that of any views that it is built on."""
-        statements, start, size = [], 0, 0
-        ctes = query.ctes
+        statements: list[str] = []
+        ctes, start, size = query.ctes, 0, 0
         for at, cte in enumerate(query.ctes[:-1]):
             if (size := size + len(self.layer(cte.body))) > _VIEW_CHARACTERS:
                 part = f"{name}_{len(statements) + 1}"
