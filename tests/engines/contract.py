@@ -176,7 +176,7 @@ class Contract:
     def test_unix_times_are_in_the_warehouse_zone(self, engine):
         sql = """SELECT from_unixtime(1709222400) AS a, unix_timestamp('2024-03-01', 'yyyy-MM-dd') AS b,
             unix_timestamp(CAST('2024-03-01 00:00:00' AS timestamp)) AS c,
-            unix_timestamp('2024-03-01 +0000', 'yyyy-MM-dd Z') AS d"""
+            unix_timestamp('2024-03-01 00:00 +0000', 'yyyy-MM-dd HH:mm Z') AS d"""
         assert rows(engine, sql) == [("2024-03-01 00:00:00", 1709222400, 1709222400, 1709251200)]
 
     def test_a_statement_can_be_cancelled_and_the_engine_goes_on(self, engine):

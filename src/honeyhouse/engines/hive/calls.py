@@ -46,7 +46,9 @@ def _named_struct(site: Site) -> str:
 
 def from_local(site: Site, seconds: str) -> str:
     """Unix time for a local time that the session, which is in UTC, has read as so many seconds."""
-    if site.zone == "UTC" or datepatterns.letters(site.constant(1, "")) & ZONE_LETTERS:
+    letters = set() if site.zone == "UTC" else datepatterns.letters(site.constant(1, ""))
+    # Hive passes over an offset that comes with no time of day.
+    if site.zone == "UTC" or (letters & ZONE_LETTERS and letters & set("Hh")):
         return seconds
     return f"unix_timestamp(to_utc_timestamp(CAST(from_unixtime({seconds}) AS timestamp), {text(site.zone)}))"
 

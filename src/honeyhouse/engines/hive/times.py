@@ -95,7 +95,7 @@ class Reading:
             hour = f"({self._number('h')} % 12 + {afternoon})"
         fraction = f"rpad({self._text('S')}, 6, '0')" if "S" in self._fields else "'0'"
         moment = timestamp(self._day(), hour, self._number("m"), self._number("s"), fraction)
-        if "Z" in self._fields:
+        if "Z" in self._fields and (self._fields.keys() & set("Hh") or not self._exact):
             offset = f"rpad(replace(replace({self._text('Z')}, ':', ''), 'Z', '+'), 5, '0')"
             moment = f"to_utc_timestamp({moment}, concat('GMT', {offset}))"
         return f"CASE WHEN {self._value} RLIKE {self._regex} THEN {moment} END"
