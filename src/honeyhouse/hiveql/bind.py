@@ -11,7 +11,7 @@ from sqlglot import exp
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import groupby, grouping, syntax, tree, types
 from honeyhouse.hiveql.expressions import Catalog, Expressions, cast_outputs
-from honeyhouse.hiveql.functions import call, kind_of
+from honeyhouse.hiveql.functions import call, is_aggregate, kind_of
 from honeyhouse.hiveql.scope import Scope, Source
 from honeyhouse.hiveql.signatures import as_condition
 from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
@@ -125,7 +125,8 @@ class _Binder:
             select = groupby.grouped(select, group, values)
         scope.fallback = {output.name: output.value for output in outputs}
         if having := node.args.get("having"):
-            select = replace(select, having=_condition(values, having.this, "HAVING", "aggregate"))
+            visible = groupby.hiding(having.this, select, values)
+            select = replace(select, having=_condition(visible, having.this, "HAVING", "aggregate"))
         select = self._sorted(node, select, values)
         qualify = node.args.get("qualify")
         kept = _condition(values, qualify.this, "QUALIFY", "aggregate", "window") if qualify else None
@@ -242,9 +243,8 @@ class _Binder:
             values.order(item)
         keys = []
         for item in (item for key in _SORTS if node.args.get(key) for item in node.args[key].expressions):
-            order = values.order(
-                item, _output_position(item.this if isinstance(item, exp.Ordered) else item, select)
-            )
+            key = item.this if isinstance(item, exp.Ordered) else item
+            order = values.order(item, _output_position(key, select) or _over_outputs(key, select, values))
             shown = [output.value for output in select.outputs]
             if order.key in shown:
                 order = replace(order, key=shown.index(order.key) + 1)
@@ -286,6 +286,17 @@ def _outputs(node: exp.Select, values: Expressions) -> tuple[Output, ...]:
             raise SqlError("a column's name may not hold the period", line=line_of(item))
         outputs.append(Output(name.lower() or f"_c{len(outputs)}", value))
     return tuple(outputs)
+
+
+def _over_outputs(key: Syntax, select: Select, values: Expressions) -> Expr | None:
+    """A sort key that can be made of the outputs alone. Hive then lets their names hide columns."""
+    scope = Scope(fallback={output.name: output.value for output in select.outputs})
+    if key.find(exp.Query) or any(is_aggregate(each.name) for each in key.find_all(exp.Anonymous)):
+        return None
+    try:
+        return replace(values, scope=scope, catalog=replace(values.catalog, lenient=False)).bind(key)
+    except SqlError:
+        return None
 
 
 def _output_position(key: Syntax, select: Select) -> int | None:

@@ -64,10 +64,16 @@ def spell(moment: datetime, pattern: str) -> str:
     return "".join(_field(moment, text, pattern) if is_field else text for text, is_field in pieces(pattern))
 
 
+def check_plain(pattern: str) -> None:
+    """Refuse the signs that Java takes for optional sections, or keeps for itself."""
+    if sign := re.search(r"[][{}#]", re.sub(r"'[^']*'", "", pattern)):
+        raise unsupported(sign[0], pattern)
+
+
 def unsupported(field: str, pattern: str) -> SqlError:
     return SqlError(
         f'"{field}" in the date pattern "{pattern}" is not supported',
-        remedy="Put letters that are plain text in single quotes.",
+        remedy="Put what is plain text in single quotes.",
     )
 
 

@@ -162,7 +162,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "negative": operator.neg,
     "concat": lambda *parts: "".join(parts),
     "substr": _substr,
-    "replace": lambda text, old, new: text.replace(old, new) if old else text,
+    "replace": lambda text, old, new: text.replace(old, new),
     "regexp_replace": _regexp_replace,
     "to_date": lambda day: day,
     "date_add": lambda day, days: day + timedelta(days=days),
@@ -187,6 +187,7 @@ _LENIENT: dict[str, Callable[..., Any]] = {
         None if value is None else _or(*(None if i is None else i == value for i in items))
     ),
     "between": lambda value, low, high: _and(_at_most(low, value), _at_most(value, high)),
+    "<=>": operator.eq,
     "isnull": lambda value: value is None,
     "isnotnull": lambda value: value is not None,
     "coalesce": lambda *args: next((arg for arg in args if arg is not None), None),

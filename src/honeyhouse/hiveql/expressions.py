@@ -257,7 +257,7 @@ class Expressions:
         if not isinstance(right, exp.Tuple) or len(left.expressions) != len(right.expressions):
             raise SqlError(f"each item of this IN must be {len(left.expressions)} values in brackets")
         pairs = zip(left.expressions, right.expressions, strict=True)
-        return _joined("and", [self._call(left, "=", *pair) for pair in pairs])
+        return _joined("and", [self._call(left, "<=>", *pair) for pair in pairs])
 
     def _in_subquery(self, operand: Expr, query: Syntax) -> Expr:
         body = self._one_column(query)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 
 from sqlglot import exp
@@ -10,6 +11,7 @@ from sqlglot import exp
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import grouping, tree
 from honeyhouse.hiveql.expressions import Expressions
+from honeyhouse.hiveql.functions import is_aggregate
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
 from honeyhouse.hiveql.tree import Call, Expr, Ref, Select
@@ -55,6 +57,37 @@ def grouped(select: Select, group: exp.Group, values: Expressions) -> Select:
         else:
             sets = [each for size in sizes for each in itertools.combinations(chosen, size)]
     return replace(select, group_by=tuple(keys), grouping_sets=tuple(sets))
+
+
+def hiding(condition: Syntax, select: Select, values: Expressions) -> Expressions:
+    """How HAVING binds: outside aggregates, an output's name hides a column that is no key."""
+    scope = values.scope
+    inside = {
+        column.name.lower()
+        for each in condition.find_all(exp.Anonymous)
+        if is_aggregate(each.name)
+        for column in each.find_all(exp.Column)
+    }
+    hidden = {
+        output.name: output.value
+        for output in select.outputs
+        if output.name not in inside
+        and not any(source.columns.get(output.name) in select.group_by for source in scope.sources)
+        and not _spells_key(condition, output.name, select, values)
+    }
+    return replace(values, scope=replace(scope, merged=scope.merged | hidden))
+
+
+def _spells_key(condition: Syntax, name: str, select: Select, values: Expressions) -> bool:
+    """Whether the name is part of a key that the condition writes out, as in upper(name)."""
+    for column in condition.find_all(exp.Column):
+        node = column.parent if column.name.lower() == name and column is not condition else None
+        while node is not None and node is not condition.parent:
+            with suppress(SqlError):
+                if values.bind(node) in select.group_by:
+                    return True
+            node = node.parent
+    return False
 
 
 def checked(select: Select, node: exp.Select, scope: Scope) -> Select:

@@ -114,8 +114,9 @@ def takes(text: str) -> Resolver:
 
     After a parameter, `?` makes it optional, `*` repeats it, and `!` asks for a constant.
     Beside Hive's types there are `any`, `number` (text becomes a double), `integer`, `decimal`,
-    `primitive`, `array` and `map`, which keep the argument's type, and `T`, the type common
-    to all arguments so marked. The result is a type, `T`, or `$1`, the first argument's type.
+    `interval`, `primitive`, `array` and `map`, which keep the argument's type, and `T`, the type
+    common to all arguments so marked.
+    The result is a type, `T`, or `$1`, the first argument's type.
     """
     forms = text.split(" | ")
 
@@ -158,6 +159,8 @@ def _accept(parameter: str, arg: Expr) -> Expr | None:
             return arg
         case "primitive":
             return None if given.is_nested else arg
+        case "interval":
+            return arg if given.is_interval else None
         case "decimal":
             return arg if given.name == "decimal" else None
         case "array" | "map":

@@ -42,6 +42,7 @@ class _LiteralParser(HiveParser):
     """sqlglot's own functions are translations, which lose Hive's meaning. This has none."""
 
     FUNCTIONS = {}  # noqa: RUF012
+    ARRAY_CONSTRUCTORS = {}  # noqa: RUF012
     FUNCTION_PARSERS = {
         name: HiveParser.FUNCTION_PARSERS[name] for name in ("CAST", "EXTRACT", "SUBSTRING", "TRIM")
     } | {"FLOOR": lambda self: self._parse_ceil_floor(exp.Floor)}

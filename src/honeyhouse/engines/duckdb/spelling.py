@@ -13,6 +13,7 @@ from honeyhouse.hiveql.types import Type
 _TYPES = dict.fromkeys(("void", "string", "varchar", "char"), "VARCHAR")
 _TYPES |= {"binary": "BLOB", "interval_year_month": "INT", "interval_day_time": "BIGINT"}
 _PLACEHOLDER = re.compile(r"'[^']*'|\"[^\"]*\"|\{(\d+)\}")
+_CONSTANT = re.compile(r"CAST\('(?:[^']|'')*' AS \w+\)")
 _LONGEST_REPEATED = 400
 
 
@@ -96,9 +97,11 @@ def expand(template: str, args: Sequence[str]) -> str:
     repeated = [args[at] for at in set(used) if used.count(at) > 1]
     if not any(len(arg) > _LONGEST_REPEATED or "random()" in arg or "uuid()" in arg for arg in repeated):
         return compose(template, *args)
-    packed = ", ".join(f"a{at} := {args[at]}" for at in sorted(set(used)))
-    body = _PLACEHOLDER.sub(lambda match: f"args.a{match[1]}" if match[1] else match[0], template)
-    return let("args", f"struct_pack({packed})", body)
+    # Constants stay in place: some of DuckDB's functions need them, and others run faster.
+    named = [arg if _CONSTANT.fullmatch(arg) else f"args.a{at}" for at, arg in enumerate(args)]
+    packed = ", ".join(f"a{at} := {args[at]}" for at in sorted(set(used)) if named[at] != args[at])
+    body = compose(template, *named)
+    return let("args", f"struct_pack({packed})", body) if packed else body
 
 
 def let(variable: str, value: str, body: str) -> str:

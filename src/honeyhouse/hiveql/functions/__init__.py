@@ -13,7 +13,7 @@ from honeyhouse.hiveql.functions.operators import OPERATORS
 from honeyhouse.hiveql.signatures import Mismatch
 from honeyhouse.hiveql.tree import Call, Expr
 
-__all__ = ["ALIASES", "FAMILIES", "FUNCTIONS", "INTRINSICS", "OPERATORS", "call", "kind_of"]
+__all__ = ["ALIASES", "FAMILIES", "FUNCTIONS", "INTRINSICS", "OPERATORS", "call", "is_aggregate", "kind_of"]
 
 FAMILIES = {
     "Maths": numbers.MATHS,
@@ -57,6 +57,10 @@ def kind_of(node: object) -> str | None:
     """The kind of function that a node calls, if it calls one."""
     function = _EVERYTHING.get(node.name) if isinstance(node, Call) else None
     return function.kind if function else None
+
+
+def is_aggregate(name: str) -> bool:
+    return ALIASES.get(name.lower(), name.lower()) in aggregates.AGGREGATES
 
 
 def call(name: str, *args: Expr, distinct: bool = False, line: int | None = None) -> Call:

@@ -78,9 +78,8 @@ def _extreme(args: Sequence[Expr]) -> Typed:
 
 def _nullif(args: Sequence[Expr]) -> Typed:
     takes("any, any -> $1")(args)
-    first = args[0].type
-    shared = types.comparable(first, args[1].type)
-    return [args[0], cast(args[1], shared)], first
+    first = types.storable(args[0].type)
+    return [cast(arg, first) for arg in args], first
 
 
 def _case(args: Sequence[Expr]) -> Typed:

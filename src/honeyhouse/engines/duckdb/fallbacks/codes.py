@@ -64,5 +64,21 @@ def py_hash(data: bytes, start: int) -> int:
     return start
 
 
+def py_hash_decimal(number: str) -> int:
+    """BigDecimal's hashCode, with no zeros at the end of the fraction."""
+    whole, _, fraction = number.partition(".")
+    fraction = fraction.rstrip("0")
+    digits, code = int(whole.lstrip("-") + fraction or 0), 0
+    for shift in (96, 64, 32, 0):
+        code = code * 31 + (digits >> shift & 0xFFFFFFFF)
+    return (31 * (-code if number.startswith("-") else code) + len(fraction)) & 0xFFFFFFFF
+
+
+def py_hash_timestamp(micros: int) -> int:
+    seconds, fraction = divmod(micros, 10**6)
+    bits = seconds << 30 | fraction * 1000
+    return (bits >> 32 ^ bits) & 0xFFFFFFFF
+
+
 def py_float_bits(number: float, width: int) -> int:
     return int.from_bytes(struct.pack(">d" if width == 64 else ">f", number), signed=True)

@@ -19,6 +19,9 @@ def py_decimal(operator: str, left: str, right: str, scale: int) -> str | None:
     a, b = Decimal(left), Decimal(right)
     if operator in _OPERATIONS:
         result = _OPERATIONS[operator](a, b) if b or operator != "/" else None
+        # A product is not rounded to fit: it is NULL if it has over 38 digits.
+        if result and operator == "*" and len(EXACT.normalize(result).as_tuple().digits) > 38:
+            return None
     else:
         result = EXACT.remainder(a, b) if b else None
         if result and operator == "pmod":

@@ -101,3 +101,7 @@ def py_mask(name: str, text: str, count: int, masks: list[str]) -> str:
         )
         at += 1 + wide
     return "".join(out)
+
+
+def py_replace(text: str, old: str, new: str) -> str:
+    return text.replace(old, new)

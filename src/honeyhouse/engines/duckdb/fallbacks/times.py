@@ -67,11 +67,13 @@ def py_to_utc_timestamp(micros: int, zone: str) -> int:
 
 
 def py_date_format(micros: int, pattern: str, zone: str) -> str:
+    datepatterns.check_plain(pattern)
     return datepatterns.spell(_instant(micros, zone), pattern)
 
 
 def shapes(pattern: str) -> list[str]:
     """For each piece of a pattern, a regular expression for the text that Java accepts."""
+    datepatterns.check_plain(pattern)
     found = []
     for piece, is_field in datepatterns.pieces(pattern):
         letter, width = piece[0], len(piece)

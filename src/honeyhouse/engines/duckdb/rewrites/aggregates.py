@@ -45,7 +45,12 @@ def _ratio(site: Site) -> str:
 
 
 def _percentile_disc(site: Site) -> str:
-    return _over(site, "quantile_disc", "{0}, {1}")
+    """Hive takes the higher of the two values between which percentile_cont lies."""
+    values = f"list_sort({_over(site, 'list')}, 'ASC', 'NULLS LAST')"
+    pick = "ranked[CAST(ceil((list_count(ranked) - 1) * fraction) AS BIGINT) + 1]"
+    if site.call.type.is_nested:
+        return let("ranked", values, f"list_transform({{1}}, lambda fraction: {pick})")
+    return let("ranked", values, pick.replace("fraction", "{1}"))
 
 
 def _percentile_approx(site: Site) -> str:

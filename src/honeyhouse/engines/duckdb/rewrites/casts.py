@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.rewrites.numbers import saturated, wrapped
+from honeyhouse.engines.duckdb.rewrites.numbers import bridged, saturated, wrapped
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, name, type_name
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import types
@@ -77,8 +77,8 @@ def _from_text(to: Type) -> str | None:
     if to.is_integer:
         return (
             rf"CASE WHEN regexp_full_match({{0}}, '[+-]?\d+') THEN TRY_CAST({{0}} AS {kind})"
-            rf" WHEN regexp_full_match({{0}}, ' *[+-]?(?:\d+\.?|\.)\d* *')"
-            rf" THEN TRY_CAST(regexp_replace(trim({{0}}), '^([+-]?)(\d*).*', '\10\2') AS {kind}) END"
+            rf" WHEN regexp_full_match({{0}}, '{BLANK}[+-]?(?:\d+\.?|\.)\d*{BLANK}')"
+            rf" THEN TRY_CAST(regexp_replace({{0}}, '(?s)^{BLANK}([+-]?)(\d*).*', '\10\2') AS {kind}) END"
         )
     if to.is_float:
         shape = f"^{BLANK}(?:({_NUMBER})[dDfF]?|(NaN|[+-]?Infinity)){BLANK}$"
@@ -90,7 +90,7 @@ def _from_text(to: Type) -> str | None:
     if to.is_numeric:
         # With an exponent, DuckDB refuses some numbers that fit.
         exact = (
-            f"py_round(nullif(regexp_extract({{0}}, '^ *({_NUMBER}) *$',"
+            f"py_round(nullif(regexp_extract({{0}}, '^{BLANK}({_NUMBER}){BLANK}$',"
             f" 1), ''), {to.scale}, 'ROUND_HALF_UP')"
         )
         return (
@@ -110,8 +110,11 @@ def _between_numbers(source: Type, to: Type) -> str:
         # Through text, a double's digits are the ones that it prints with.
         return compose(_from_text(to) or "", "CAST({0} AS VARCHAR)")
     if not to.is_integer:
-        inexact = source.name == "decimal" and to.is_float
-        value = f"TRY_CAST({'CAST({0} AS VARCHAR)' if inexact else '{0}'} AS {type_name(to)})"
+        if source.name == "decimal" and to.is_float:
+            # Up to 15 digits DuckDB's own division is exact enough to give the nearest double.
+            exact = "{0}" if source.precision <= 15 else f"CAST({bridged(source)} AS VARCHAR)"
+            return f"CAST({exact} AS {type_name(to)})"
+        value = f"TRY_CAST({{0}} AS {type_name(to)})"
         overflows = (source, to) == (types.DOUBLE, types.FLOAT)
         return f"coalesce({value}, CAST({{0}} * 1e300 AS FLOAT))" if overflows else value
     if source.is_float:
@@ -154,7 +157,7 @@ def conversion(source: Type, to: Type) -> str:
     elif source.is_numeric and to.is_numeric:
         template = _between_numbers(source, to)
     elif source.is_numeric and to == types.BOOLEAN:
-        template = "{0} <> 0"
+        template = f"{bridged(source)} <> 0"
     elif (source == types.BOOLEAN and to.is_numeric) or (source.is_temporal and to.is_temporal):
         template = f"TRY_CAST({{0}} AS {type_name(to)})"
     elif source.is_nested and source.name == to.name:

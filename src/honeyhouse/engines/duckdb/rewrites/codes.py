@@ -46,10 +46,12 @@ def _hash_code(site: Site, value: str, kind: Type) -> str:
             "varchar": f"py_hash(encode({value}), 1)",
             "char": f"py_hash(encode(rtrim({value}, ' ')), 1)",
             "binary": f"py_hash({value}, 1)",
+            "decimal": f"py_hash_decimal(CAST({value} AS VARCHAR))",
+            "timestamp": f"py_hash_timestamp(epoch_us({value}))",
             "date": f"{value} - DATE '1970-01-01'",
         }
         if kind.name not in codes:
-            raise site.refusal(f"of a {kind.name}", "CAST it to STRING.")
+            raise site.refusal(f"of an {kind.name}", "CAST it to STRING.")
         code = codes[kind.name]
     return f"(coalesce(CAST({code} AS BIGINT), 0) & {_LOW_BITS})"
 
@@ -63,7 +65,7 @@ def _sha2(site: Site) -> str:
     bits = site.known(1)
     if bits in (0, 256):
         return "sha256({0})"
-    return f"py_sha2({_bytes(site)}, {bits})" if bits in (224, 384, 512) else "CAST(NULL AS VARCHAR)"
+    return f"py_sha2({_bytes(site)}, {bits})" if bits in (1, 224, 384, 512) else "CAST(NULL AS VARCHAR)"
 
 
 def _recode(site: Site) -> str:

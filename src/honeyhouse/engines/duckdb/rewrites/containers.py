@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
+from honeyhouse.engines.duckdb.rewrites.strings import joined
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, let, name
 from honeyhouse.hiveql.tree import Literal
 from honeyhouse.hiveql.types import BOOLEAN, STRING
@@ -52,7 +53,7 @@ def _array_join(site: Site) -> str:
     kind = site.types[0].items[0]
     item = "CAST(item AS VARCHAR)" if kind == BOOLEAN else compose(conversion(kind, STRING), "item")
     items = f"list_transform({{0}}, lambda item: coalesce({item}, {'{2}' if site.types[2:] else 'NULL'}))"
-    return f"CASE WHEN len({{0}}) > 0 THEN coalesce(array_to_string({items}, {{1}}), '') END"
+    return f"CASE WHEN len({{0}}) > 0 THEN {joined(items, site, 1)} END"
 
 
 def _sort_array_by(site: Site) -> str:

@@ -6,7 +6,7 @@ An interval is an integer: its months, or its microseconds.
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, timedelta, timezone
 
 from honeyhouse.engines.duckdb.fallbacks import times
 from honeyhouse.engines.duckdb.rewrites import numbers
@@ -138,7 +138,7 @@ def _native_format(pattern: object) -> str | None:
     """A constant pattern as strftime's, if that has all its letters."""
     if not isinstance(pattern, str):
         return None
-    datepatterns.spell(datetime(2000, 1, 1, tzinfo=UTC), pattern)
+    times.py_date_format(0, pattern, "UTC")
     return _strftime(pattern) if pattern and _fields(pattern) <= _FIELDS.keys() else None
 
 
@@ -155,7 +155,7 @@ def _date_format(site: Site) -> str:
 
 def _from_unixtime(site: Site) -> str:
     micros = (
-        "CASE WHEN abs({0}) > 9e12 THEN error('Hive: from_unixtime takes seconds,"
+        "CASE WHEN abs(CAST({0} AS DOUBLE)) > 9e12 THEN error('Hive: from_unixtime takes seconds,"
         " not ' || {0}) ELSE {0} * 1000000 END"
     )
     if not (native := _native_format(site.known(1, _DEFAULT_PATTERN))):
@@ -170,6 +170,28 @@ def _from_unixtime(site: Site) -> str:
 
 def _text(day: str) -> str:
     return f"CAST(CAST({day} AS DATE) AS VARCHAR)"
+
+
+def _add_months(site: Site) -> str:
+    day = "CAST({0} AS DATE)"
+    moved = f"{day} + to_months({{1}})"
+    moved = f"CAST(if({day} = last_day({day}), last_day({moved}), {moved}) AS DATE)"
+    if not site.types[2:]:
+        return _text(moved)
+    # This pattern is SimpleDateFormat's, which shares only some letters with the others.
+    if odd := datepatterns.letters(site.constant(2)) - set("yYMdDEHhmsa"):
+        raise datepatterns.unsupported(min(odd), site.constant(2))
+    return f"py_date_format(epoch_us({moved} + CAST({{0}} AS TIME)), {{2}}, 'UTC')"
+
+
+def _part(site: Site) -> str:
+    name, given = site.call.name, site.types[0]
+    if not given.is_interval:
+        return f"CAST({name}({{0}}) AS INT)"
+    if (given == MONTHS) != (name in ("year", "month")):
+        raise site.refusal(f"of an {given}", "Use datediff or months_between.")
+    limit = {"month": " % 12", "hour": " % 24", "minute": " % 60", "second": " % 60"}.get(name, "")
+    return f"CAST({{0}} // {_INTERVALS.get(name.upper(), 10**6)}{limit} AS INT)"
 
 
 def _trunc(site: Site) -> str:
@@ -224,15 +246,12 @@ REWRITES: dict[str, Rewrite] = {
     "to_date": "{0}",
     "last_day": _text("last_day({0})"),
     "next_day": _next_day,
-    **{
-        name: f"CAST({name}({{0}}) AS INT)"
-        for name in ("year", "quarter", "month", "day", "weekofyear", "hour", "minute", "second")
-    },
+    **dict.fromkeys(("year", "quarter", "month", "day", "weekofyear", "hour", "minute", "second"), _part),
     "dayofweek": "CAST(dayofweek({0}) + 1 AS INT)",
     "date_add": "{0} + {1}",
     "date_sub": "{0} - {1}",
     "datediff": "CAST({0} - {1} AS INT)",
-    "add_months": _text("if({0} = last_day({0}), last_day({0} + to_months({1})), {0} + to_months({1}))"),
+    "add_months": _add_months,
     "months_between": _months_between,
     "trunc": _trunc,
     **{f"floor_{unit}": f"CAST(date_trunc('{unit}', {{0}}) AS TIMESTAMP)" for unit in FLOOR_UNITS},

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.spelling import Rewrite, Site
 
 
@@ -10,6 +9,13 @@ def _case(site: Site) -> str:
     *branches, otherwise = site.each()
     pairs = zip(branches[::2], branches[1::2], strict=True)
     return f"CASE {' '.join(f'WHEN {test} THEN {value}' for test, value in pairs)} ELSE {otherwise} END"
+
+
+def _between(site: Site) -> str:
+    if site.known(1) is not None and site.known(2) is not None:
+        return "{0} BETWEEN {1} AND {2}"
+    # A NULL bound makes it NULL, even where the other bound would make it false.
+    return "{0} BETWEEN {1} AND {2} OR CASE WHEN {1} IS NULL OR {2} IS NULL THEN NULL ELSE FALSE END"
 
 
 def _extreme(site: Site) -> str:
@@ -20,7 +26,7 @@ def _extreme(site: Site) -> str:
 REWRITES: dict[str, Rewrite] = {
     **{operator: f"{{0}} {operator} {{1}}" for operator in ("=", "<>", "<", "<=", ">", ">=")},
     "<=>": "{0} IS NOT DISTINCT FROM {1}",
-    "between": "{0} BETWEEN {1} AND {2}",
+    "between": _between,
     "in": lambda site: f"{{0}} IN ({', '.join(site.each(1))})",
     "and": lambda site: " AND ".join(site.each()),
     "or": lambda site: " OR ".join(site.each()),
@@ -30,7 +36,7 @@ REWRITES: dict[str, Rewrite] = {
     "case": _case,
     "if": _case,
     "coalesce": lambda site: f"coalesce({', '.join(site.each())})",
-    "nullif": lambda site: f"CASE WHEN ({conversion(*site.types)}) = {{1}} THEN NULL ELSE {{0}} END",
+    "nullif": "CASE WHEN {0} = {1} THEN NULL ELSE {0} END",
     "assert_true": "CASE WHEN {0} THEN CAST(NULL AS VARCHAR) ELSE error('Hive: assert_true failed') END",
     "greatest": _extreme,
     "least": _extreme,

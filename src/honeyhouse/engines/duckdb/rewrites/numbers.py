@@ -25,6 +25,13 @@ def saturated(value: str, to: Type) -> str:
     return f"coalesce(TRY_CAST({value} AS {type_name(to)}), CAST({limits} AS {type_name(to)}))"
 
 
+def bridged(kind: Type) -> str:
+    """{0} as Hive's older functions get it: they take a decimal as decimal(38,18), or else NULL."""
+    if kind.precision - kind.scale <= 20:
+        return "{0}"
+    return f"CASE WHEN abs({{0}}) < {10**20} THEN {{0}} END"
+
+
 def _widened(site: Site) -> str:
     return f"CAST({{0}} AS {'HUGEINT' if site.call.type == BIGINT else 'BIGINT'})"
 
@@ -64,8 +71,10 @@ def _decimal(site: Site) -> str:
     if scale >= MAX_PRECISION - 1 or operator == "pmod":
         return slow
     width = 18 if result.precision <= 18 and operator != "%" else MAX_PRECISION
-    second = "nullif({1}, 0)" if operator == "%" else "{1}"
-    fast = f"TRY_CAST(CAST({{0}} AS DECIMAL({width}, {left.scale})) {operator} {second} AS {site.result})"
+    first, second = f"CAST({{0}} AS DECIMAL({width}, {left.scale if operator == '*' else scale}))", "{1}"
+    if operator == "%":
+        second = f"nullif(CAST({{1}} AS DECIMAL({width}, {scale})), 0)"
+    fast = f"TRY_CAST({first} {operator} {second} AS {site.result})"
     room = MAX_PRECISION - 1 - scale
     if operator == "*":
         fits = _within("CAST({0} AS DOUBLE) * CAST({1} AS DOUBLE)", room)
@@ -106,6 +115,9 @@ def rounding(site: Site) -> str:
     """Hive rounds a double as it prints, so 2.675 goes up although the double is below it."""
     name, given, result = site.call.name, site.types[0], site.call.type
     number = "CAST(CAST({0} AS DOUBLE) AS VARCHAR)" if given.is_float else "CAST({0} AS VARCHAR)"
+    if given.is_float and name == "trunc":
+        # Here Hive takes the exact value, so 12.7, which is a little less, is cut to 12.6.
+        number = "printf('%.80e', {0})"
     rounded = f"py_round({number}, {'{1}' if site.types[1:] else 0}, '{_ROUNDING[name]}')"
     if result.is_integer:
         slow = wrapped(f"CAST({rounded} AS HUGEINT)", result)
@@ -192,7 +204,7 @@ REWRITES: dict[str, Rewrite] = {
     "positive": "{0}",
     "negative": _signed("-{0}"),
     "abs": _signed("abs({0})"),
-    "sign": lambda site: f"CAST(sign({{0}}) AS {site.result})",
+    "sign": lambda site: f"CAST(sign({bridged(site.types[0])}) AS {site.result})",
     "round": rounding,
     "bround": rounding,
     "floor": _whole,

@@ -53,10 +53,27 @@ def _concat_ws(site: Site) -> str:
         f"list_transform({arg}, lambda item: coalesce(item, 'null'))" if kind.is_nested else f"[{arg}]"
         for arg, kind in zip(site.each(1), site.types[1:], strict=True)
     )
-    return (
-        f"CASE WHEN {{0}} IS NOT NULL"
-        f" THEN coalesce(array_to_string(flatten([{', '.join(lists)}]), {{0}}), '') END"
-    )
+    return joined(f"flatten([{', '.join(lists)}])", site, 0)
+
+
+def joined(items: str, site: Site, position: int) -> str:
+    """The items that are not NULL, with the argument at `position` between them."""
+    between = f"{{{position}}}"
+    if site.known(position) is not None:
+        return f"coalesce(array_to_string({items}, {between}), '')"
+    led = f"list_transform({items}, lambda part: {between} || part)"
+    return f"substring(coalesce(array_to_string({led}, ''), ''), length({between}) + 1)"
+
+
+def _instr(site: Site) -> str:
+    found = "CAST(instr({0}, {1}) AS INT)"
+    return found if site.known(1) else f"CASE WHEN {{0}} || {{1}} = '' THEN 0 ELSE {found} END"
+
+
+def _replace(site: Site) -> str:
+    """Java finds an empty text before and after every character."""
+    fast = "replace({0}, {1}, {2})"
+    return fast if site.known(1) else f"CASE WHEN {{1}} = '' THEN py_{fast} ELSE {fast} END"
 
 
 def _pad(site: Site) -> str:
@@ -131,7 +148,7 @@ REWRITES: dict[str, Rewrite] = {
     "concat_ws": _concat_ws,
     "substr": _substr,
     "substring_index": _substring_index,
-    "instr": "CAST(instr({0}, {1}) AS INT)",
+    "instr": _instr,
     "locate": _locate,
     "find_in_set": (
         "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL"
@@ -145,7 +162,7 @@ REWRITES: dict[str, Rewrite] = {
     "space": "repeat(' ', {0})",
     "lpad": _pad,
     "rpad": _pad,
-    "replace": "replace({0}, {1}, {2})",
+    "replace": _replace,
     "translate": "translate({0}, {1}, {2})",
     # The first byte, with a sign.
     "ascii": "CASE WHEN {0} = '' THEN 0 ELSE xor(CAST('0x' || hex(left({0}, 1))[:2] AS INT), 128) - 128 END",
