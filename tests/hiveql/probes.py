@@ -18,6 +18,21 @@ pmod(<y|i|l|x|d>, <n|7>)
 <ln|log10|log2|log|exp|sqrt|cbrt|sin|cos|tan|asin|acos|atan|sinh|cosh|tanh|degrees|radians>(x)
 <log|power>(<n|x>, <x|n>)
 e() * pi()
+<abs|sign|floor|ceil|round|bround|sqrt|ln|log2|exp|sin|asin|atan|degrees|hash|negative>(z)
+<power|log|pmod|greatest|least>(<z, x|x, z|n, z>)
+<round|format_number>(z, 1)
+z <+|*|/|%|=|LT|GT=> <x|z|0>
+CAST(z AS <int|bigint|float|decimal(10,2)|string|boolean>)
+<l|i|d> <=|LT> <d|x|f|num>
+<v|c> <=|LT|LIKE> <'a'|'a '|t|v|c>
+<v|c> IN (<'a', '12'|12, 1>)
+<length|upper|trim|hash|reverse|md5|int>(<v|c>)
+<concat|coalesce>(<v, v|v, c|c, c|c, t>)
+<dt|ds|ts> IN (<'2024-02-29', '1970-01-01'|DATE '2024-02-29', DATE '2021-01-03'>)
+<istrue|isnotfalse>(b)
+CASE <n WHEN '1'|dt WHEN '2024-02-29'> THEN 1 ELSE 0.5 END
+<d|n|x> <*|/> 100.0 / <l|nullif(n, 0)>
+<round(d / n, 4)|round(n * 100 / 7, 2)|floor(d / 3)|CAST(d / 3 AS string)|concat(round(x * 100, 1), '%')>
 factorial(n)
 <shiftleft|shiftright|shiftrightunsigned>(<y|i|l>, n)
 width_bucket(<n|x|d>, <0, 10|10, -2>, 4)
@@ -33,6 +48,8 @@ CAST(t AS char(4)) = <CAST(k AS char(2))|k>
 num <=|LT|LE=GT> <n|12|x>
 <i|x|f|num> <=|LT> <'7'|'0.1'|'abc'>
 <dt|ts|ds> <=|LT> <ds|dt|'2024-02-29'|'2024-03-01 08:05:09'>
+n <NE|LT=|!=> y
+s <NE|LT=> t
 b = <'true'|1|num>
 <num|n|x> <IN|NOT IN> (<1, 12|'12', '007'|0, NULL>)
 (k, n) IN (('a', 1), ('b', 0))
@@ -127,7 +144,8 @@ sort_array_by(array(struct(n, s), struct(2, t), struct(y + 0, k)), 'col1'<|, 'de
 
 _AGGREGATES = r"""
 <count|sum|avg|min|max>(<n|l|x|d|f|num>)
-<min|max|count>(<s|dt|ts|b>)
+<min|max|count>(<s|dt|ts|b|v|c>)
+<sum|avg>(z)
 <count|sum|avg>(DISTINCT n)
 <var_pop|var_samp|stddev|stddev_samp|variance>(<n|d>)
 <covar_pop|covar_samp|corr|regr_slope|regr_intercept|regr_r2|regr_sxx|regr_syy|regr_sxy|regr_count|regr_avgx|regr_avgy>(n, y)
@@ -142,8 +160,9 @@ _WINDOWS = r"""
 <row_number()|ntile(5)> OVER (ORDER BY n, id)
 <lag|lead>(n<|, 2|, 1, -9>) OVER (PARTITION BY b ORDER BY id)
 <first_value|last_value>(n<|, true>) OVER (ORDER BY id<| ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING>)
-<sum(n)|count(n)|avg(x)|sum(d)|max(t)|stddev(n)> OVER (<|PARTITION BY k|ORDER BY n|ORDER BY id ROWS 2 PRECEDING|ORDER BY n RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING|ORDER BY id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING|ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING>)
+<sum(n)|count(n)|avg(y)|sum(d)|max(t)|stddev(n)> OVER (<|PARTITION BY k|ORDER BY n|ORDER BY id ROWS 2 PRECEDING|ORDER BY n RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING|ORDER BY id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING|ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING>)
 <collect_list|collect_set>(k) OVER (PARTITION BY b ORDER BY id)
+sum(n) OVER (ORDER BY dt <|DESC> RANGE BETWEEN 30 PRECEDING AND CURRENT ROW)
 count(DISTINCT t) OVER (PARTITION BY k)
 """
 
@@ -167,12 +186,12 @@ SELECT upper(k) AS k, sum(n) AS n FROM edges GROUP BY <upper(k) HAVING k = 'A'|k
 """
 
 # The signs that the notation takes for itself.
-_SIGNS = {"LE=GT": "<=>", "LT": "<", "GT": ">", "PIPES": "||"}
+_SIGNS = {"LE=GT": "<=>", "LT": "<", "GT": ">", "NE": "<>", "PIPES": "||"}
 
 
 def _expand(form):
     if not (choice := re.search(r"<([^<>]*)>", form)):
-        spelt = re.sub(r"LE=GT|(?<![A-Z])[LG]T(?![A-Z])|PIPES", lambda sign: _SIGNS[sign[0]], form)
+        spelt = re.sub(r"LE=GT|(?<![A-Z])(?:[LG]T|NE)(?![A-Z])|PIPES", lambda sign: _SIGNS[sign[0]], form)
         return [re.sub(r"(?<![A-Z ])OR(?![A-Z])", "|", spelt)]
     before, after = form[: choice.start()], form[choice.end() :]
     return [each for option in choice[1].split("|") for each in _expand(before + option + after)]

@@ -51,6 +51,9 @@ FOREIGN = re.compile(
         ("SELECT k,\ngrouping(k) FROM edges GROUP BY k", 2, "ROLLUP"),
         ("SELECT k,\nn FROM edges GROUP BY k", 2, "neither in GROUP BY"),
         ("SELECT id FROM edges\nWHERE n > ALL (SELECT y FROM edges)", 2, "max()"),
+        ("SELECT 1 FROM edges a\nNATURAL JOIN edges c", 2, "NATURAL JOIN is not supported"),
+        ("SELECT\ncount(DISTINCT *) FROM edges", 2, "Name the columns"),
+        ("SELECT\nsum(n) OVER (ORDER BY ds RANGE 6 PRECEDING) FROM edges", 2, "to_date"),
         ("SELECT id\nFROM edges TABLESAMPLE (10 PERCENT)", 2, "TABLE SAMPLE is not supported"),
     ],
 )
@@ -72,6 +75,7 @@ def test_refused_before_any_row_is_read(embedded, sql, line, words):
         ("printf('%d', s)", "%d cannot format a value of type string"),
         ("decode(unhex('ff'), 'UTF-8')", '"decode" cannot take'),
         ("from_unixtime(l)", "from_unixtime takes seconds"),
+        ("date_add('9999-12-31', 1)", "a date is out of range"),
         ("date_add(dt, i)", "a date is out of range"),
     ],
 )

@@ -218,6 +218,8 @@ class _Binder:
         return tree.Lateral(left, function, alias, chosen, outer=False)
 
     def _join(self, left: Relation, node: exp.Join, values: Expressions, ctes: _Ctes) -> Relation:
+        if node.method:
+            raise refuse(node, f"{node.method} JOIN")
         only(node, "this", "on", "using", "side", "kind")
         kind = node.kind.lower() if node.kind in ("SEMI", "ANTI") else node.side.lower() or "inner"
         scope = values.scope

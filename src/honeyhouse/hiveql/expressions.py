@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -46,6 +47,7 @@ _OPERATORS: dict[type, str] = {
     exp.BitwiseOr: "|",
     exp.BitwiseXor: "^",
 }
+_TRUTH_TESTS = ("istrue", "isfalse", "isnottrue", "isnotfalse")
 _EXTRACTED = ("year", "quarter", "month", "weekofyear", "day", "dayofweek", "hour", "minute", "second")
 
 
@@ -317,14 +319,19 @@ class Expressions:
             return cast(self.bind(args[0]), types.SIMPLE[name])
         if name in ("%", "like", "rlike"):
             return self._call(node, name, *args)
+        if name in _TRUTH_TESTS and len(args) == 1:
+            test = call("<=>", self.bind(args[0]), Literal(name.endswith("true"), types.BOOLEAN))
+            return call("not", test) if "not" in name else test
         if name == "field" and len(args) > 1:
             return self._position_among(*map(self.bind, args))
         if name not in functions.FUNCTIONS and not (self.catalog.intrinsics and name in functions.INTRINSICS):
             raise unsupported(name, [*functions.FUNCTIONS, *functions.ALIASES])
         if distinct := bool(args and isinstance(args[0], exp.Distinct)):
             args = [*args[0].expressions, *args[1:]]
-        if name == "count" and len(args) == 1 and isinstance(args[0], exp.Star):
+        if name == "count" and len(args) == 1 and isinstance(args[0], exp.Star) and not distinct:
             args = []
+        elif any(isinstance(arg, exp.Star) for arg in args):
+            raise SqlError(f'* cannot stand within this call of "{name}"', remedy="Name the columns.")
         elif name == "count" and len(args) != 1 and not distinct:
             raise SqlError("count takes * or one value, or DISTINCT and several")
         result = call(name, *map(self.bind, args), distinct=distinct, line=node.meta.get("line"))
@@ -367,12 +374,15 @@ class Expressions:
             raise SqlError("OVER goes after an aggregate or a window function")
         clauses = self._window_clauses(node, ())
         order = clauses["order"].expressions if "order" in clauses else []
-        return Over(
-            function,
-            tuple(map(self.bind, clauses.get("partition_by", []))),
-            tuple(map(self.order, order)),
-            _frame(clauses["spec"]) if "spec" in clauses else None,
-        )
+        keys, frame = tuple(map(self.order, order)), _frame(clauses["spec"]) if "spec" in clauses else None
+        if frame and re.match(r"RANGE.*\d", frame):
+            kinds = [key.key.type for key in keys if not isinstance(key.key, int)]
+            if len(kinds) != 1 or not (kinds[0].is_numeric or kinds[0] == types.DATE):
+                raise SqlError(
+                    "RANGE with a distance needs one ORDER BY key, a number or a date",
+                    remedy="Order by to_date(...) for days, or by unix_timestamp(...) for seconds.",
+                )
+        return Over(function, tuple(map(self.bind, clauses.get("partition_by", []))), keys, frame)
 
     def _window_clauses(self, node: Syntax, seen: tuple[str, ...]) -> dict[str, Any]:
         own = {key: value for key, value in node.args.items() if value}

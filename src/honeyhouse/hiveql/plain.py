@@ -11,6 +11,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TextIO
 
+from honeyhouse.errors import EngineError
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -21,7 +23,12 @@ def values(column: pa.Array) -> list[Any]:
     """A column as Python values, with maps as dicts and floats as the digits that they print."""
     if column.type == "float32":
         column = column.cast("string").cast("float64")
-    found: list[Any] = column.to_pylist(maps_as_pydicts="lossy" if column.type.num_fields else None)
+    try:
+        found: list[Any] = column.to_pylist(maps_as_pydicts="lossy" if column.type.num_fields else None)
+    except OverflowError:
+        raise EngineError(
+            "a date is out of range: a result's years are from 1 to 9999", remedy="CAST it to STRING."
+        ) from None
     return found
 
 

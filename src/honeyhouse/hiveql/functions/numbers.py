@@ -58,7 +58,7 @@ def rounded_type(args: Sequence[Expr]) -> Type:
     given = args[0].type
     if given.name != "decimal":
         return given
-    places = int(constant(args[1])) if args[1:] else 0
+    places = int(constant(args[1])) if args[1:] and args[1] != Literal(None, INT) else 0
     whole = given.precision - given.scale + (places < given.scale)
     scale = max(0, min(places, MAX_PRECISION))
     return types.decimal(min(whole + scale, MAX_PRECISION), scale)

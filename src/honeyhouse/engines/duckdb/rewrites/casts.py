@@ -9,6 +9,7 @@ from honeyhouse.hiveql import types
 from honeyhouse.hiveql.types import INTEGER_BITS, Type
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?0*\d\d?)?"
 # What Java's trim() removes.
 BLANK = r"[\x00- ]*"
 _CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d"
@@ -88,9 +89,9 @@ def _from_text(to: Type) -> str | None:
             rf" THEN TRY_CAST(regexp_replace({{0}}, '{shape}', '\1\2') AS {kind}) END"
         )
     if to.is_numeric:
-        # With an exponent, DuckDB refuses some numbers that fit.
+        # With an exponent, DuckDB refuses some numbers that fit. Hive takes exponents up to 99.
         exact = (
-            f"py_round(nullif(regexp_extract({{0}}, '^{BLANK}({_NUMBER}){BLANK}$',"
+            f"py_round(nullif(regexp_extract({{0}}, '^{BLANK}({_DECIMAL}){BLANK}$',"
             f" 1), ''), {to.scale}, 'ROUND_HALF_UP')"
         )
         return (

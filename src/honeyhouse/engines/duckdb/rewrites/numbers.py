@@ -156,6 +156,12 @@ def _signed(template: str) -> Rewrite:
     return rewrite
 
 
+def _sign(site: Site) -> str:
+    if site.types[0].is_float:
+        return "CASE WHEN isnan({0}) THEN -1 ELSE CAST(sign({0}) AS DOUBLE) END"
+    return f"CAST(sign({bridged(site.types[0])}) AS INT)"
+
+
 def _shift(site: Site) -> str:
     result, bits = site.call.type, INTEGER_BITS[site.call.type.name]
     count, value = f"CAST({{1}} & {bits - 1} AS HUGEINT)", "CAST({0} AS HUGEINT)"
@@ -204,7 +210,7 @@ REWRITES: dict[str, Rewrite] = {
     "positive": "{0}",
     "negative": _signed("-{0}"),
     "abs": _signed("abs({0})"),
-    "sign": lambda site: f"CAST(sign({bridged(site.types[0])}) AS {site.result})",
+    "sign": _sign,
     "round": rounding,
     "bround": rounding,
     "floor": _whole,
@@ -216,8 +222,10 @@ REWRITES: dict[str, Rewrite] = {
         name: f"{name}({{0}})"
         for name in ("exp", "cbrt", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "degrees", "radians")
     },
-    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("asin", "acos")},
-    "power": "pow({0}, {1})",
+    **{
+        name: f"CASE WHEN abs({{0}}) <= 1 OR isnan({{0}}) THEN {name}({{0}}) END" for name in ("asin", "acos")
+    },
+    "power": "CASE WHEN abs({0}) = 1 AND NOT isfinite({1}) THEN CAST('NaN' AS DOUBLE) ELSE pow({0}, {1}) END",
     "e": "exp(1)",
     "pi": "pi()",
     "rand": _rand,
