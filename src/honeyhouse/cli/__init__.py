@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import signal
@@ -65,6 +66,8 @@ class _Messages(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, as under cron.
     logger = logging.getLogger("honeyhouse")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Messages())

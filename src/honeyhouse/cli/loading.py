@@ -41,7 +41,7 @@ def load(
     context: typer.Context,
     table: str,
     files: Annotated[
-        list[str] | None, typer.Argument(help="Plain or gzipped files, folders, or - for standard input.")
+        list[str] | None, typer.Argument(help="Plain or compressed files, folders, or - for standard input.")
     ] = None,
     date: _Date = None,
     origin: _Origin = None,
@@ -143,7 +143,7 @@ def parse(
     source = read_source(
         path, descriptor if descriptor.endswith(".json") else f"schemas/{path.name}", settings.timezone
     )
-    day = parse_period(date or str(utc_now().date()))
+    day = parse_period(date or source.descriptor.date_in(Path(file).name) or str(utc_now().date()))
     with scratch_engine(settings.timezone) as engine, _opened(file) as stream:
         try:
             found = preview(

@@ -105,8 +105,9 @@ class Compiler:
     def _attempt(
         self, layers: Layers, name: str, version: Version, line: str, fit: Fit | str | None
     ) -> _Attempt:
-        found = formats.extract(layers, version, line, fit)
-        row = Row(layers, self.zone, self.descriptor.item_splitter(version))
+        found = formats.extract(layers, self._spanning(version), line, fit)
+        habits = fit.habits if isinstance(fit, Fit) and version.type == "csv" else None
+        row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits)
         for field, raw in zip(found.fields, found.texts, strict=True):
             row.add(str(field.name), field, raw, in_json=version.type == "json")
         for field in version.ref:
@@ -124,6 +125,12 @@ class Compiler:
         shaped = layers.let(f"coalesce({shaped}, false)")
         fault = layers.let(f"CASE WHEN {shaped} THEN {first([*row.reasons, 'string(NULL)'])} END")
         return _Attempt(name, row, shaped, misfit, fault, layers.let(f"{shaped} AND {fault} IS NULL"))
+
+    def _spanning(self, version: Version) -> Version:
+        """Where records span lines, a dot in the pattern matches a line break too."""
+        if self.descriptor.record_start and version.pattern:
+            return version.model_copy(update={"pattern": f"(?s){version.pattern}"})
+        return version
 
     def _sql(self, layout: Layout) -> str:
         layers = Layers()

@@ -40,6 +40,20 @@ def _encoding(name: str) -> str:
         ) from None
 
 
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    return text
+
+
+def _file_date(pattern: str) -> str:
+    if not all(pattern.count(part) == 1 for part in ("yyyy", "MM", "dd")):
+        raise ValueError("it must have yyyy, MM and dd once each, and may have HH")
+    return pattern
+
+
 def _name(text: str) -> str:
     if not re.fullmatch(r"[^\W_]\w{0,63}", text):
         raise ValueError(
@@ -97,6 +111,15 @@ class Field(Model):
         return types.array(types.struct(members.items()))
 
     @property
+    def is_number(self) -> bool:
+        return self.column_type.is_numeric
+
+    @property
+    def is_any_date(self) -> bool:
+        """Whether it is a date or a time, in no declared pattern."""
+        return not self.original if self.type == "time" else self.column_type.is_temporal
+
+    @property
     def members(self) -> list[tuple[str, Field]]:
         """A custom field's keys and their fields, of all its versions."""
         return [pair for version in self.ref.values() for pair in version.items()]
@@ -131,6 +154,10 @@ class Version(_Splitters):
     """Lines to skip at the start of each file."""
     extra_fields: Literal["reject", "ignore"] = "reject"
     """What to do with a record that has more fields than the version."""
+    decimal_mark: Literal[".", ","] | None = None
+    """For csv. By default, what each file's first lines show."""
+    day_first: bool | None = None
+    """For csv: whether 01/02/2024 is in February. By default, what each file's first lines show."""
 
     @pydantic.model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -175,6 +202,10 @@ class Descriptor(_Splitters):
     description: str = ""
     sources: dict[str, Version] = pydantic.Field(min_length=1)
     """The versions, by name. Each record takes the first that fits it."""
+    record_start: Annotated[str, AfterValidator(_pattern)] | None = None
+    """A regular expression for the start of each record, for logs whose records span lines."""
+    file_date: Annotated[str, AfterValidator(_file_date)] | None = None
+    """A date pattern, such as yyyy-MM-dd, to find in a file's name. It stands for --date."""
     partition: Literal["day", "hour", "none"] = "day"
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     max_rejects: float = pydantic.Field(default=0.05, ge=0, le=1)
@@ -201,6 +232,17 @@ class Descriptor(_Splitters):
             r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})|\\([0-3][0-7]{2})|\\t",
             lambda match: chr(int(match[3], 8) if match[3] else int(match[1] or match[2] or "9", 16)),
             text,
+        )
+
+    def date_in(self, name: str) -> str | None:
+        """The day or the hour that `file_date` finds in a file's name, as `--date` spells it."""
+        pattern = re.escape((self.file_date or "").replace("'", ""))
+        for part in ("yyyy", "MM", "dd", "HH"):
+            pattern = pattern.replace(part, f"(?P<{part[0]}>[0-9]{{{len(part)}}})", 1)
+        if not self.file_date or not (found := re.search(f"(?<![0-9]){pattern}", name)):
+            return None
+        return f"{found['y']}-{found['M']}-{found['d']}" + (
+            f"T{found['H']}" if "HH" in self.file_date else ""
         )
 
     def parsing_keys(self) -> str:

@@ -11,7 +11,7 @@ table's columns, then each of `REJECT_COLUMNS` with an underscore before its nam
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.types import BIGINT, STRING, TIMESTAMP, array
@@ -46,6 +46,14 @@ NO_DATE = "the row has no date of its own, and its load gave no --date"
 
 
 @dataclass(frozen=True)
+class Habits:
+    """How a CSV file writes numbers and dates. None is where its first lines do not tell."""
+
+    decimal_mark: str | None = "."
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
 class Fit:
     """How a delimited version lies in a file: its separator, its width, each field's position.
 
@@ -56,6 +64,7 @@ class Fit:
     width: int
     positions: tuple[int | None, ...]
     padded: bool = False
+    habits: Habits = field(default_factory=Habits)
 
 
 # For each delimited version, its fit or why it has none.

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from honeyhouse.descriptors import formats, times
+from honeyhouse.descriptors import formats, spellings, times
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.model import Field
-from honeyhouse.descriptors.records import NO_DATE
+from honeyhouse.descriptors.records import NO_DATE, Habits
 from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.hiveql import syntax, types
@@ -36,6 +36,7 @@ class Row:
     layers: Layers
     zone: str
     item_splitter: str
+    habits: Habits | None = None
     values: dict[str, Value] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
     time: tuple[str, str] | None = None
@@ -91,8 +92,9 @@ class Row:
             )
             return let(f"CAST({raw} AS {to})")
         present = f"trim({raw}) NOT IN ('', '-')"
+        plain = self._respelt(name, spec, raw)
         if spec.type == "time":
-            value = times.read_time(self.layers, spec, let(f"trim({raw})"), self.zone)
+            value = times.read_time(self.layers, spec, let(f"trim({plain})"), self.zone)
             wanted = f"a time in the form {' or '.join(times.patterns_of(spec))}"
             if not times.has_date(spec):
                 self.reasons.append(f"CASE WHEN dated IS NULL AND {present} THEN {text(NO_DATE)} END")
@@ -107,11 +109,27 @@ class Row:
                     f"CASE WHEN {present} THEN {_from_json(raw, to) if in_json else self._split(raw, to)} END"
                 )
             else:
-                value = let(_scalar(raw, to))
+                value = let(_scalar(plain, to))
         self.reasons.append(
             f"CASE WHEN {value} IS NULL THEN CASE WHEN {present} THEN {_misfit(name, raw, wanted)} END END"
         )
         return let(f"date_format({value}, {text(spec.target)})") if spec.target else value
+
+    def _respelt(self, name: str, spec: Field, raw: str) -> str:
+        """A CSV value in its plain spelling. One that could mean two things gets its own reason."""
+        if self.habits is None or not (spec.is_number or spec.is_any_date):
+            return raw
+        if spec.is_number:
+            plain = spellings.number(self.layers, raw, self.habits)
+            doubt, either = self.habits.decimal_mark is None, f"{plain} = '?'"
+            why = 'clear: its mark may be for decimals or for thousands. Set "decimal_mark"'
+        else:
+            plain = spellings.date(self.layers, raw, self.habits)
+            doubt, either = self.habits.day_first is None, f"{plain} RLIKE {text(spellings.EITHER_DATE)}"
+            why = 'clear: the day or the month may come first. Set "day_first"'
+        if doubt:
+            self.reasons.append(f"CASE WHEN {either} THEN {_misfit(name, raw, why)} END")
+        return plain
 
     def _split(self, raw: str, to: Type) -> str:
         """An array or a map between second splitters. Anything deeper is written as JSON."""

@@ -17,8 +17,10 @@ from honeyhouse.hiveql import quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
 from honeyhouse.hiveql.expressions import Catalog
 from honeyhouse.hiveql.tables import Table, partition_values
+from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.parsing import Count, Parser, Span
 from honeyhouse.periods import ALWAYS, Period, from_key, to_utc
+from honeyhouse.project.nodes import Source
 from honeyhouse.runner.step import Product, Site, Write
 from honeyhouse.state.files import RawFile
 from honeyhouse.state.records import StepRecord
@@ -60,6 +62,9 @@ class Change:
                 spans.append(parser.whole(file))
             elif file.length > self._kept[id_].length:
                 self._settled[id_], unended[id_] = parser.lines_in(file, self._kept[id_].length)
+                if self._kept[id_].rejects and self._settled[id_] < HEAD_LINES and _is_csv(parser.source):
+                    # Its new lines may show how its old dates and numbers were meant.
+                    self._settled[id_], unended[id_] = parser.whole(file).after, True
                 spans.append(Span(file, self._settled[id_]))
         self._new, self.counts = parser.parse(spans)
         replaced = []
@@ -170,6 +175,10 @@ class Change:
         return self.site.engine.stage(
             tree.at_period(bind_sql(sql, Catalog({"rejects": table})), ALWAYS, lambda _: ("",))
         )
+
+
+def _is_csv(source: Source) -> bool:
+    return any(version.type == "csv" for version in source.descriptor.sources.values())
 
 
 def _period(partition: str) -> Period:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from honeyhouse.descriptors import spellings
 from honeyhouse.descriptors.model import Descriptor, Field, Version
-from honeyhouse.descriptors.records import Fit, Layout
+from honeyhouse.descriptors.records import Fit, Habits, Layout
 
 HEAD_LINES = 100
 W3C_FIELDS = "#Fields:"
@@ -32,6 +33,32 @@ class Arrangement:
 
 def arrange(descriptor: Descriptor, head: Sequence[str], start: int = 0) -> Arrangement:
     """The arrangement of a file that begins with the lines `head`, less the first `start`."""
+    found = _columns(descriptor, head, start)
+    layout = tuple(
+        (name, _with_habits(descriptor.sources[name], fit, head[start:]) if isinstance(fit, Fit) else fit)
+        for name, fit in found.layout
+    )
+    return replace(found, layout=layout)
+
+
+def _with_habits(version: Version, fit: Fit, head: Sequence[str]) -> Fit:
+    if version.type != "csv":
+        return fit
+    rows = [row for line in head if len(row := _cells(line, fit.separator, version)) >= fit.width]
+    values = [
+        (field, row[at])
+        for field, at in zip(version.read_fields, fit.positions, strict=True)
+        if at is not None
+        for row in rows
+    ]
+    seen = spellings.observe(
+        (v for f, v in values if f.is_number), (v for f, v in values if f.is_any_date), fit.separator
+    )
+    day_first = seen.day_first if version.day_first is None else version.day_first
+    return replace(fit, habits=Habits(version.decimal_mark or seen.decimal_mark, day_first))
+
+
+def _columns(descriptor: Descriptor, head: Sequence[str], start: int) -> Arrangement:
     versions = {name: version for name, version in descriptor.sources.items() if version.is_delimited}
     for index, line in list(enumerate(head))[start:]:
         for version in versions.values():
@@ -141,6 +168,7 @@ def _under_header(descriptor: Descriptor, version: Version, names: list[str], se
         known = sum(at is not None for at in positions)
         return (
             f"{known + len(unknown)} fields found, {known} expected: the header also has {', '.join(unknown)}"
+            '. Add a version for it, or set "extra_fields" to "ignore"'
         )
     padded = len(names) > 1 and all(name != name.strip() for name in names[1:] if name)
     return Fit(separator, len(names), tuple(positions), padded)

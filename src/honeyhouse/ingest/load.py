@@ -14,7 +14,7 @@ from honeyhouse.ingest.change import Change
 from honeyhouse.ingest.parsing import Count, Parser
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, RawStore
-from honeyhouse.periods import Grain, Period, utc_now
+from honeyhouse.periods import Grain, Period, parse_period, utc_now
 from honeyhouse.project.nodes import Source
 from honeyhouse.runner.step import Site
 from honeyhouse.state.files import RawFile
@@ -134,7 +134,7 @@ class _Load:
         after = {} if self.options.replace else dict(before)
         brought: dict[int, Delivery] = {}
         for delivery in (each for each in self.deliveries if not each.error):
-            known = identity.kin(after.values(), self.options.origin, self._date)
+            known = identity.kin(after.values(), self.options.origin, self._date(delivery))
             try:
                 content = identity.measure_against(self.store, delivery.key, known)
             except LoadError as error:
@@ -156,9 +156,13 @@ class _Load:
             after[file.id], brought[file.id] = file, delivery
         return dict(sorted(after.items())), brought
 
-    @property
-    def _date(self) -> str:
-        return self.options.date.key if self.options.date else ""
+    def _date(self, delivery: Delivery) -> str:
+        if self.options.date:
+            return self.options.date.key
+        try:
+            return parse_period(self.source.descriptor.date_in(delivery.name) or "").key
+        except UsageError:
+            return ""  # If its rows need a date, they say so.
 
     def _identical(self, files: Mapping[int, RawFile], new: RawFile) -> RawFile | None:
         same = (
@@ -186,7 +190,7 @@ class _Load:
         return RawFile(
             new_id,
             self.options.origin,
-            self._date,
+            self._date(delivery),
             (delivery.name,),
             delivery.key,
             stages,

@@ -19,7 +19,7 @@ from honeyhouse.ingest.layout import Arrangement
 from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, Block
 
 MAX_JSON_NESTING = 200
-MAX_QUOTED_LINES = 1000
+MAX_RECORD_LINES = 10_000
 _JSON_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[][{}]')
 _DIRECTIVE = re.compile(r"#[A-Za-z][\w-]*: ")
 _FRAME = pa.schema(
@@ -71,7 +71,7 @@ class Reader:
     def read(self, stream: IO[bytes]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         """Batches of `line_no`, `line`, `cells` and `problem`, each with the layout that it has."""
         blocks = lines.blocks(stream, self.descriptor.encoding)
-        held: list[str] = []  # the lines, from number `start`, of a quoted value that is still open
+        held: list[str] = []  # the lines, from number `start`, of a record that may go on
         start = 1
         for block in itertools.chain(blocks, [None]):
             if block and block.first == 1:
@@ -103,7 +103,7 @@ class Reader:
         return last > self.after and first <= self.until
 
     def _needs_care(self, block: Block) -> bool:
-        if self._arrangement.csv_separator and '"' in block.text:
+        if self.descriptor.record_start or (self._arrangement.csv_separator and '"' in block.text):
             return True
         return bool(self._arrangement.layout) and layout.W3C_FIELDS in block.text
 
@@ -177,7 +177,7 @@ class Reader:
         return None
 
     def _slowly(self, start: int, texts: list[str], *, is_last: bool) -> Iterator[_Record | Arrangement]:
-        """Frame lines one by one, and leave in `texts` those of a quoted value that is still open."""
+        """Frame lines one by one, and leave in `texts` those of a record that may go on."""
         at = 0
         while at < len(texts):
             number, line, length = start + at, texts[at], 1
@@ -189,22 +189,36 @@ class Reader:
             record: _Record | None = None
             if not self._is_skipped(number, line):
                 record = _Record(number, line, problem=self._problem(line))
-                if self._arrangement.csv_separator and '"' in line:
-                    if (quoted := self._quoted(number, texts, at, is_last)) is None:
+                if self.descriptor.record_start or (self._arrangement.csv_separator and '"' in line):
+                    frame = self._continued if self.descriptor.record_start else self._quoted
+                    if (framed := frame(number, texts, at, is_last)) is None:
                         break
-                    record, length = quoted
+                    record, length = framed
             if self._wanted(number, number + length - 1):
                 self.skipped += record is None
                 yield from filter(None, [record])
             at += length
         del texts[:at]
 
+    def _continued(self, number: int, texts: list[str], at: int, is_last: bool) -> tuple[_Record, int] | None:
+        """A line and those after it that start no record, as `_quoted` gives a CSV record."""
+        starts = re.compile(self.descriptor.record_start or "").match
+        limit = at + MAX_RECORD_LINES
+        stop = next((n for n in range(at + 1, min(limit + 1, len(texts))) if starts(texts[n])), None)
+        if stop is None and len(texts) > limit:
+            problem = f"the record is longer than the limit of {MAX_RECORD_LINES:,} lines"
+            return _Record(number, "\n".join(texts[at:limit]), problem=problem), MAX_RECORD_LINES
+        if stop is None and not is_last:
+            return None
+        line = "\n".join(texts[at:stop]).rstrip("\n")
+        return _Record(number, line, problem=self._problem(line)), line.count("\n") + 1
+
     def _quoted(self, number: int, texts: list[str], at: int, is_last: bool) -> tuple[_Record, int] | None:
         """The CSV record that starts at a line, and how many lines it has. None if more must be read.
 
         A quote that is never rightly closed costs its own line, and not those that follow.
         """
-        stop = min(at + MAX_QUOTED_LINES, len(texts))
+        stop = min(at + MAX_RECORD_LINES, len(texts))
         separator = self._arrangement.csv_separator or ","
         padded = any(fit.padded for fit in self._arrangement.fits)
         rows = csv.reader(
@@ -216,7 +230,7 @@ class Reader:
         try:
             cells = next(rows)
         except csv.Error as error:
-            if "end of data" in str(error) and stop < at + MAX_QUOTED_LINES and not is_last:
+            if "end of data" in str(error) and stop < at + MAX_RECORD_LINES and not is_last:
                 return None
             return _Record(
                 number, texts[at], problem="a quoted value is not closed before the next separator"

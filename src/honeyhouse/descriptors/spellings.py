@@ -1,0 +1,88 @@
+"""Numbers and dates as spreadsheets save them, rewritten in HiveQL to their plain spelling.
+
+What a file's first lines leave ambiguous, such as 1,234 or 01/02/2024, is left as it is, and so
+is rejected with a reason that says why.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from honeyhouse.descriptors.layers import Layers
+from honeyhouse.descriptors.records import Habits
+from honeyhouse.hiveql.quoting import text
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+EITHER_NUMBER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+EITHER_DATE = r"^([0-9][0-9]?)[-/]([0-9][0-9]?)[-/][0-9]{4}"
+_DATE = (
+    r"^([0-9][0-9]?|[A-Za-z]{3,9})([-/. ]) ?([0-9][0-9]?|[A-Za-z]{3,9}),?[-/. ] ?([0-9]{4})"
+    r"(?:,? ([0-9][0-9]?)(:[0-9:.]+) ?([AaPp][Mm])?)?$"
+)
+_SPACES = "[ \u00a0\u202f']"
+
+
+def observe(numbers: Iterable[str], dates: Iterable[str], separator: str) -> Habits:
+    """The habits that some of a file's values show."""
+    marks, orders = set[str](), set[bool]()
+    for value in (each.strip() for each in numbers):
+        if found := re.fullmatch(r"[^.,]*\d([.,])\d{3}(?:\1\d{3})+[^.,]*", value):
+            marks.add("," if found[1] == "." else ".")
+        elif (found := re.search(r"([.,])\d+\D?$", value)) and not re.match(EITHER_NUMBER, value):
+            marks.add(found[1])
+    for found in filter(None, (re.match(EITHER_DATE, each.strip()) for each in dates)):
+        orders.update(is_first for is_first, part in ((True, found[1]), (False, found[2])) if int(part) > 12)
+    # Semicolons are how a spreadsheet with decimal commas separates, so there a point proves nothing.
+    unproven = None if separator == ";" else "."
+    return Habits(
+        "." if "." in marks else "," if marks else unproven, orders.pop() if len(orders) == 1 else None
+    )
+
+
+def number(layers: Layers, raw: str, habits: Habits) -> str:
+    let = layers.let
+    plain = "^[+-]?[0-9]*$" if habits.decimal_mark != "." else "^[+-]?[0-9]*[.]?[0-9]*$"
+    odd = let(
+        f"CASE WHEN NOT {raw} RLIKE {text(plain)} THEN regexp_replace({raw},"
+        f" {text(f'^{_SPACES}+|{_SPACES}+$')}, '') END"
+    )
+    signed = let(f"regexp_replace(replace({odd}, '\u2212', '-'), '^[(](.+)[)]$|^([0-9].*)-$', '-$1$2')")
+    mark = habits.decimal_mark or "."
+    groups = f"(?:[{',' if mark == '.' else '.'}]|{_SPACES})"
+    shape = text(
+        f"^[+-]?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}[0-9]{{3}})+)(?:[{mark}][0-9]+(?:[eE][+-]?[0-9]+)?)?$"
+    )
+    cases = (
+        f"WHEN {signed} RLIKE {shape} THEN replace(regexp_replace({signed}, {text(groups)}, ''), ',', '.')"
+    )
+    if habits.decimal_mark is None:
+        cases = f"WHEN {signed} RLIKE {text(EITHER_NUMBER)} THEN '?' {cases}"
+    return let(f"CASE {cases} ELSE coalesce({signed}, {raw}) END")
+
+
+def date(layers: Layers, raw: str, habits: Habits) -> str:
+    """The text with its year first, and its time on a 24-hour clock."""
+    let = layers.let
+    part = let(f"CASE WHEN NOT {raw} RLIKE '^[0-9]{{4}}' THEN _groups(trim({raw}), {text(_DATE)}, 7) END")
+
+    def named(group: str) -> str:
+        return let(
+            f"nullif(instr({text(' ' * 3 + ' '.join(MONTHS))},"
+            f" nullif(lower(substr({part}.{group}, 1, 3)), '')) DIV 4, 0)"
+        )
+
+    first, second = named("g1"), named("g3")
+    by_habit = {True: "true", False: "false", None: f"CASE WHEN {part}.g1 = {part}.g3 THEN true END"}[
+        habits.day_first
+    ]
+    day_first = let(
+        f"CASE WHEN {first} IS NOT NULL THEN false WHEN {second} IS NOT NULL"
+        f" OR {part}.g2 = '.' THEN true ELSE {by_habit} END"
+    )
+    month = f"coalesce(string({first}), string({second}), if({day_first}, {part}.g3, {part}.g1))"
+    hour = f"if({part}.g7 = '', {part}.g5, string(int({part}.g5) % 12 + if(lower({part}.g7) = 'pm', 12, 0)))"
+    clock = f"if({part}.g5 = '', '', concat(' ', {hour}, {part}.g6))"
+    rewritten = f"concat({part}.g4, '-', {month}, '-', if({day_first}, {part}.g1, {part}.g3), {clock})"
+    dashed = f"regexp_replace({raw}, '^([0-9]{{4}})[/.]([0-9]+)[/.]', '$1-$2-')"
+    return let(f"CASE WHEN {part}.g4 <> '' AND {day_first} IS NOT NULL THEN {rewritten} ELSE {dashed} END")
