@@ -105,22 +105,24 @@ class Workspace:
         on_progress: Callable[[int, int], None] = lambda *_: None,
     ) -> list[Delivery]:
         """What came of each file. One that was refused has an `error`, and stops no other."""
-        from honeyhouse.ingest.load import Options, load
+        from honeyhouse.ingest.load import Options, load, load_database
 
-        if not (paths or complete_through):
-            raise UsageError(
-                "there is no file to load", remedy="Name files or folders, or - for standard input."
-            )
         project = self.project(tasks=False)
         source, options = (
             project.source(table),
             Options(parse_period(date) if date else None, origin or "", replace),
         )
+        if not (paths or complete_through or source.database):
+            raise UsageError(
+                "there is no file to load", remedy="Name files or folders, or - for standard input."
+            )
         through = _instant(complete_through, project) if complete_through else None
         with self.raw_store() as store:
             deliveries = (
                 load(self.site(project), store, source, list(paths), options, on_progress) if paths else []
             )
+            if source.database and not (paths or complete_through):
+                deliveries = load_database(self.site(project), store, source, options, on_progress)
         if through and not any(each.error for each in deliveries):
             self.ledger.files.declare_complete(source.name, origin or ALL_ORIGINS, through)
         return deliveries

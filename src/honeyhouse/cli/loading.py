@@ -69,6 +69,8 @@ def load(
         say(f"{table} is as it was: --replace takes all of its files or none.")
     elif deliveries:
         report(table.lower(), [each for each in deliveries if not each.error])
+    elif not complete_through:
+        say(f"{table}: the database has no new rows.")
     raise_all(errors)
     if complete_through:
         say(f"{table} is complete through {complete_through}.")
@@ -160,6 +162,42 @@ def parse(
     say(f"{_counts(rows, count.rejects, count.skipped)}. Nothing was stored.")
     if count.rejects and not rows:
         raise typer.Exit(1)
+
+
+@commands.command()
+def infer(
+    file: str,
+    encoding: Annotated[str, typer.Option(help="The file's encoding, such as gbk or utf-16.")] = "utf-8",
+) -> None:
+    """Print a draft descriptor for a file."""
+    from honeyhouse.descriptors.model import known_encoding
+    from honeyhouse.engines import scratch_engine
+    from honeyhouse.infer.draft import draft
+    from honeyhouse.scaffold import reference_project
+
+    schemas = reference_project() / "schemas"
+    try:
+        encoding = known_encoding(encoding)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    with scratch_engine("UTC") as engine, _opened(file) as stream:
+        try:
+            found = draft(
+                engine,
+                stream,
+                encoding,
+                [schemas / "access_log.json", *sorted(schemas.glob("_ready/*.json"))],
+            )
+        except LoadError as error:
+            raise error.at(file) from None
+    print(found.text, end="")
+    for doubt in found.doubts:
+        say(f"Check this: {doubt}")
+    say(
+        f"Of the file's start, this makes {counted(found.rows, 'row')}"
+        f" and {counted(found.rejects, 'reject')}."
+        " Save it as schemas/NAME.json."
+    )
 
 
 @contextmanager

@@ -109,7 +109,7 @@ class Compiler:
         habits = fit.habits if isinstance(fit, Fit) and version.type == "csv" else None
         row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits)
         for field, raw in zip(found.fields, found.texts, strict=True):
-            row.add(str(field.name), field, raw, in_json=version.type == "json")
+            row.add(str(field.name), field, raw, in_json=version.is_json)
         for field in version.ref:
             if field.expr is not None:
                 row.compute(field)

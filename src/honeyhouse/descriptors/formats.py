@@ -38,7 +38,7 @@ def extract(layers: Layers, version: Version, line: str, fit: Fit | str | None) 
         )
     if fit:
         return _delimited(layers, version, line, fit)
-    return {"nginx": _nginx, "regex": _regex, "json": _json, "text": _text}[version.type](
+    return {"nginx": _nginx, "regex": _regex, "json": _json, "database": _json, "text": _text}[version.type](
         layers, version, line
     )
 

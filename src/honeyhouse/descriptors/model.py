@@ -30,7 +30,7 @@ def _type(text: str) -> str:
     return text.lower()
 
 
-def _encoding(name: str) -> str:
+def known_encoding(name: str) -> str:
     try:
         "".encode(name)
         return codecs.lookup(name).name
@@ -137,7 +137,7 @@ class _Splitters(Model):
 class Version(_Splitters):
     """One format that the log has had."""
 
-    type: Literal["custom", "nginx", "regex", "json", "csv", "text"]
+    type: Literal["custom", "nginx", "regex", "json", "csv", "text", "database"]
     ref: tuple[Field, ...] = ()
     """The fields."""
     when: dict[str, str | bool] = {}
@@ -148,6 +148,16 @@ class Version(_Splitters):
     """For nginx: the format as in nginx.conf, or combined."""
     pattern: str | None = None
     """For regex: a Java regular expression for the whole record, with a group for each field."""
+    connection: str | None = None
+    """For database: a name under connections in warehouse.yaml."""
+    table: str | None = None
+    """For database: the table to read, unless query is given."""
+    query: str | None = None
+    """For database: a SELECT in the database's own SQL."""
+    mode: Literal["append", "snapshot"] = "snapshot"
+    """For database: add the rows past the last one read, or take all rows in place of the old."""
+    cursor: str | None = None
+    """For append: a column that rises with each new row. The default is the first field."""
     header: bool | None = None
     """Whether columns go by a header's names. By default, a csv file's do if it has a header."""
     skip_lines: int = pydantic.Field(default=0, ge=0)
@@ -161,9 +171,11 @@ class Version(_Splitters):
 
     @pydantic.model_validator(mode="after")
     def _is_whole(self) -> Self:
-        for kind, key in {"nginx": "log_format", "regex": "pattern"}.items():
+        for kind, key in {"nginx": "log_format", "regex": "pattern", "database": "connection"}.items():
             if (self.type == kind) != self.given(key):
                 raise ValueError(f'"{key}" and the type {kind} go together')
+        if (self.type == "database") != (bool(self.table) + bool(self.query)):
+            raise ValueError('the type database takes either "table" or "query"')
         if self.header and not self.is_delimited:
             raise ValueError('"header" is for the types csv and custom')
         if not self.read_fields and self.type not in ("nginx", "text"):
@@ -171,6 +183,11 @@ class Version(_Splitters):
         if any(field.name is None for field in self.ref):
             raise ValueError('each field in "ref" needs a "name"')
         return self
+
+    @property
+    def is_json(self) -> bool:
+        """A database's rows are kept as JSON lines."""
+        return self.type in ("json", "database")
 
     @property
     def is_delimited(self) -> bool:
@@ -207,7 +224,7 @@ class Descriptor(_Splitters):
     file_date: Annotated[str, AfterValidator(_file_date)] | None = None
     """A date pattern, such as yyyy-MM-dd, to find in a file's name. It stands for --date."""
     partition: Literal["day", "hour", "none"] = "day"
-    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
     max_rejects: float = pydantic.Field(default=0.05, ge=0, le=1)
     """The share of a file that may be rejected, once it has more than 10 rejects."""
     earliest: Annotated[date, BeforeValidator(lambda v: f"{v}-01-01" if len(str(v)) == 4 else v)] = date(

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from honeyhouse.descriptors.times import has_date
-from honeyhouse.errors import LoadError, UsageError
+from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
 from honeyhouse.ingest import identity
 from honeyhouse.ingest.change import Change
 from honeyhouse.ingest.parsing import Count, Parser
+from honeyhouse.ingest.pull import pull
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, RawStore
-from honeyhouse.periods import Grain, Period, parse_period, utc_now
+from honeyhouse.periods import Grain, Period, parse_period, to_local, utc_now
 from honeyhouse.project.nodes import Source
 from honeyhouse.runner.step import Site
 from honeyhouse.state.files import RawFile
@@ -24,9 +26,12 @@ _NAMES_KEPT = 20
 
 @dataclass(frozen=True)
 class Options:
+    """With `only_its_date`, `replace` spares the files of other dates."""
+
     date: Period | None = None
     origin: str = ""
     replace: bool = False
+    only_its_date: bool = False
 
 
 @dataclass
@@ -89,6 +94,27 @@ def load(
     return deliveries
 
 
+def load_database(
+    site: Site, store: RawStore, source: Source, options: Options, on_progress: Callable[[int, int], None]
+) -> list[Delivery]:
+    """Load what is new in a source's database. Rows with no time are of --date, or else of today."""
+    version, loaded = source.database, site.ledger.files.of(source.name).values()
+    assert version
+    if source.table.grain is not Grain.NONE and not any(field.type == "time" for field in version.ref):
+        today = Period.holding(to_local(utc_now(), site.project.zone), source.table.grain)
+        options = replace(options, date=options.date or today, only_its_date=True)
+    if version.mode == "snapshot":
+        options = replace(options, replace=True)
+    elif options.replace:
+        options = replace(options, only_its_date=False)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            path = pull(version, site.project.settings, () if options.replace else loaded, Path(folder))
+        except HoneyhouseError as error:
+            raise error.at(source.file) from None
+        return load(site, store, source, [str(path)], options, on_progress) if path else []
+
+
 def _has_time_of_day(source: Source) -> bool:
     return any(
         f.type == "time" and not has_date(f)
@@ -131,7 +157,12 @@ class _Load:
 
     def _merge(self, before: dict[int, RawFile]) -> tuple[dict[int, RawFile], dict[int, Delivery]]:
         """The files as they will be, and for each that is new or longer, the delivery behind it."""
-        after = {} if self.options.replace else dict(before)
+        date = self.options.date.key if self.options.date and self.options.only_its_date else None
+        after = {
+            id_: file
+            for id_, file in before.items()
+            if not self.options.replace or date not in (None, file.date)
+        }
         brought: dict[int, Delivery] = {}
         for delivery in (each for each in self.deliveries if not each.error):
             known = identity.kin(after.values(), self.options.origin, self._date(delivery))

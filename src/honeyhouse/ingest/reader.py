@@ -59,7 +59,7 @@ class Reader:
     def __post_init__(self) -> None:
         versions = self.descriptor.sources.values()
         self._skip_lines = max(version.skip_lines for version in versions)
-        self._has_json = any(version.type == "json" for version in versions)
+        self._has_json = any(version.is_json for version in versions)
         self._has_json |= any(
             f.type == "custom" and f.data_type != "nginx_url" for v in versions for f in v.ref
         )

@@ -11,7 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from honeyhouse.descriptors.compile import Compiler
-from honeyhouse.descriptors.model import Descriptor
+from honeyhouse.descriptors.model import Descriptor, Version
 from honeyhouse.errors import HoneyhouseError, UsageError, raise_all, suggest
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.template import Rendered
@@ -72,6 +72,11 @@ class Source(Node):
     @property
     def table(self) -> Table:
         return self.outputs[0]
+
+    @property
+    def database(self) -> Version | None:
+        """The version that says where to pull rows from, if they come from a database."""
+        return next((each for each in self.descriptor.sources.values() if each.type == "database"), None)
 
     @property
     def rejects(self) -> Table:

@@ -12,7 +12,10 @@ from honeyhouse.project.nodes import Source, code_hash
 
 
 def read_source(path: Path, file: str, timezone: str) -> Source:
-    name, text = path.stem.lower(), documents.read_text(path, file)
+    return source_from(path.stem.lower(), documents.read_text(path, file), file, timezone)
+
+
+def source_from(name: str, text: str, file: str, timezone: str) -> Source:
     descriptor = read_descriptor(text, file)
     compiler = Compiler(name, descriptor, timezone)
     try:

@@ -93,7 +93,7 @@ class DuckDBEngine:
 
         sql = self._renderer.query(tree.transform(query, without_records))
         with translated():
-            self._equipped(self._empty).execute(f"DESCRIBE {sql}")
+            self._equipped(self._empty).execute(f"DESCRIBE {sql}").fetchall()
 
     def query(self, query: Query) -> pa.RecordBatchReader:
         import pyarrow as pa

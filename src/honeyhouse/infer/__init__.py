@@ -1,0 +1,1 @@
+"""Drafting a descriptor from a sample of a file."""

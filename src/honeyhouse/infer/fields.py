@@ -1,0 +1,191 @@
+"""From the values that a field has in a sample, to its entry in a descriptor."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import parse_qsl
+
+from honeyhouse.descriptors import scalars, spellings
+from honeyhouse.hiveql import types
+
+_MOST_KEYS = 40
+_RESERVED = {"ds", "hr", "log_version"}
+_TIME_NAME = re.compile(r"time|date|(^|_)(ts|at|dt|day|epoch|msec|created|updated)($|_)")
+_CLOCKS = {
+    "": "",
+    " H:mm": " %H:%M",
+    " H:mm:ss": " %H:%M:%S",
+    " h:mm a": " %I:%M %p",
+    " h:mm:ss a": " %I:%M:%S %p",
+}
+_DAYS = {
+    **{f"d{mark}M{mark}yyyy": f"%d{mark}%m{mark}%Y" for mark in "/-."},
+    **{f"M{mark}d{mark}yyyy": f"%m{mark}%d{mark}%Y" for mark in "/-"},
+    "d MMM yyyy": "%d %b %Y",
+    "d-MMM-yyyy": "%d-%b-%Y",
+    "MMM d, yyyy": "%b %d, %Y",
+    "MMMM d, yyyy": "%B %d, %Y",
+}
+_PATTERNS = {
+    "dd/MMM/yyyy:HH:mm:ss Z": "%d/%b/%Y:%H:%M:%S %z",
+    "EEE, dd MMM yyyy HH:mm:ss Z": "%a, %d %b %Y %H:%M:%S %z",
+    "yyyyMMdd HH:mm:ss": "%Y%m%d %H:%M:%S",
+    **{day + clock: _DAYS[day] + _CLOCKS[clock] for day in _DAYS for clock in _CLOCKS},
+}
+
+
+@dataclass
+class Guess:
+    """`times` are the values of a time field, and `doubt` is what only a person can settle."""
+
+    entry: dict[str, Any]
+    times: list[datetime] = field(default_factory=list)
+    doubt: str | None = None
+    has_gaps: bool = False
+
+
+class Names:
+    """Column names in lower case with underscores, each used once."""
+
+    def __init__(self) -> None:
+        self._taken = set(_RESERVED)
+
+    def of(self, written: str) -> str:
+        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", written)
+        base = re.sub(r"[\W_]+", "_", words).strip("_").lower()[:60] or "field"
+        name = next(
+            each for n in range(1, 10_000) if (each := base if n == 1 else f"{base}_{n}") not in self._taken
+        )
+        self._taken.add(name)
+        return name
+
+
+def guess(name: str, values: Sequence[Any], names: Names, *, separator: str | None = None) -> Guess:
+    """`separator` is given for a CSV file, whose numbers may have a spreadsheet's marks."""
+    if any(isinstance(value, list | dict) for value in values):
+        return Guess(_entry(name, _nested_type(values)))
+    texts = [
+        value.strip() if isinstance(value, str) else json.dumps(value)
+        for value in values
+        if value is not None
+    ]
+    if not (present := [text for text in texts if text not in ("", "-")]):
+        return Guess({"name": name})
+    if found := _time(name, present):
+        found.has_gaps = len(present) < len(values)
+        return found
+    if (kind := _scalar_type(present)) != "string":
+        return Guess(_entry(name, kind))
+    if (
+        separator
+        and all(re.fullmatch(r"-?\d{1,3}([., ]\d{3})*([.,]\d+)?|-?\d+([.,]\d+)?", text) for text in present)
+        and any("," in text for text in present)
+    ):
+        is_open = spellings.observe(present, (), separator).decimal_mark is None
+        return Guess(
+            _entry(name, "double"),
+            doubt=f'"{present[0]}" may have decimals or thousands. Set "decimal_mark".' if is_open else None,
+        )
+    return Guess(_flattened(name, present, names) or {"name": name})
+
+
+def _entry(name: str, kind: str) -> dict[str, Any]:
+    return {"name": name} if kind == "string" else {"name": name, "type": kind}
+
+
+def _scalar_type(texts: Sequence[str]) -> str:
+    if all(text.lower() in ("true", "false") for text in texts):
+        return "boolean"
+    # A leading zero or plus, or more digits than a number holds, makes it a code.
+    if any(re.match(r"0\d|\+|-?\d{19}", text) for text in texts):
+        return "string"
+    if all(re.fullmatch(r"-?[0-9]+", text) for text in texts):
+        return "bigint"
+    return (
+        "double"
+        if all(re.match(scalars.shape_of(types.DOUBLE), text, re.ASCII) for text in texts)
+        else "string"
+    )
+
+
+def _nested_type(values: Iterable[Any]) -> str:
+    present = [value for value in values if value is not None]
+    if present and all(isinstance(value, list) for value in present):
+        return f"array<{_nested_type(item for value in present for item in value)}>"
+    if present and all(isinstance(value, dict) for value in present):
+        keys = list(dict.fromkeys(key for value in present for key in value))
+        if 0 < len(keys) <= _MOST_KEYS and all(
+            re.fullmatch(r"[a-z]\w*", key) and key.islower() for key in keys
+        ):
+            members = (f"`{key}`:{_nested_type(each.get(key) for each in present)}" for key in keys)
+            return f"struct<{','.join(members)}>"
+        return f"map<string,{_nested_type(item for value in present for item in value.values())}>"
+    if not present or any(isinstance(value, str | list | dict) for value in present):
+        return "string"
+    return _scalar_type([json.dumps(value) for value in present])
+
+
+def _time(name: str, texts: Sequence[str]) -> Guess | None:
+    def fitting(original: str, read: Any) -> Guess | None:
+        try:
+            moments = [read(text).replace(tzinfo=None) for text in dict.fromkeys(texts)]
+        except (ValueError, OverflowError):
+            return None
+        return Guess({"name": name, "type": "time", "original": original}, moments)
+
+    if all(re.match(r"\d{4}[-/.]\d\d?[-/.]\d", text) for text in texts):
+        return fitting("iso", lambda text: datetime(*map(int, re.findall(r"\d+", text)[:3])))  # type: ignore[arg-type]
+    if _TIME_NAME.search(name):
+        for original, shape, unit in (
+            ("epoch", r"([6-9]|[12]\d)\d{8}(\.\d+)?", 1),
+            ("epoch_ms", r"([6-9]|[12]\d)\d{11}", 1000),
+        ):
+            if all(re.fullmatch(shape, text) for text in texts):
+                return fitting(
+                    original,
+                    lambda text, unit=unit: datetime(1970, 1, 1) + timedelta(seconds=float(text) / unit),
+                )
+        if all(re.fullmatch(r"(19|20)\d{6}", text) for text in texts):
+            return fitting("yyyyMMdd", lambda text: datetime.strptime(text, "%Y%m%d"))
+    options = (
+        fitting(java, lambda text, python=python: datetime.strptime(text, python))
+        for java, python in _PATTERNS.items()
+    )
+    best, *others = [*filter(None, options), None]
+    if best and (other := next((each for each in others if each and each.times != best.times), None)):
+        best.doubt = (
+            f'In "{texts[0]}" the day or the month may come first. This takes the day;'
+            f' for the month, write "{other.entry["original"]}".'
+        )
+    return best
+
+
+def _flattened(name: str, texts: Sequence[str], names: Names) -> dict[str, Any] | None:
+    """The entry of a field that holds JSON objects, or mostly URLs with parameters."""
+    objects: list[dict[str, Any]] = []
+    with suppress(ValueError, RecursionError):
+        objects = [json.loads(text) for text in texts] if all(text.startswith("{") for text in texts) else []
+    kind = "json" if objects else "nginx_url"
+    if not objects:
+        queries = [
+            text.partition("?")[2] or text for text in texts if re.match(r"(\S*\?|)[\w.-]+=\S*$", text)
+        ]
+        objects = [dict(parse_qsl(query.partition("#")[0])) for query in queries]
+    counts = Counter(key for each in objects for key in each if '"' not in key)
+    keys = [key for key, count in counts.most_common(_MOST_KEYS) if count >= len(objects) / 20]
+    if len(objects) < len(texts) / 2 or not keys:
+        return None
+    members = {key: guess(names.of(key), [each.get(key) for each in objects], names).entry for key in keys}
+    # Anyone can put anything in a URL, and a time there must not become the row's own.
+    plain = {
+        key: entry if kind == "json" and entry.get("type") != "time" else {"name": entry["name"]}
+        for key, entry in members.items()
+    }
+    return {"name": name, "type": "custom", "data_type": kind, "ref": {"v1": plain}}

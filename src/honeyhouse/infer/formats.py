@@ -1,0 +1,167 @@
+"""Telling a sample's format, and the fields that it has."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from honeyhouse.infer.fields import Guess, Names, guess
+from honeyhouse.ingest.layout import W3C_FIELDS
+
+_SEPARATORS = ("\t", ",", ";", "|", "\x01")
+_MOST = 0.9
+
+
+@dataclass
+class Format:
+    """`keys` are the version's, but for `ref`. `sample` is a record with what must precede it."""
+
+    about: str
+    keys: dict[str, Any]
+    fields: list[Guess]
+    sample: str
+
+
+def recognise(lines: Sequence[str]) -> Format:
+    return (
+        _json(lines)
+        or _w3c(lines)
+        or _delimited(lines)
+        or Format("Plain text: no fields were found.", {"type": "text"}, [], lines[0])
+    )
+
+
+def _named(written: str, values: Sequence[Any], names: Names, separator: str | None = None) -> Guess:
+    found = guess(names.of(written), values, names, separator=separator)
+    if found.entry["name"] != written:
+        found.entry = {"name": found.entry["name"], "from": written} | found.entry
+    return found
+
+
+def _json(lines: Sequence[str]) -> Format | None:
+    objects = {}
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(line), dict):
+                objects[line] = value
+    if len(objects) < len(set(lines)) / 2:
+        return None
+
+    def leaves(prefix: str, values: list[dict[str, Any]]) -> Iterator[tuple[str, list[Any]]]:
+        for key in dict.fromkeys(key for value in values for key in value if key and '"' not in key):
+            found = [each for value in values if (each := value.get(key)) is not None]
+            inner = {name for each in found if isinstance(each, dict) for name in each}
+            is_record = (
+                0 < len(inner) <= 40 and not any(name.isdigit() for name in inner) and prefix.count(".") < 3
+            )
+            if is_record and all(isinstance(each, dict) for each in found):
+                yield from leaves(f"{prefix}{key}.", found)
+            else:
+                yield prefix + key, [value.get(key) for value in values]
+
+    names = Names()
+    fields = [_named(path, values, names) for path, values in leaves("", list(objects.values()))]
+    return (
+        Format("JSON, one object on each line.", {"type": "json"}, fields, next(iter(objects)))
+        if fields
+        else None
+    )
+
+
+def _w3c(lines: Sequence[str]) -> Format | None:
+    header = next((line for line in lines if line.startswith(W3C_FIELDS)), None)
+    records = [line for line in lines if not line.startswith("#")]
+    if not header or not records:
+        return None
+    written, separator = header.removeprefix(W3C_FIELDS).split(), "\t" if "\t" in records[0] else " "
+    rows = [cells for line in records if len(cells := line.split(separator)) == len(written)]
+    names, has_clock = Names(), {"date", "time"} <= set(written)
+    fields = [
+        Guess({"name": names.of(name)})
+        if has_clock and name in ("date", "time")
+        else _named(name, [row[at] for row in rows], names)
+        for at, name in enumerate(written)
+    ]
+    if has_clock:
+        day, clock = written.index("date"), written.index("time")
+        fields.append(guess(names.of("ts"), [f"{row[day]} {row[clock]}" for row in rows], names))
+        fields[-1].entry |= {"type": "time", "expr": "concat(`date`, ' ', `time`)", "zone": "UTC"}
+    keys = {"type": "custom", "array_splitter": separator, "header": True}
+    return Format("A W3C extended log. Its times are in UTC.", keys, fields, f"{header}\n{records[0]}")
+
+
+def _delimited(lines: Sequence[str]) -> Format | None:
+    options = []
+    for separator in _SEPARATORS:
+        for quoted in (True, False) if separator in "\t\x01|" else (True,):
+            with suppress(csv.Error):
+                cut = (
+                    csv.reader((line + "\n" for line in lines), delimiter=separator, strict=True)
+                    if quoted
+                    else (line.split(separator) for line in lines)
+                )
+                rows = [
+                    row for row in cut if any(map(str.strip, row)) and not re.match(r"#\W|#[\w-]+: ", row[0])
+                ]
+                width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+                if width > 1 and count >= min(len(rows) * _MOST, max(len(rows) - 3, 2), len(rows)):
+                    options.append(
+                        (
+                            count / len(rows),
+                            width,
+                            separator,
+                            quoted,
+                            [row for row in rows if len(row) == width],
+                        )
+                    )
+    if not options:
+        return None
+    _, width, separator, quoted, rows = max(
+        options, key=lambda option: (round(option[0], 1), option[2] in "\t\x01", option[1])
+    )
+    # A title is a row that a spreadsheet has padded with empty cells.
+    while len(rows) > 2 and sum(map(bool, rows[0])) == 1 < sum(map(bool, rows[1])):
+        del rows[0]
+    has_header = _is_header(rows[0], rows[1:])
+    written = [cell.strip() for cell in rows[0]] if has_header else [f"field_{at + 1}" for at in range(width)]
+    names, records = Names(), rows[has_header:]
+    fields = [
+        _named(name, [row[at] for row in records], names, separator if quoted else None)
+        for at, name in enumerate(written)
+        if name
+    ]
+    sample = "\n".join(_joined(row, separator, quoted) for row in rows[: 1 + has_header])
+    keys = {"type": "csv" if quoted else "custom", "array_splitter": separator} | (
+        {"header": True} if has_header else {}
+    )
+    return Format(
+        "Delimited text" + (", with a header." if has_header else ". Give its fields their names."),
+        keys,
+        fields,
+        sample,
+    )
+
+
+def _is_header(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether a row is of distinct names, none of which is a value further down its column."""
+    names = [cell.strip() for cell in first if cell.strip()]
+    if len({name.lower() for name in names}) < max(len(names), 2):
+        return False
+    if not all(re.fullmatch(r"[^\W\d][\w ()/%$€£#.:-]{0,63}", name) and "://" not in name for name in names):
+        return False
+    return not any(row[at] == cell for row in rest if row != first for at, cell in enumerate(first) if cell)
+
+
+def _joined(row: list[str], separator: str, quoted: bool) -> str:
+    def cell(text: str) -> str:
+        return (
+            '"' + text.replace('"', '""') + '"' if quoted and re.search(f'["\n{separator}]', text) else text
+        )
+
+    return separator.join(map(cell, row))

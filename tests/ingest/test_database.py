@@ -1,0 +1,62 @@
+"""Sources that are tables in MySQL."""
+
+from decimal import Decimal
+
+import pytest
+
+from honeyhouse import LoadError
+from tests.support.projects import Shop
+
+WIDE = Decimal("12345678901234567890.1234567891")
+
+
+@pytest.fixture(params=["mariadb", "mysql"])
+def theirs(request, shop, database_server, tmp_path):
+    other = Shop(tmp_path / "theirs")
+    other.database = database_server(request.param).new_database()
+    shop.configure(connections={"shop": other.database})
+    other.sql("CREATE TABLE orders (ID INT, note TEXT, amount DECIMAL(30, 10)) CHARACTER SET utf8mb4")
+    other.sql(f"INSERT INTO orders VALUES (9, 'a\\nb 🐝', {WIDE}), (10, '', NULL)")
+    return other
+
+
+def source(shop, partition="none", column="note", **keys):
+    ref = [
+        {"name": "id", "type": "int"},
+        {"name": "note", "from": column},
+        {"name": "amount", "type": "decimal(30,10)"},
+    ]
+    shop.source(
+        "t",
+        {
+            "partition": partition,
+            "sources": {"v": {"type": "database", "connection": "shop", "ref": ref, **keys}},
+        },
+    )
+
+
+def test_append_takes_each_row_once(shop, theirs):
+    source(shop, table="orders", mode="append")
+    assert [shop.warehouse.load("t")["rows"] for _ in range(2)] == [2, 0]
+    theirs.sql("INSERT INTO orders VALUES (11, NULL, 1)")
+    assert shop.warehouse.load("t")["rows"] == 1
+    assert shop.rows("SELECT id, note, amount FROM t ORDER BY id") == [
+        (9, "a\nb 🐝", WIDE),
+        (10, "", None),
+        (11, None, 1),
+    ]
+
+
+def test_a_snapshot_replaces_its_own_day(shop, theirs):
+    source(shop, "day", query="SELECT * FROM orders WHERE note NOT LIKE '%:x%';")
+    shop.warehouse.load("t", date="2024-03-01")
+    shop.warehouse.load("t", date="2024-03-02")
+    theirs.sql("DELETE FROM orders WHERE ID = 9")
+    shop.warehouse.load("t", date="2024-03-02")
+    assert shop.rows("SELECT ds, count(*) FROM t GROUP BY ds ORDER BY ds") == [
+        ("2024-03-01", 2),
+        ("2024-03-02", 1),
+    ]
+    source(shop, table="orders", column="notes")
+    with pytest.raises(LoadError, match='no column "notes"'):
+        shop.warehouse.load("t")

@@ -1,0 +1,77 @@
+"""`infer`, then `load` and `query`, with no editing."""
+
+import gzip
+import shutil
+from datetime import datetime
+
+import pytest
+
+from tests.support import shared
+
+
+def adopt(shop, path, *options):
+    done = shop.cli("infer", path, *options)
+    shop.write("schemas/t.json", done.stdout)
+    shop.warehouse.load("t", path)
+    return done
+
+
+def test_a_real_access_log(shop):
+    adopt(shop, shared("data/access.log"))
+    assert shop.rows("SELECT count(*), count(DISTINCT ds), max(status) FROM t") == [(9999, 4, 500)]
+
+
+def test_a_real_csv_file(shop):
+    adopt(shop, shared("data/movielens/movies.csv"))
+    assert shop.rows("SELECT count(*), max(if(movie_id = 11, title, NULL)) FROM t") == [
+        (9742, "American President, The (1995)")
+    ]
+    shop.cli("check")
+
+
+CASES = {
+    "a spreadsheet": (
+        "Orders;;;\nWhen;Zip Code;Amount;Paid\n13.03.2024 17:40;01234;1.230,50;true\n14.03.2024 9:00;10115;7;false\n",
+        "`when`, zip_code, amount, paid, ds",
+        (datetime(2024, 3, 13, 17, 40), "01234", 1230.5, True, "2024-03-13"),
+    ),
+    "tabs with a URL and JSON": (
+        '2024-03-01 09:00:00\t/t.gif?uid=u%201&n=2\t{"score": 5}\n2024-03-01 09:00:01\t/t.gif?uid=v\t{"score": 6}\n',
+        "uid, n, score, ds",
+        ("u 1", "2", 5, "2024-03-01"),
+    ),
+    "JSON lines": (
+        '{"ts": 1709283600, "user": {"userId": 7}, "faces": [{"box": [0.5]}], "words": {"12": 1}}\n{"ts": 1709283601, "faces": []}\n',
+        "ts, user_user_id, faces, words",
+        (datetime(2024, 3, 1, 9), 7, [{"box": [0.5]}], {"12": 1}),
+    ),
+    "W3C": (
+        "#Software: IIS\n#Fields: date time c-ip cs(User-Agent) sc-status\n2024-03-01 09:00:00 192.0.2.1 a+b 200\n",
+        "ts, c_ip, cs_user_agent, sc_status",
+        (datetime(2024, 3, 1, 9), "192.0.2.1", "a+b", 200),
+    ),
+    "prose": ("It was a dark night\nand, at last, morning\ncame\n", "line", ("It was a dark night",)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_formats(shop, case):
+    text, columns, first = CASES[case]
+    adopt(shop, shop.write("log.gz", gzip.compress(text.encode())))
+    assert shop.rows(f"SELECT {columns} FROM t")[0] == first
+    assert shop.rows("SELECT * FROM t_rejects") == []
+
+
+def test_doubts_are_said(shop):
+    done = adopt(shop, shop.write("a.csv", "日期,n\n01/02/2024,1\n".encode("gbk")), "--encoding", "gbk")
+    assert "the day or the month may come first" in done.stderr
+    assert '"M/d/yyyy"' in done.stdout
+    assert "--encoding" in shop.cli("infer", "a.csv", code=1).stderr
+
+
+def test_the_ready_descriptors_give_their_samples_rows(reference):
+    ready = list((reference.root / "schemas/_ready").glob("*.json"))
+    assert len(ready) == 4
+    for path in ready:
+        shutil.copy(path, reference.root / "schemas")
+    assert "No errors" in reference.cli("check").stderr
