@@ -40,6 +40,8 @@ def standalone(compiler: Compiler, location: str) -> tuple[str, Query]:
     serde = _lines() if others else _serde(descriptor, version)
     if descriptor.encoding not in ("utf-8", "utf-8-sig", "ascii") and "field.delim" not in serde.properties:
         raise ProjectError(f"Hive cannot read this format in place in the encoding {descriptor.encoding}")
+    if descriptor.record_start:
+        raise ProjectError("Hive cannot read records that span lines in place", remedy="Load them.")
     if serde.cells:
         descriptor = descriptor.model_copy(
             update={"sources": {label: version.model_copy(update={"type": "csv"})}}

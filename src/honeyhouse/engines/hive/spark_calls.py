@@ -159,6 +159,13 @@ def _trunc(site: Site) -> str:
     return f"CAST(trunc({site.args[0]}, '{known}') AS string)"
 
 
+def _add_months(site: Site) -> str:
+    if site.args[2:]:
+        raise refusal("add_months with a pattern")
+    day, later = site.args[0], site.plain
+    return f"CAST(if({day} = last_day({day}), last_day({later}), {later}) AS string)"
+
+
 def _trim(site: Site) -> str:
     """Spark takes the characters first."""
     return f"{site.call.name}({', '.join(reversed(site.args))})"
@@ -216,9 +223,7 @@ REWRITES: dict[str, Rewrite] = {
     "split": _split,
     "regexp_extract": _regexp_extract,
     "parse_url": _parse_url,
-    "add_months": (
-        "CAST(if({0} = last_day({0}), last_day(add_months({0}, {1})), add_months({0}, {1})) AS string)"
-    ),
+    "add_months": _add_months,
     "trunc": _trunc,
     "date_format": lambda site: calls.date_format(_shown(site)),
     "from_unixtime": lambda site: calls.from_unixtime(_shown(site)),
