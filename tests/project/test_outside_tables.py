@@ -14,7 +14,10 @@ def test_with_its_columns_listed_a_table_is_checked_and_awaited(shop):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"columns": {}}, "this target has no table ods.clicks"), ({"every": "day"}, 'do not spell "every: day"')],
+    [
+        ({"columns": {}}, "this target has no table ods.clicks"),
+        ({"every": "day"}, 'do not spell "every: day"'),
+    ],
 )
 def test_a_wrong_entry_is_named(shop, change, message):
     shop.configure(tables={"ods.clicks": HOURLY | change})
