@@ -7,6 +7,7 @@ NAMES = [
     "load",
     "idle_run",
     "cluster",
+    "dag_parsing",
 ]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

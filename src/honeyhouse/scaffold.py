@@ -9,7 +9,7 @@ from honeyhouse.errors import UsageError
 from honeyhouse.project.settings import FILE
 
 # The build puts these in the wheel too: see force-include in pyproject.toml.
-PARTS = (FILE, "descriptor.schema.json", "schemas", "sql", "macros")
+PARTS = (FILE, "descriptor.schema.json", "schemas", "sql", "macros", "dags")
 
 
 def reference_project() -> Path:
@@ -27,7 +27,7 @@ def create_project(folder: Path, *, empty: bool = False) -> None:
             original = reference_project() / part
             if original.is_file():
                 shutil.copyfile(original, folder / part)
-            elif empty:
+            elif empty and part != "dags":
                 (folder / part).mkdir()
             else:
                 shutil.copytree(
@@ -37,6 +37,6 @@ def create_project(folder: Path, *, empty: bool = False) -> None:
                     copy_function=shutil.copyfile,
                 )
         if not (folder / ".gitignore").exists():
-            (folder / ".gitignore").write_text("var/\n__pycache__/\n")
+            (folder / ".gitignore").write_text("var/\ninbox/\n__pycache__/\n")
     except OSError as error:
         raise UsageError(f"{folder} cannot be made: {error.strerror}") from None

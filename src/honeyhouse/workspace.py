@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +14,7 @@ from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, TransientError, UsageError
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import ALWAYS, parse_period, to_utc
+from honeyhouse.periods import ALWAYS, parse_period, to_utc, utc_now
 from honeyhouse.project.loader import load_project
 from honeyhouse.project.nodes import Project, Source
 from honeyhouse.project.settings import Target, choose_target, read_settings
@@ -22,7 +22,7 @@ from honeyhouse.runner.outside import look_outside
 from honeyhouse.runner.plan import Plan, Request, Step, make_plan, selected
 from honeyhouse.runner.query import run_query
 from honeyhouse.runner.run import Outcome, run_plan
-from honeyhouse.runner.step import Site
+from honeyhouse.runner.step import Built, Site
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
@@ -66,9 +66,17 @@ class Workspace:
     def ledger(self) -> Ledger:
         return Ledger(Database(self.target.database))
 
-    def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
+    def project(
+        self,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        tasks: bool = True,
+        only: Collection[str] | None = None,
+    ) -> Project:
         """The project's files as they are now."""
-        return load_project(self.root, self.settings, variables, tasks=tasks, describe=self._describe)
+        return load_project(
+            self.root, self.settings, variables, tasks=tasks, only=only, describe=self._describe
+        )
 
     def _describe(self, name: str) -> Table | None:
         """An outside table's columns. While its server is down, they are as last seen."""
@@ -123,6 +131,9 @@ class Workspace:
             )
             if source.database and not (paths or complete_through):
                 deliveries = load_database(self.site(project), store, source, options, on_progress)
+        self.ledger.arrivals.note_refusals(
+            source.name, {each.path: str(each.error) for each in deliveries if each.error}
+        )
         if through and not any(each.error for each in deliveries):
             self.ledger.files.declare_complete(source.name, origin or ALL_ORIGINS, through)
         return deliveries
@@ -151,6 +162,19 @@ class Workspace:
                 dry_run=dry_run,
             )
 
+    def scan_inbox(self, project: Project, table: str) -> list[Delivery]:
+        from honeyhouse.ingest.inbox import scan
+
+        with self.raw_store() as store:
+            return scan(self.site(project), store, project.source(table))
+
+    def expire(self, *, orphans: bool = False, dry_run: bool = False) -> list[Built]:
+        """Drop what is past its retention or, with `orphans`, the tables of deleted tasks."""
+        from honeyhouse.ingest.retention import expire
+
+        with self.raw_store() as store:
+            return expire(self.site(self.project()), store, utc_now(), orphans=orphans, dry_run=dry_run)
+
     def sources_to_parse(self, project: Project, request: Request) -> dict[Source, bool]:
         """The sources that a run must bring up to date first, and whether it forces each."""
         forced = project.named(request.names) if request.force else []
@@ -174,22 +198,28 @@ class Workspace:
         self, project: Project, request: Request, on_step: Callable[[Step, int, int], None] = lambda *_: None
     ) -> Outcome:
         """Build what is missing or stale. Failures are in the outcome, and not raised."""
-        site, outcome, failed = self.site(project), Outcome(), []
-        for source, force in self.sources_to_parse(project, request).items():
-            from honeyhouse.ingest.refresh import refresh
-
-            try:
-                with self.raw_store() as store:
-                    refresh(site, store, source, outcome.note, force=force)
-            except HoneyhouseError as error:
-                outcome.errors.append(error.at(source.file))
-                failed.append(source.name)
-        look_outside(selected(project, request), self.engine, self.ledger)
+        site, outcome = self.site(project), Outcome()
+        failed = self.refresh_sources(project, request, outcome)
         plan = make_plan(project, self.ledger, request, failed=failed)
         outcome.errors += plan.errors
         outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
         run_plan(site, plan, outcome, on_step)
         return outcome
+
+    def refresh_sources(self, project: Project, request: Request, outcome: Outcome) -> list[str]:
+        """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
+        failed = []
+        for source, force in self.sources_to_parse(project, request).items():
+            from honeyhouse.ingest.refresh import refresh
+
+            try:
+                with self.raw_store() as store:
+                    refresh(self.site(project), store, source, outcome.note, force=force)
+            except HoneyhouseError as error:
+                outcome.errors.append(error.at(source.file))
+                failed.append(source.name)
+        look_outside(selected(project, request), self.engine, self.ledger)
+        return failed
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         words = set(re.findall(r"\w+", f"{sql} {self.settings.vars}".lower()))

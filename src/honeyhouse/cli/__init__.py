@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli import building, loading, reading, starting, trying
+from honeyhouse.cli import building, loading, operating, reading, starting, trying
 from honeyhouse.cli.shared import Invocation, say
 from honeyhouse.errors import HoneyhouseError, UsageError
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (starting, loading, building, trying, reading):
+for module in (starting, loading, building, trying, reading, operating):
     app.add_typer(module.commands)
 
 

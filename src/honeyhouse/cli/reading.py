@@ -76,9 +76,9 @@ def status(
             print()
     else:
         print_rows(names, map(dataclasses.astuple, found.tables), format)
-    for message in (*found.notes, *found.problems):
+    for message in (*found.notes, *(each.message for each in found.incidents)):
         say(message)
-    if check and found.problems:
+    if check and found.incidents:
         raise typer.Exit(1)
 
 

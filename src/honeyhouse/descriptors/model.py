@@ -233,6 +233,10 @@ class Descriptor(_Splitters):
     """A partitioning time before this rejects its record."""
     grace: Duration = timedelta(hours=6)
     """How long after a period's end a scheduled run waits for the period to be complete."""
+    inbox: OneOrMore[Annotated[str, pydantic.Field(min_length=1)]] = ()
+    """Globs, from the project's folder, of the files that Airflow loads. {origin} matches a server's name."""
+    quiet_after: Duration | None = None
+    """Alert when nothing new has been loaded for so long. With an inbox, one period plus grace by default."""
     samples: tuple[Sample, ...] = ()
 
     def splitter(self, version: Version) -> str:
@@ -264,7 +268,7 @@ class Descriptor(_Splitters):
 
     def parsing_keys(self) -> str:
         """All that decides how a record is parsed, and nothing else, as text."""
-        inert = {"json_schema", "description", "max_rejects", "grace", "samples"}
+        inert = {"json_schema", "description", "max_rejects", "grace", "inbox", "quiet_after", "samples"}
         return json.dumps(_undescribed(self.model_dump(mode="json", exclude=inert, exclude_unset=True)))
 
 
@@ -326,6 +330,7 @@ def json_schema() -> dict[str, Any]:
     for key in ("from", "original"):
         many = schema["$defs"]["Field"]["properties"][key]
         many["type"] = ["string", "array"]
+    schema["properties"]["inbox"]["type"] = ["string", "array"]
     schema["properties"]["earliest"]["type"] = ["string", "integer"]
     schema["$defs"]["Version"]["properties"]["log_format"]["anyOf"].append({"type": "array"})
     schema["$defs"]["Version"]["properties"]["when"]["additionalProperties"]["anyOf"].append(

@@ -102,7 +102,10 @@ class Change:
             if id_ not in self._kept
             for partition in file.rows_in
         }
-        rebuilt = self.suspect | lost
+        stored = ledger.table(source.name)
+        touched = self.suspect | lost | self._new.partitions.keys()
+        expired = {name for name in touched if stored and stored.has_expired(_period(name))}
+        rebuilt = (self.suspect | lost) - expired
         again = [
             file
             for file in self._kept.values()
@@ -113,9 +116,10 @@ class Change:
             for file in again
         ]
         old, _ = self.parser.parse(spans)
-        stored = ledger.table(source.name)
-        writes = []
-        for partition in sorted(rebuilt | self._new.partitions.keys()):
+        writes = [
+            Write(name, _period(name), None) for name in expired if stored and name in stored.partitions
+        ]
+        for partition in sorted(touched - expired):
             staged = self._new.partitions.get(partition)
             if partition in rebuilt:
                 staged = self._union([old.partitions.get(partition), staged])

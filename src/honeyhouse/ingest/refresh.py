@@ -76,7 +76,7 @@ def change_files(
         keys = {file.stored_as for file in change.after.values()}
         for key in keys:
             store.keep(key)
-        obsolete.update({file.stored_as for file in files.values()} - keys)
+        obsolete.update({file.stored_as for file in files.values()} - keys - {""})
         return product
 
     while True:

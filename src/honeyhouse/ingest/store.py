@@ -62,7 +62,10 @@ class RawStore:
 
     @contextmanager
     def open(self, key: str, length: int | None = None) -> Iterator[IO[bytes]]:
-        """A file's decompressed content, or its first `length` bytes."""
+        """A file's decompressed content, or its first `length` bytes. An expired file has none."""
+        if not key:
+            yield io.BytesIO()
+            return
         try:
             with (
                 self._spooled[key].open("rb")

@@ -14,6 +14,7 @@ from honeyhouse.periods import Grain
 
 # The */ of a cron step, as in "*/5 * * * *", does not close the comment.
 _HEADER = re.compile(r"/\*\s*task(?=\s+[\w-]+:|[ \t]*\n|\s*\*/)(.*?)\*/(?!\d)", re.DOTALL)
+_AT_PERIOD_END = {Grain.HOUR: "0 * * * *", Grain.WEEK: "0 0 * * 1", Grain.MONTH: "0 0 1 * *"}
 
 
 def _keys(value: Any) -> Any:
@@ -42,12 +43,22 @@ def _switch(value: Any) -> Any:
     return ({} if value else None) if isinstance(value, bool) else value
 
 
+def _cron(text: str) -> str:
+    from croniter import croniter
+
+    fields = text.lower().split()
+    if len(fields) not in (1, 5) or not croniter.is_valid(" ".join(fields), strict=True):
+        raise ValueError(f'"{text}" is not a cron schedule, such as "30 2 * * *" for 02:30 each day')
+    # Airflow knows only these two by their other names.
+    return " ".join(fields).replace("@midnight", "@daily").replace("@annually", "@yearly")
+
+
 class Header(Model):
     description: str = ""
     owner: str | None = None
     columns: dict[str, str] = {}
     every: Grain | None = None
-    schedule: str | None = None
+    schedule: Annotated[str, pydantic.AfterValidator(_cron)] | None = None
     start: date | None = None
     retries: int | None = pydantic.Field(default=None, ge=0)
     timeout: Duration | None = None
@@ -57,6 +68,10 @@ class Header(Model):
     publish: Annotated[Publish | None, pydantic.BeforeValidator(_switch)] = None
     checks: Checks = Checks()
     warn: Checks = Checks()
+
+    def cron(self, grain: Grain) -> str:
+        """When a task runs: by default as each period ends, or daily if it has no periods."""
+        return self.schedule or _AT_PERIOD_END.get(grain, "0 0 * * *")
 
     def with_defaults(self, defaults: Header) -> Header:
         return self.over(defaults).model_copy(update={"vars": defaults.vars | self.vars})

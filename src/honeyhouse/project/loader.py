@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,12 @@ def load_project(
     *,
     tasks: bool = True,
     describe: Describe = lambda _: None,
+    only: Collection[str] | None = None,
 ) -> Project:
-    """`variables` win over those in the files. Without `tasks`, only the sources are read."""
+    """`variables` win over those in the files. Without `tasks`, only the sources are read.
+
+    With `only`, no other task files are.
+    """
     loader = _Loader(root, settings, variables or {})
     for path in files_in(root / "schemas", ".json"):
         loader.read(path)
@@ -42,7 +46,8 @@ def load_project(
         loader.add_outside(describe)
         loader.read_macros()
         for path in files_in(root / "sql", ".sql", ".hql", ".py"):
-            loader.read(path)
+            if only is None or path.relative_to(root).as_posix() in only:
+                loader.read(path)
         loader.bind()
     return Project(root, settings, loader.nodes, loader.library)
 

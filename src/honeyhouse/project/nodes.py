@@ -98,6 +98,10 @@ class Task(Node):
     header: Header
     checks: tuple[Check, ...] = ()
 
+    @property
+    def schedule(self) -> str:
+        return self.header.cron(self.grain)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SelectTask(Task):

@@ -35,6 +35,8 @@ class OutsideTable(Model):
 class Notify(Model):
     webhook: str | None = None
     email: OneOrMore[str] = ()
+    smtp: str | None = None
+    sender: str | None = None
 
 
 class Settings(Model):
@@ -77,7 +79,7 @@ def with_environment(settings: Settings | None = None) -> Settings:
     return settings
 
 
-def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
+def target_name(settings: Settings, name: str | None) -> str:
     name = name or os.environ.get("HONEYHOUSE_TARGET") or DEFAULT_TARGET
     if name != DEFAULT_TARGET and name not in settings.targets:
         raise UsageError(
@@ -85,6 +87,11 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
             file=FILE,
             remedy=suggest(name, {DEFAULT_TARGET, *settings.targets}),
         )
+    return name
+
+
+def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
+    name = target_name(settings, name)
     written = settings.targets.get(name) or TargetSettings()
     home = root / "var" if name == DEFAULT_TARGET else root / "var" / "targets" / name
 

@@ -12,6 +12,7 @@ from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
 from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
 from honeyhouse.project.outside import Outside
 from honeyhouse.publish.target import Target
+from honeyhouse.runner.frozen import is_frozen
 from honeyhouse.runner.inputs import Reading, Shelf, Shelves
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord
@@ -62,10 +63,13 @@ class Plan:
     errors: list[HoneyhouseError] = field(default_factory=list)
     waiting: dict[str, str] = field(default_factory=dict)
     blocked: list[str] = field(default_factory=list)
+    frozen: list[str] = field(default_factory=list)  # unpartitioned, and some of their input has expired
 
 
 def staleness(node: Task, record: StepRecord, reading: Reading, *, restate: bool) -> Reason | None:
     """Why a step must be built, by what the ledger says now."""
+    if is_frozen(reading, record):
+        return None
     if record.intent:
         return Reason.UNFINISHED
     if record.code is None:
@@ -86,7 +90,7 @@ def make_plan(
     reparsed: Collection[str] = (),
 ) -> Plan:
     """Plan the tasks. `failed` sources stop their readers; `reparsed` ones count as all changed."""
-    return _Planner(project, ledger, request).plan(set(failed), reparsed)
+    return Planner(project, ledger, request).plan(set(failed), reparsed)
 
 
 def selected(project: Project, request: Request) -> list[Node]:
@@ -95,7 +99,9 @@ def selected(project: Project, request: Request) -> list[Node]:
     )
 
 
-class _Planner:
+class Planner:
+    """The planner of explicit runs. `runner.schedule` narrows it for scheduled ones."""
+
     def __init__(self, project: Project, ledger: Ledger, request: Request) -> None:
         self.project, self.ledger, self.request = project, ledger, request
         self.nodes = selected(project, request)
@@ -109,10 +115,11 @@ class _Planner:
         self.shelves: dict[str, Shelf] = {}
         self.changed: dict[str, set[Period]] = {}
         self.relabelled: dict[str, set[Period]] = {}
+        self.unbuildable: dict[str, set[Period]] = {}  # never built, and their input has expired
 
     def plan(self, stopped: set[str], reparsed: Collection[str]) -> Plan:
         wanted = self._ranges()
-        self._add_upstream(wanted)
+        self._choose(wanted)
         for name in reparsed:
             self.changed |= {
                 table.name: set(self.shelves[table.name].periods)
@@ -150,9 +157,8 @@ class _Planner:
                         for root in roots[node]
                         if root.outputs[0].grain is not Grain.NONE
                     )
-                    covers[key] = cover(
-                        (p for shelf in dated for p in shelf.periods), node.grain, self.project.zone
-                    )
+                    had = (p for s in dated for p in (*s.periods, *(s.stored.expired if s.stored else ())))
+                    covers[key] = cover(had, node.grain, self.project.zone)
                 self.records[node] = self.ledger.steps(node.name)
                 if roots[node] and not any(root.name in loaded for root in roots[node]):
                     self.result.waiting[node.name] = (
@@ -184,23 +190,26 @@ class _Planner:
             self.result.waiting[node.name] = "its sources give it no dates, so pass --date"
         return set(filter(request.includes, self.kept[node]))
 
-    def _add_upstream(self, wanted: dict[Node, set[Period]]) -> None:
-        """Add the periods outside the request's range that those within it read."""
-        if not (self.request.start or self.request.end):
-            return
+    def _choose(self, wanted: dict[Node, set[Period]]) -> None:
+        """Settle which periods are looked at."""
+        if self.request.start or self.request.end:
+            self._add_upstream(wanted, self.kept)
+
+    def _add_upstream(self, wanted: dict[Node, set[Period]], among: dict[Node, set[Period]]) -> None:
+        """Add the periods that those wanted read."""
         for node in reversed(wanted):
             pending = set(wanted[node])
             while pending:
                 reading = Reading.of(node, pending.pop(), self.shelves)
                 for name in {read.table.name for read in node.reads}:
                     if (writer := self.project.writers.get(name)) in wanted and writer:
-                        new = reading.periods(name) & self.kept[writer] - wanted[writer]
+                        new = reading.periods(name) & among[writer] - wanted[writer]
                         wanted[writer] |= new
                         pending |= new if writer is node else set()
 
     def _plan_task(self, node: Task, wanted: set[Period]) -> bool:
         """Add a task's steps. False if it cannot run."""
-        records, request = self.records[node], self.request
+        records = self.records[node]
         stored = [each for table in node.outputs if (each := self.shelves[table.name].stored)]
         behind = set[Period]()
         for each in stored if node.header.publish else ():
@@ -208,9 +217,7 @@ class _Planner:
             target = Target(each, node.header.publish)
             behind |= target.steps_behind(self.ledger.publication(target.name))
         unwanted = (records.keys() | behind) - self.kept[node]
-        drops = sorted(
-            period for period in unwanted if request.includes(period) or period.grain is not node.grain
-        )
+        drops = sorted(period for period in unwanted if self._may_drop(node, period))
         going = {period for period in drops if period.grain is node.grain}
         if not self._may_change_types(
             node, {period for period, record in records.items() if record.code} - going
@@ -226,12 +233,19 @@ class _Planner:
         relabelled: set[Period] = set()
         for period in sorted(wanted):
             record, reading = records.get(period, StepRecord()), Reading.of(node, period, self.shelves)
-            restate = request.includes(period) or period in outdated
-            reason = staleness(node, record, reading, restate=restate)
-            if period in outdated or (node in self.forced and restate):
-                reason = Reason.FORCED
-            elif not reason and reading.touches(self.changed):
-                reason = Reason.DATA
+            restate = self._restates(node, period) or period in outdated
+            forced = period in outdated or (node in self.forced and restate)
+            if any(each.has_expired(period) for each in stored):
+                continue
+            if not self._is_frozen(reading, record, forced=forced):
+                reason = Reason.FORCED if forced else self._reason(node, record, reading, restate=restate)
+            elif record.code:
+                reason = None
+                self.result.frozen += [node.name] if period == ALWAYS else []
+            else:
+                for table in node.outputs:
+                    self.unbuildable.setdefault(table.name, set()).add(period)
+                continue
             if reason:
                 changed.add(period)
             elif reading.touches(self.relabelled) or marks.get(period, False) != reading.is_partial(
@@ -247,14 +261,49 @@ class _Planner:
         self.result.steps += steps
         return True
 
+    def _restates(self, node: Task, period: Period) -> bool:
+        return self.request.includes(period)
+
+    def _reason(self, node: Task, record: StepRecord, reading: Reading, *, restate: bool) -> Reason | None:
+        reason = staleness(node, record, reading, restate=restate)
+        return reason or (Reason.DATA if reading.touches(self.changed) else None)
+
+    def _is_frozen(self, reading: Reading, record: StepRecord, *, forced: bool) -> bool:
+        if forced and self.request.names and reading.period == ALWAYS:
+            return False  # Or a table over all time could never be built again.
+        if record.code is None and any(
+            period.end > reading.period.start
+            for name in reading.node.inputs & self.unbuildable.keys()
+            for period in reading.periods(name) & self.unbuildable[name]
+            if reading.period != ALWAYS
+        ):
+            return True
+        return is_frozen(reading, record)
+
+    def _may_drop(self, node: Task, period: Period) -> bool:
+        if period.grain is not node.grain:
+            return True
+        record = self.records[node].get(period)
+        return self.request.includes(period) and not (
+            record and record.code and is_frozen(Reading.of(node, period, self.shelves), record)
+        )
+
     def _may_change_types(self, node: Task, built: set[Period]) -> bool:
         for table in node.outputs:
             stored = self.shelves[table.name].stored
             conflict = stored and stored.table.partition_by and built and stored.conflict(table)
-            if conflict and not (node in self.forced and all(map(self.request.includes, built))):
-                remedy = f"Rebuild all of it: `honeyhouse run {node.name} --force`."
-                self.result.errors.append(
-                    ProjectError(f"in {table.name}, {conflict}", file=node.file, remedy=remedy)
+            if not conflict:
+                continue
+            if any(is_frozen(Reading.of(node, p, self.shelves), self.records[node][p]) for p in built):
+                remedy = (
+                    "Some of its input has expired, so it cannot be rebuilt. Use a new column or a new task."
                 )
-                return False
+            elif node in self.forced and all(map(self.request.includes, built)):
+                continue
+            else:
+                remedy = f"Rebuild all of it: `honeyhouse run {node.name} --force`."
+            self.result.errors.append(
+                ProjectError(f"in {table.name}, {conflict}", file=node.file, remedy=remedy)
+            )
+            return False
         return True

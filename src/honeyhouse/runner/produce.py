@@ -27,7 +27,9 @@ def produce(site: Site, shelves: Shelves, step: Step, previous: StepRecord) -> P
         return Product(_drops(site, node, period, previous), record=None)
     reading = shelves.reading(node, period)
     partial = reading.is_partial(site.project)
-    if step.reason is not Reason.FORCED and not staleness(node, previous, reading, restate=step.restate):
+    if step.reason is Reason.TOUCH_UP or not (
+        step.reason is Reason.FORCED or staleness(node, previous, reading, restate=step.restate)
+    ):
         for table in node.outputs:
             site.ledger.note_partial(table.name, period, partial)
         return None

@@ -30,6 +30,7 @@ class RawFile:
     hashes of its start, at lengths that `ingest.identity` fixes. Its first `skip` bytes are
     those of an earlier file, and give no rows here. `rows_in` counts its rows by partition.
     `latest` is the last time in it, in UTC, and `has_times` says that its rows bore their own.
+    Once all its rows have expired, `stored_as` is empty: it is still recognised, and gives nothing.
     """
 
     id: int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,15 +12,17 @@ import sqlalchemy as sa
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import Period, from_key, utc_now
 from honeyhouse.state import records
+from honeyhouse.state.arrivals import Arrivals
 from honeyhouse.state.database import Database, put
 from honeyhouse.state.files import Files
 from honeyhouse.state.leases import Leases
 from honeyhouse.state.migrations import migrate
 from honeyhouse.state.records import Intent, Partition, StepRecord, StoredTable
-from honeyhouse.state.schema import partitions, publications, published, steps, tables
+from honeyhouse.state.schema import expired, partitions, publications, published, steps, tables
 
 _TABLE = sa.select(tables).where(tables.c.name == sa.bindparam("name"))
 _PARTITIONS = sa.select(partitions).where(partitions.c.table_name == sa.bindparam("name"))
+_EXPIRED = sa.select(expired).where(expired.c.table_name == sa.bindparam("name"))
 _STEPS = sa.select(steps).where(steps.c.node == sa.bindparam("name"))
 _STEP = _STEPS.where(steps.c.period == sa.bindparam("key"))
 
@@ -47,6 +49,7 @@ class Ledger:
         migrate(database)
         self.database = database
         self.files = Files(database)
+        self.arrivals = Arrivals(database)
         self.leases = Leases(database)
         self._tables: dict[str, StoredTable] = {}
 
@@ -65,7 +68,13 @@ class Ledger:
                     each.name: each for each in sorted(found, key=lambda each: (each.period.start, each.name))
                 }
                 table = records.table_from_json(name, row.shape)
-                known = StoredTable(table, row.node, row.known_types, row.generation, row.revision, ordered)
+                gone = {
+                    from_key(each.period): each.expired_at
+                    for each in connection.execute(_EXPIRED, {"name": name})
+                }
+                known = StoredTable(
+                    table, row.node, row.known_types, row.generation, row.revision, ordered, gone
+                )
                 self._tables[name] = known
         return known
 
@@ -138,6 +147,18 @@ class Ledger:
             connection.execute(
                 sa.update(partitions).filter_by(table_name=table, step=step.key), {"is_partial": partial}
             )
+
+    def note_expired(self, table: str, periods: Iterable[Period]) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(sa.update(tables).filter_by(name=table).values(revision=tables.c.revision + 1))
+            for period in periods:
+                put(connection, expired, table_name=table, period=period.key, expired_at=utc_now())
+
+    def forget_table(self, name: str) -> None:
+        """Remove what is left of a table whose partitions have been dropped."""
+        with self.database.transaction() as connection:
+            connection.execute(sa.delete(expired).filter_by(table_name=name))
+            connection.execute(sa.delete(tables).filter_by(name=name))
 
     def note_commit(
         self,

@@ -28,7 +28,10 @@ class Partition:
 
 @dataclass(frozen=True)
 class StoredTable:
-    """A table as it was last committed, with its partitions in order of period."""
+    """A table as it was last committed, with its partitions in order of period.
+
+    `expired` has the periods that `retention` took from it, and when.
+    """
 
     table: Table
     node: str
@@ -36,6 +39,13 @@ class StoredTable:
     generation: int
     revision: int
     partitions: Mapping[str, Partition]
+    expired: Mapping[Period, datetime] = field(default_factory=dict)
+
+    def has_expired(self, period: Period) -> bool:
+        """Whether a period has expired, or lies in one that did while the table had a coarser grain."""
+        return bool(self.expired) and any(
+            Period.holding(period.start, grain) in self.expired for grain in (period.grain, Grain.DAY)
+        )
 
     @property
     def is_mixed(self) -> bool:

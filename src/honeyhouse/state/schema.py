@@ -124,3 +124,35 @@ published = sa.Table(
     Column("version", BigInteger, nullable=False),
     Column("published_at", Moment, nullable=False),
 )
+
+# The periods that `retention` has taken from a table. They never come back.
+expired = sa.Table(
+    "hh_expired",
+    metadata,
+    Column("table_name", String(191), primary_key=True),
+    Column("period", String(32), primary_key=True),
+    Column("expired_at", Moment, nullable=False),
+)
+
+# A file that lies in an inbox, or that was refused. `state.arrivals.Arrival` explains the columns.
+arrivals = sa.Table(
+    "hh_arrivals",
+    metadata,
+    Column("source", String(191), primary_key=True),
+    Column("path_hash", String(64), primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("stamp", String(191), nullable=False),
+    Column("error", Text),
+)
+
+# An incident that a channel has been told of, and whose end it has yet to hear.
+alerts = sa.Table(
+    "hh_alerts",
+    metadata,
+    Column("channel", String(32), primary_key=True),
+    Column("incident", String(64), primary_key=True),
+    Column("kind", String(32), nullable=False),
+    Column("node", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("sent_at", Moment, nullable=False),
+)

@@ -18,21 +18,15 @@ from honeyhouse.ingest.preview import preview
 from honeyhouse.periods import Period, parse_period
 from honeyhouse.project.drafts import located
 from honeyhouse.project.nodes import Project, ScriptTask, SelectTask, Source, Task
-from honeyhouse.project.settings import FILE
 from honeyhouse.runner import functions
+from honeyhouse.runner.expire import retention_errors
 
 _SAMPLE_DAY = "2024-03-01"
 
 
 def check(project: Project, engine: Engine, embedded: Engine) -> list[HoneyhouseError]:
     """Every error. `engine` is the target's, and samples are tried on the `embedded` one."""
-    errors = project.errors
-    for name in project.settings.retention.keys() - project.writers.keys():
-        errors.append(
-            ProjectError(
-                f'retention: there is no table "{name}"', file=FILE, remedy=suggest(name, project.tables)
-            )
-        )
+    errors = [*project.errors, *retention_errors(project)]
     for node in project.nodes.values():
         try:
             if isinstance(node, Source):

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from honeyhouse.periods import ALWAYS, Grain, to_local
+from honeyhouse.periods import ALWAYS, Grain, to_local, utc_now
 from honeyhouse.project.nodes import Node, Project, Source
 from honeyhouse.runner.plan import Plan, Reason, Request, make_plan
+from honeyhouse.state.alerts import Incident
 from honeyhouse.state.ledger import Ledger
+from honeyhouse.verify.incidents import incidents
 
 
 @dataclass(frozen=True)
 class TableStatus:
-    """Times are local. The last five values are a source's: records = rows + rejects + skipped."""
+    """Times are local. From `files` on, a source's: records = rows + rejects + skipped + expired."""
 
     table: str
     state: str
@@ -28,15 +30,16 @@ class TableStatus:
     records: int | None = None
     rejects: int | None = None
     skipped: int | None = None
+    expired: int | None = None
     complete_through: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Status:
-    """`problems` are what someone must act on; `notes` only explain."""
+    """`incidents` are what someone must act on; `notes` only explain."""
 
     tables: list[TableStatus]
-    problems: list[str]
+    incidents: list[Incident]
     notes: list[str]
 
 
@@ -45,15 +48,19 @@ def sources_behind(project: Project, ledger: Ledger) -> list[str]:
     return [source.name for source in sources if ledger.step(source.name, ALWAYS).is_behind(source.code)]
 
 
-def status(project: Project, ledger: Ledger) -> Status:
+def status(project: Project, ledger: Ledger, now: datetime | None = None) -> Status:
     behind = sources_behind(project, ledger)
     plan = make_plan(project, ledger, Request(), reparsed=behind)
     stale = {step.node.name for step in plan.steps if step.reason is not Reason.TOUCH_UP}.union(behind)
-    result = Status([], [str(error) for error in plan.errors], [])
+    result = Status([], list(incidents(project, ledger, plan, now or utc_now())), [])
     for node in project.nodes.values():
         records = ledger.steps(node.name)
-        errors = list(dict.fromkeys(record.error for record in records.values() if record.error))
-        result.problems.extend(errors)
+        errors = any(record.error for record in records.values())
+        if node.name in plan.frozen:
+            result.notes.append(
+                f"{node.name} is frozen, as some of its input has expired."
+                f" `honeyhouse run {node.name} --force` builds it from what is left."
+            )
         result.notes.extend(
             f"{node.name} {period.key}: warning {text}."
             for period, record in sorted(records.items())
@@ -111,6 +118,12 @@ def _tables(project: Project, ledger: Ledger, node: Node, state: str) -> Iterato
                 records=sum(file.rows for file in files) + rejects + skipped,
                 rejects=rejects,
                 skipped=skipped,
+                expired=sum(
+                    rows
+                    for file in files
+                    for part, rows in file.rows_in.items()
+                    if stored and stored.expired and part not in stored.partitions
+                ),
                 complete_through=through,
             )
         yield row

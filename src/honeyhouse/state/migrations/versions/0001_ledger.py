@@ -77,3 +77,16 @@ def upgrade() -> None:
         {"period": period, "version": BigInteger, "published_at": MOMENT},
         {},
     )
+    _create("hh_expired", {"table_name": name, "period": period}, {"expired_at": MOMENT}, {})
+    _create(
+        "hh_arrivals",
+        {"source": name, "path_hash": String(64)},
+        {"path": Text, "stamp": name},
+        {"error": Text},
+    )
+    _create(
+        "hh_alerts",
+        {"channel": String(32), "incident": String(64)},
+        {"kind": String(32), "node": Text, "subject": Text, "sent_at": MOMENT},
+        {},
+    )

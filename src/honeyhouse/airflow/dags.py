@@ -1,0 +1,183 @@
+"""A project's outline as DAGs: one for each folder and schedule, and those that keep house."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import pendulum
+from airflow.sdk import (
+    DAG,
+    Asset,
+    CronDataIntervalTimetable,
+    CronTriggerTimetable,
+    Param,
+    get_parsing_context,
+)
+
+from honeyhouse.airflow.deployment import Deployment
+from honeyhouse.airflow.operators import (
+    AlertOperator,
+    ExpireOperator,
+    InboxOperator,
+    RepairOperator,
+    TaskOperator,
+)
+from honeyhouse.project.outline import Entry, read_outline
+
+_RETRIES = 2
+_NAMES = {"0 * * * *": "hourly", "0 0 * * *": "daily", "0 0 * * 1": "weekly", "0 0 1 * *": "monthly"}
+_CRON_SIGNS = str.maketrans({" ": "_", "*": "x", "/": "e", ",": ".", "#": "n", "@": ""})
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[^\w.-]", "_", text.replace("/", "."))
+
+
+def task_id(entry: Entry) -> str:
+    return _key(f"{entry.folder}.{entry.name}" if entry.folder else entry.name)
+
+
+def _form() -> dict[str, Param]:
+    def date(title: str, more: str) -> Param:
+        description = f"A day, 2024-03-01, or an hour, 2024-03-01T07. {more}"
+        return Param(None, type=["null", "string"], title=title, description=description)
+
+    return {
+        "from": date("From", "If empty, the first that has data. Logical Date is not used."),
+        "to": date("To", "It is included. If empty, the last period that has data."),
+        "date": date("Date", "In place of a range."),
+        "vars": Param({}, type=["null", "object"], title="Variables", description='Such as {"top": 10}.'),
+        "force": Param(False, type="boolean", title="Force", description="Build what is fresh too."),
+    }
+
+
+class Dags:
+    def __init__(self, deployment: Deployment, prefix: str) -> None:
+        self.deployment, self.prefix = deployment, prefix
+        self.outline = read_outline(deployment.root, deployment.cache)
+        self.dags: dict[str, DAG] = {}
+        self._assets: dict[str, Asset] = {}
+        # Before a task runs, Airflow parses the file again for that task's DAG alone.
+        self._wanted = get_parsing_context().dag_id
+
+    def build(self, intake: str) -> dict[str, DAG]:
+        groups: dict[str, list[Entry]] = {}
+        for entry in self.outline.entries:
+            if entry.schedule:
+                groups.setdefault(self._name(entry.folder, entry.schedule), []).append(entry)
+        for name, entries in groups.items():
+            self._tasks(name, entries)
+        self._intake(intake)
+        self._housekeeping()
+        if self.outline.notifies and (dag := self._chore("alerts", intake, "Sends alerts, and recoveries.")):
+            AlertOperator(task_id="alerts", dag=dag, deployment=self.deployment)
+        return self.dags
+
+    @staticmethod
+    def _name(folder: str, cron: str) -> str:
+        when = _NAMES.get(cron) or ("sundays" if cron == "@weekly" else cron.translate(_CRON_SIGNS))
+        return _key(f"{folder or 'sql'}_{when}")
+
+    def _dag(self, name: str, tags: Iterable[str] = (), **options: Any) -> DAG | None:
+        dag_id = f"{self.prefix}_{name}"
+        if self._wanted not in (None, dag_id):
+            return None
+        self.dags[dag_id] = DAG(
+            dag_id,
+            # Runs are not caught up: the next one builds the periods that were missed.
+            start_date=datetime(1990, 1, 1, tzinfo=pendulum.timezone(self.outline.timezone)),
+            catchup=False,
+            tags={self.prefix, *tags},
+            **options,
+        )
+        return self.dags[dag_id]
+
+    def _chore(self, name: str, cron: str, description: str, **options: Any) -> DAG | None:
+        timetable = CronTriggerTimetable(cron, timezone=self.outline.timezone)
+        return self._dag(name, schedule=timetable, description=description, max_active_runs=1, **options)
+
+    def _assets_of(self, tables: list[str]) -> list[Asset]:
+        for table in tables:
+            if table not in self._assets:
+                self._assets[table] = Asset(
+                    table if self.prefix == "honeyhouse" else f"{self.prefix}.{table}"
+                )
+        return [self._assets[table] for table in tables]
+
+    def _about(self, entry: Entry) -> dict[str, Any]:
+        """The arguments that show a node in the UI. Each costs time, so none is passed for nothing."""
+        about: dict[str, Any] = {"doc_md": f"{entry.description}\n\n`{entry.file}`".lstrip()}
+        if entry.error:
+            about["doc_md"] = f"**This cannot run.**\n\n{_quoted([entry])}\n\n{about['doc_md']}"
+        if entry.owner:
+            about["owner"] = entry.owner
+        return about
+
+    def _tasks(self, name: str, entries: list[Entry]) -> None:
+        broken, folder = [entry for entry in entries if entry.error], f"sql/{entries[0].folder}"
+        dag = self._dag(
+            name,
+            tags=["broken"] if broken else [],
+            # With a bare cron string the interval is empty, and says nothing of the period.
+            schedule=CronDataIntervalTimetable(str(entries[0].schedule), self.outline.timezone),
+            description=f"Builds the tables of {folder}.",
+            doc_md=f"**These cannot run:**\n\n{_quoted(broken)}" if broken else None,
+            params=_form(),
+        )
+        if dag is None:
+            return
+        # Airflow would deep-copy the form into every task. Tasks read it from the DAG all the same.
+        form, dag.params = dag.params, type(dag.params)()
+        operators: dict[str, TaskOperator] = {}
+        for entry in entries:
+            operators[entry.name] = TaskOperator(
+                task_id=task_id(entry),
+                dag=dag,
+                deployment=self.deployment,
+                node=entry.name,
+                retries=_RETRIES if entry.retries is None else entry.retries,
+                **self._about(entry),
+            )
+            operators[entry.name].inlets = self._assets_of(entry.inputs)
+            operators[entry.name].outlets = self._assets_of(entry.outputs)
+        dag.params = form
+        for entry in entries:
+            if upstream := [operators[parent] for parent in entry.parents if parent in operators]:
+                operators[entry.name].set_upstream(upstream)
+
+    def _intake(self, cron: str) -> None:
+        sources = [entry for entry in self.outline.entries if entry.has_inbox]
+        tags = ["broken"] if any(entry.error for entry in sources) else []
+        if dag := self._chore(
+            "intake", cron, "Loads the inboxes, and repairs what late data changed.", tags=tags
+        ):
+            repair = RepairOperator(
+                task_id="repair", dag=dag, deployment=self.deployment, trigger_rule="all_done"
+            )
+            for entry in sources:
+                InboxOperator(
+                    task_id=_key(f"load.{entry.name}"),
+                    dag=dag,
+                    deployment=self.deployment,
+                    node=entry.name,
+                    retries=_RETRIES,
+                    retry_delay=timedelta(seconds=30),
+                    outlets=self._assets_of(entry.outputs),
+                    **self._about(entry),
+                ).set_downstream(repair)
+
+    def _housekeeping(self) -> None:
+        form = {
+            "orphans": Param(False, type="boolean", title="Also drop the tables of deleted tasks"),
+            "dry_run": Param(False, type="boolean", title="Only log what would be dropped"),
+        }
+        if dag := self._chore("housekeeping", "0 12 * * *", "Drops what is past its retention.", params=form):
+            ExpireOperator(task_id="expire", dag=dag, deployment=self.deployment, retries=_RETRIES)
+
+
+def _quoted(entries: list[Entry]) -> str:
+    """Errors as an indented block, in which nothing is taken for Markdown."""
+    return "\n".join(f"    {line}" for each in entries for line in f"{each.name}: {each.error}".splitlines())

@@ -1,0 +1,63 @@
+"""Which project and target the DAGs run, and its credentials from Airflow's connections."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlencode
+
+from airflow.sdk import BaseHook
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from honeyhouse.errors import ProjectError
+
+if TYPE_CHECKING:
+    from honeyhouse.workspace import Workspace
+
+_SCHEMES = {"hiveserver2": "hive", "hive_cli": "hive"}
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    root: Path
+    target: str | None
+    connections: Mapping[str, str]
+    cache: Path
+
+    def open(self) -> Workspace:
+        """Only a running task calls this, so that parsing looks up no connection."""
+        from honeyhouse.project.settings import TargetSettings, target_name
+        from honeyhouse.workspace import Workspace
+
+        workspace = Workspace(self.root, self.target)
+        settings, name = workspace.settings, target_name(workspace.settings, self.target)
+        urls = {key: _url(conn_id) for key, conn_id in self.connections.items()}
+        own = {key: urls.pop(key) for key in list(urls) if key in TargetSettings.model_fields}
+        workspace.settings = settings.model_copy(
+            update={
+                "targets": settings.targets
+                | {name: (settings.targets.get(name) or TargetSettings()).model_copy(update=own)},
+                "notify": settings.notify.model_copy(update={"smtp": urls.pop("smtp", settings.notify.smtp)}),
+                "connections": settings.connections | urls,
+            }
+        )
+        return workspace
+
+
+def _url(conn_id: str) -> str:
+    try:
+        found = BaseHook.get_connection(conn_id)
+    except AirflowNotFoundException:
+        raise ProjectError(
+            f'Airflow has no connection "{conn_id}"', remedy="Add it under Admin, Connections."
+        ) from None
+    login, password = quote(found.login or "", safe=""), quote(found.password or "", safe="")
+    user = f"{login}:{password}@" if password else f"{login}@" if login else ""
+    scheme, port = (
+        _SCHEMES.get(found.conn_type or "", found.conn_type),
+        f":{found.port}" if found.port else "",
+    )
+    query = f"?{urlencode(found.extra_dejson)}" if found.extra_dejson else ""
+    return f"{scheme}://{user}{found.host or ''}{port}/{found.schema or ''}{query}"

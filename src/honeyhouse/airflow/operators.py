@@ -1,0 +1,113 @@
+"""The operators. They import the warehouse only when they run, which keeps parsing fast."""
+
+from __future__ import annotations
+
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator
+from airflow.sdk.exceptions import AirflowFailException
+
+from honeyhouse.airflow.deployment import Deployment
+from honeyhouse.errors import HoneyhouseError, MultipleErrors, TransientError
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+    from honeyhouse.airflow.work import Work
+
+
+class WarehouseOperator(BaseOperator):
+    """Opens the warehouse for one try, and lets Airflow retry only what is transient."""
+
+    def __init__(self, *, deployment: Deployment, node: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.deployment, self.node = deployment, node
+        self._work: Work | None = None
+
+    def perform(self, work: Work) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> None:
+        from honeyhouse.airflow.work import Work
+
+        try:
+            with closing(self.deployment.open()) as workspace:
+                self._work = Work(self.deployment, workspace, self.node, context, self.log)
+                self._perform(self._work, context)
+        except HoneyhouseError as error:
+            self.log.error("%s", error)
+            if _is_transient(error):
+                raise
+            raise AirflowFailException(str(error)) from None
+
+    def _perform(self, work: Work, context: Context) -> None:
+        try:
+            self.perform(work)
+        except Exception as error:
+            if type(error).__module__.startswith("airflow."):
+                raise  # A skip or a reschedule.
+            if not isinstance(error, HoneyhouseError):
+                self.log.exception("Honeyhouse itself failed.")
+                work.note_crash(error)
+            ti = context["ti"]
+            if not _is_transient(error) or ti.try_number > (ti.max_tries or 0):
+                work.alert()
+            if isinstance(error, HoneyhouseError):
+                raise
+            raise AirflowFailException(repr(error)) from None
+        work.alert()
+
+    def on_kill(self) -> None:
+        if self._work:
+            self._work.cancel()
+
+
+def _is_transient(error: Exception) -> bool:
+    causes = error.errors if isinstance(error, MultipleErrors) else (error,)
+    return any(isinstance(each, TransientError) for each in causes)
+
+
+class TaskOperator(WarehouseOperator):
+    """Builds one task of the project. While it waits, it is rescheduled and holds no worker."""
+
+    custom_operator_name = "Honeyhouse"
+    ui_color = "#fdf1cf"
+    template_fields = ("sql",)
+    template_fields_renderers = {"sql": "sql"}  # noqa: RUF012
+    overwrite_rtif_after_execution = True
+    sql = ""
+
+    def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
+        """Honeyhouse renders the SQL: Airflow's own `ds` is the date in UTC."""
+        from honeyhouse.airflow.work import Work
+
+        # An error here comes again when the task is executed, where it is handled.
+        with suppress(HoneyhouseError), closing(self.deployment.open()) as workspace:
+            self.sql = Work(self.deployment, workspace, self.node, context, self.log).sql()
+
+    def perform(self, work: Work) -> None:
+        try:
+            work.build()
+        finally:
+            self.sql = work.last_sql or self.sql
+
+
+class InboxOperator(WarehouseOperator):
+    def perform(self, work: Work) -> None:
+        work.scan_inbox()
+
+
+class RepairOperator(WarehouseOperator):
+    def perform(self, work: Work) -> None:
+        work.repair()
+
+
+class ExpireOperator(WarehouseOperator):
+    def perform(self, work: Work) -> None:
+        work.expire()
+
+
+class AlertOperator(WarehouseOperator):
+    def perform(self, work: Work) -> None:
+        work.alert_all()

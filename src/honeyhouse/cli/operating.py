@@ -1,0 +1,59 @@
+"""Commands that keep a warehouse running: airflow, expire."""
+
+from __future__ import annotations
+
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from honeyhouse.cli.shared import DryRunOption, Format, FormatOption, counted, say, workspace_of
+
+commands = typer.Typer()
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@commands.command()
+def airflow(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8080,
+) -> None:
+    """Run a local Airflow for this project, until Ctrl-C."""
+    from honeyhouse.airflow.local import USER, LocalAirflow
+
+    def stop(*_: object) -> None:
+        # A second Ctrl-C must not cut the stopping short, and leave services behind.
+        for each in _STOPS:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    workspace = workspace_of(context)
+    local = LocalAirflow(workspace.root, workspace.target.name, port)
+    for each in _STOPS:
+        signal.signal(each, stop)
+    say("Starting Airflow...")
+    with suppress(KeyboardInterrupt), local.running():
+        print(f"Airflow is at {local.url}")
+        print(f"Log in as {USER}, with the password in {local.password_file}", flush=True)
+        local.watch()
+    say("Airflow has stopped.")
+
+
+@commands.command()
+def expire(
+    context: typer.Context,
+    orphans: Annotated[
+        bool,
+        typer.Option("--orphans", help="Instead, drop the tables of deleted tasks, from the database too."),
+    ] = False,
+    dry_run: DryRunOption = False,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Drop the partitions that are past their retention."""
+    from honeyhouse.cli.output import print_rows
+
+    dropped = workspace_of(context).expire(orphans=orphans, dry_run=dry_run)
+    if dropped or format is not Format.TABLE:
+        print_rows(("table", "partition", "rows"), (each[:3] for each in dropped), format)
+    say(f"{'Would drop' if dry_run else 'Dropped'} {counted(len(dropped), 'partition')}.")

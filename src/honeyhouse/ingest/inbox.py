@@ -1,0 +1,103 @@
+"""Loading the files that have appeared or changed in a source's inbox. They are left where they lie."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import time
+from pathlib import Path
+from stat import S_ISREG
+
+from honeyhouse.ingest.load import Delivery, Options, load
+from honeyhouse.ingest.store import RawStore
+from honeyhouse.project.nodes import Source, code_hash
+from honeyhouse.project.settings import expand
+from honeyhouse.runner.step import Site
+from honeyhouse.state.arrivals import Arrival, storable
+
+_ORIGIN = "{origin}"
+# How rsync, FTP clients and browsers name a file that is still arriving.
+_UNFINISHED = re.compile(r"^[._]|\.(tmp|part|partial|filepart|crdownload)$", re.IGNORECASE)
+_FILES_PER_LOAD = 200
+_SETTLE_SECONDS = 2
+
+
+def scan(site: Site, store: RawStore, source: Source) -> list[Delivery]:
+    """What came of each file that was new or had changed. No other file is opened."""
+    root, arrivals = site.project.root, site.ledger.arrivals
+    with site.ledger.leases.hold(f"inbox:{source.name}"):
+        known, present = arrivals.in_inbox(source.name), matching(root, source)
+        arrivals.save(source.name, (), known.keys() - map(storable, present))
+        fresh: dict[str, dict[str, str]] = {}
+        for path, origin in present.items():
+            stamp, seen = _stamp(path), known.get(storable(path))
+            if stamp and not (seen and seen.stamp == (_refused(stamp, source) if seen.error else stamp)):
+                fresh.setdefault(origin, {})[path] = stamp
+        deliveries = []
+        for origin, stamps in fresh.items():
+            paths = list(stamps)
+            for start in range(0, len(paths), _FILES_PER_LOAD):
+                batch = {path: stamps[path] for path in paths[start : start + _FILES_PER_LOAD]}
+                deliveries += _load(site, store, source, origin, batch)
+        return deliveries
+
+
+def _load(site: Site, store: RawStore, source: Source, origin: str, stamps: dict[str, str]) -> list[Delivery]:
+    paths = list(filter(os.path.exists, stamps))
+    deliveries = load(site, store, source, paths, Options(origin=origin), lambda *_: None) if paths else []
+    if any(each.error for each in deliveries):
+        # A gzip file that is still being copied looks damaged. It is left for the next scan.
+        time.sleep(_SETTLE_SECONDS)
+        deliveries = [each for each in deliveries if not each.error or _stamp(each.path) == stamps[each.path]]
+    seen = [
+        Arrival(each.path, _refused(stamps[each.path], source), str(each.error))
+        if each.error
+        else Arrival(each.path, stamps[each.path])
+        for each in deliveries
+    ]
+    site.ledger.arrivals.save(source.name, seen)
+    return deliveries
+
+
+def matching(root: Path, source: Source) -> dict[str, str]:
+    """The paths that a source's globs match, each with its origin."""
+    found: dict[str, str] = {}
+    for written in source.descriptor.inbox:
+        pattern = os.path.normpath(os.path.expanduser(expand(written)))
+        for match in sorted(glob.glob(pattern.replace(_ORIGIN, "*"), root_dir=root, recursive=True)):
+            # A folder that is named outright stands for the files in it.
+            inside = (
+                sorted((root / match).iterdir()) if match == pattern and (root / match).is_dir() else None
+            )
+            for path in [root / match] if inside is None else inside:
+                if not _UNFINISHED.search(path.name):
+                    found[str(path)] = found.get(str(path)) or _origin(pattern, match)
+    return found
+
+
+def _origin(pattern: str, path: str) -> str:
+    if _ORIGIN not in pattern:
+        return ""
+    wildcards = {_ORIGIN: "([^/]*)", "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*?", "?": "[^/]"}
+    parts = re.split(r"(\{origin\}|\*\*/?|\*|\?|\[[^]]+\])", pattern)
+    regex = "".join(
+        wildcards.get(part, "[^/]") if at % 2 else re.escape(part) for at, part in enumerate(parts)
+    )
+    found = re.fullmatch(regex, path, re.DOTALL)
+    return storable(found[1])[:191] if found else ""
+
+
+def _stamp(path: str) -> str | None:
+    """None for a folder, or for a file that has gone."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    # A change of owner or mode shows in ctime alone, and can make a refused file readable.
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}" if S_ISREG(found.st_mode) else None
+
+
+def _refused(stamp: str, source: Source) -> str:
+    """A refused file is also tried again when its descriptor changes."""
+    return f"{stamp} {code_hash(source.code, source.descriptor.max_rejects)}"

@@ -1,0 +1,76 @@
+"""Applying `retention`, which for a source also frees the raw files that have no rows left."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+
+from honeyhouse.errors import raise_all
+from honeyhouse.ingest.change import Change, Files
+from honeyhouse.ingest.parsing import Parser
+from honeyhouse.ingest.refresh import change_files
+from honeyhouse.ingest.store import RawStore
+from honeyhouse.project.nodes import Source
+from honeyhouse.runner.expire import (
+    drop_orphan,
+    drop_partitions,
+    find_orphans,
+    mark_expired,
+    overdue,
+    retention_errors,
+)
+from honeyhouse.runner.step import Built, Product, Site
+from honeyhouse.state.files import RawFile
+from honeyhouse.state.records import Partition
+
+
+def expire(site: Site, store: RawStore, now: datetime, *, orphans: bool, dry_run: bool) -> list[Built]:
+    """The partitions that were dropped, or would be. The table of a broken node is left alone."""
+    if orphans:
+        tables = find_orphans(site.project, site.ledger)
+        going = {each.table.name: list(each.partitions.values()) for each in tables}
+        for stored in () if dry_run else tables:
+            drop_orphan(site, stored)
+    else:
+        raise_all(list(retention_errors(site.project)))
+        going = overdue(site.project, site.ledger, now)
+        for table, partitions in () if dry_run else going.items():
+            _expire(site, store, table, partitions)
+    return [Built(table, each.name, each.rows, None) for table in going for each in going[table]]
+
+
+def _expire(site: Site, store: RawStore, table: str, partitions: list[Partition]) -> None:
+    node = site.project.writers[table]
+    if partitions:
+        mark_expired(site.ledger, table, partitions)
+    if isinstance(node, Source):
+        change_files(site, store, node, lambda before: _decide(site, store, node, before))
+    else:
+        drop_partitions(site, node, table, partitions)
+
+
+def _decide(site: Site, store: RawStore, source: Source, before: dict[int, RawFile]) -> Change | None:
+    if not (stored := site.ledger.table(source.name)):
+        return None
+    going = {name for name, each in stored.partitions.items() if stored.has_expired(each.period)}
+    live = stored.partitions.keys() - going
+    after = {id_: file for id_, file in before.items() if not file.rows or live & file.rows_in.keys()}
+    if not going and after == before:
+        return None
+    return _Freeing(site, Parser(source, site.engine, store.open), before, after, going)
+
+
+class _Freeing(Change):
+    """The files that go keep their entries, by which they are known if they are delivered again."""
+
+    def product(self, registered: Files) -> Product:
+        hollow = [
+            replace(file, stored_as="", rows_in={}, rejects=0, skipped=0)
+            for id_, file in registered.items()
+            if id_ not in self.after
+        ]
+        files, name = self.site.ledger.files, self.parser.source.name
+        return replace(
+            super().product(registered),
+            with_intent=lambda connection: files.save(connection, name, hollow, ()),
+        )

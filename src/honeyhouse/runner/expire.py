@@ -1,0 +1,104 @@
+"""Dropping the partitions that are past their `retention`, and the tables of deleted tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from honeyhouse.errors import ProjectError, suggest
+from honeyhouse.periods import ALWAYS, Grain, Period, to_local
+from honeyhouse.project.nodes import Broken, Node, Project
+from honeyhouse.project.settings import FILE
+from honeyhouse.publish.dialects import quote
+from honeyhouse.runner.step import Product, Site, Write, execute
+from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import Partition, StepRecord, StoredTable
+from honeyhouse.state.schema import publications, published
+
+
+def retention_errors(project: Project) -> Iterator[ProjectError]:
+    for name in project.settings.retention:
+        if name.lower() not in project.writers:
+            remedy = suggest(name, project.tables)
+            yield ProjectError(f'retention: there is no table "{name}"', file=FILE, remedy=remedy)
+        elif project.writers[name.lower()].file == FILE:
+            yield ProjectError(f"retention: someone else fills {name}, so it is theirs to drop", file=FILE)
+        elif (table := project.tables.get(name.lower())) and table.grain is Grain.NONE:
+            yield ProjectError(f"retention: {name} is not partitioned by time", file=FILE)
+
+
+def overdue(project: Project, ledger: Ledger, now: datetime) -> dict[str, list[Partition]]:
+    """By table, the partitions whose whole period is older than its retention."""
+    found = {}
+    for name, kept in project.settings.retention.items():
+        if name.lower() in project.tables and (stored := ledger.table(name.lower())):
+            age = min(kept, now - datetime(1900, 1, 1))
+            horizon = to_local(now - age, project.zone)
+            found[name.lower()] = [
+                each
+                for each in stored.partitions.values()
+                if each.period.end <= horizon or stored.has_expired(each.period)
+            ]
+    return found
+
+
+def mark_expired(ledger: Ledger, table: str, partitions: list[Partition]) -> None:
+    """Freeze what read some partitions. This comes before they go, so a crash loses no reader's rows."""
+    stored = ledger.table(table)
+    ledger.note_expired(table, {each.period for each in partitions} - set(stored.expired if stored else ()))
+
+
+def drop_partitions(site: Site, node: Node, table: str, partitions: list[Partition]) -> None:
+    """Drop some of a task's partitions, from the database too if they are published."""
+    for step in sorted({each.step for each in partitions}):
+        _drop(site, node, table, step, {each.name for each in partitions})
+
+
+def _drop(site: Site, node: Node, table: str, step: Period, names: set[str]) -> None:
+    def produce(previous: StepRecord) -> Product:
+        writes, has_more = {}, False
+        for name in {table, *(each.name for each in node.outputs)}:
+            stored = site.ledger.table(name)
+            own = [each for each in stored.partitions.values() if each.step == step] if stored else []
+            going = [
+                Write(each.name, each.period, None) for each in own if name == table and each.name in names
+            ]
+            has_more |= len(going) < len(own)
+            if stored and going:
+                writes[stored.table] = going
+        return Product(writes, previous if has_more else None)
+
+    execute(site, node, step, produce)
+
+
+def find_orphans(project: Project, ledger: Ledger) -> list[StoredTable]:
+    """The tables that no task writes any more. A source's raw files cannot be made again, so it stays."""
+    sources = ledger.files.loaded_sources()
+    return [
+        stored
+        for name in ledger.table_names()
+        if name not in project.writers
+        and (stored := ledger.table(name))
+        and stored.node not in sources
+        # An outside table has no code, and is never ours to drop.
+        and ledger.step(stored.node, ALWAYS).code != ""
+        and not isinstance(project.nodes.get(stored.node), Broken)
+    ]
+
+
+def drop_orphan(site: Site, stored: StoredTable) -> None:
+    ledger, name = site.ledger, stored.table.name
+    for row in ledger.database.rows(sa.select(publications).filter_by(table_name=name)):
+        with ledger.leases.hold(f"publish:{row.target}") as lease, ledger.leases.fenced(lease) as connection:
+            connection.exec_driver_sql(f"DROP TABLE IF EXISTS {quote(row.target)}")
+            connection.execute(sa.delete(published).filter_by(target=row.target))
+            connection.execute(sa.delete(publications).filter_by(target=row.target))
+    node = site.project.nodes.get(stored.node) or Node(name=stored.node, file="")
+    drop_partitions(site, node, name, list(stored.partitions.values()))
+    if stored.node not in site.project.nodes:
+        with ledger.database.transaction() as connection:
+            for period in ledger.steps(stored.node):
+                ledger.forget_step(connection, stored.node, period)
+    ledger.forget_table(name)

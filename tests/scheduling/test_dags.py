@@ -1,0 +1,127 @@
+"""The DAGs as Airflow parses them, and the periods that its timetables give."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+
+from tests.support import field_report
+from tests.support.projects import event
+from tests.support.scheduling import fire
+
+DAILY = "SELECT count(*) AS n FROM events WHERE ds = '{{ ds }}'"
+PRELUDE = """
+import json, sys
+from honeyhouse.airflow import build_dags
+dags = build_dags(".")
+"""
+
+
+def in_airflow(shop, code):
+    """What some code leaves in `found`. Importing Airflow changes a process, so it gets its own."""
+    done = subprocess.run(
+        [sys.executable, "-c", f"{PRELUDE}{code}\nprint(json.dumps(found))"],
+        cwd=shop.root,
+        env=os.environ | {"AIRFLOW_HOME": str(shop.root / "home")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def test_dags_follow_folders_and_schedules_and_parsing_again_is_light(shop):
+    shop.source(partition="hour", inbox="in/*")
+    shop.task("hours", DAILY + " AND hr = '{{ hr }}'", folder="a")
+    shop.task("typo", "SELEC '{{ hr }}'", folder="a")
+    shop.task("days", "SELECT sum(n) AS n FROM hours WHERE ds = '{{ ds }}'", folder="a", owner="ann")
+    shop.task("total", "SELECT sum(n) AS n FROM days", folder="a")
+    shop.task("never", DAILY, folder="a", schedule="0 0 30 2 *")
+    shop.task("night", DAILY, folder="b c/d", schedule="30 2 * * *")
+    shop.configure(tables={"ods.orders": {"every": "day", "partition": {"dt": "yyyyMMdd"}}})
+    shop.task("sold", "SELECT count(*) AS n FROM ods.orders WHERE dt = '{{ ds_nodash }}'", folder="out")
+    shop.task("ping", "SELECT * FROM pong", folder="loop")
+    shop.task("pong", "SELECT * FROM ping", folder="loop")
+    code = """
+graph = {name: {t.task_id: sorted(t.upstream_task_ids) for t in dag.tasks} for name, dag in dags.items()}
+assert "broken" in dags["honeyhouse_a_hourly"].tags - dags["honeyhouse_out_daily"].tags
+found = graph, dags["honeyhouse_a_daily"].task_dict["a.days"].owner, "sqlglot" in sys.modules
+"""
+    graph = {
+        "honeyhouse_a_hourly": {"a.hours": [], "a.typo": []},
+        "honeyhouse_a_daily": {"a.days": [], "a.total": ["a.days"], "a.never": []},
+        "honeyhouse_b_c.d_30_2_x_x_x": {"b_c.d.night": []},
+        "honeyhouse_loop_daily": {"loop.ping": [], "loop.pong": []},
+        "honeyhouse_out_daily": {"out.sold": []},
+        "honeyhouse_intake": {"load.events": [], "repair": ["load.events"]},
+        "honeyhouse_housekeeping": {"expire": []},
+    }
+    assert in_airflow(shop, code) == [graph, "ann", True]
+    assert in_airflow(shop, code) == [graph, "ann", False]
+    assert [each.name for each in (shop.root / "var").iterdir()] == ["cache"]
+
+
+def test_only_a_transient_error_is_left_for_airflow_to_retry(shop):
+    shop.task("fine", "SELECT 1 AS n")
+    shop.task("checked", "SELECT 1 AS n", checks={"min_rows": 2})
+    code = """
+import os, socket
+from types import SimpleNamespace as Just
+def raised(name):
+    dag = dags["honeyhouse_tasks_daily"]
+    context = dict(dag=dag, params={}, dag_run=Just(run_type="manual", conf={}), ti=Just(try_number=1, max_tries=2))
+    try:
+        dag.task_dict[name].execute(context)
+    except Exception as error:
+        return type(error).__name__
+found = [raised("tasks.fine"), raised("tasks.checked")]
+with socket.socket() as deaf:
+    deaf.bind(("127.0.0.1", 0))
+    os.environ["HONEYHOUSE_DATABASE"] = f"mysql://root@127.0.0.1:{deaf.getsockname()[1]}/bi"
+    found.append(raised("tasks.fine"))
+"""
+    assert in_airflow(shop, code) == [None, "AirflowFailException", "TransientError"]
+
+
+@pytest.mark.timeout(600)
+def test_daylight_saving(shop):
+    assert "2024-03-10 counts 2" in field_report("schedule-daylight-saving")["right"]
+    shop.configure(timezone="America/New_York")
+    shop.source(partition="hour")
+    shop.task("daily", DAILY, schedule="30 2 * * *")
+    code = """
+import pendulum
+from airflow.serialization.encoders import coerce_to_core_timetable
+from airflow.timetables.base import TimeRestriction
+timetable, found = coerce_to_core_timetable(dags["honeyhouse_tasks_30_2_x_x_x"].timetable), []
+for start in ("2024-03-09", "2024-11-02"):
+    last, limits = None, TimeRestriction(pendulum.parse(start), None, True)
+    for _ in range(2):
+        last = timetable.next_dagrun_info(last_automated_data_interval=last, restriction=limits).data_interval
+        found.append([each.in_timezone("UTC").naive().isoformat() for each in last])
+"""
+    intervals = in_airflow(shop, code)
+    assert [a[1] == b[0] for a, b in pairwise(intervals)] == [True, False, True]
+    times = (
+        ["03-10T06:30", "03-10T07:30", "03-11T04:30"],
+        ["11-03T05:30", "11-03T06:30", "11-04T04:30", "11-04T05:30"],
+    )
+    built = []
+    for loaded, runs in zip(times, (intervals[:2], intervals[2:]), strict=True):
+        shop.load("events", [event(f"2024-{each}:00Z") for each in loaded])
+        for since, at in runs:
+            turn = fire(shop, "daily", at, since=since)
+            assert turn.waits == []
+            built += [
+                datetime.fromisoformat(each.partition[3:]).strftime("%m-%d")
+                for each in turn.own.built + turn.earlier.built
+            ]
+    assert sorted(built) == ["03-09", "03-10", "03-11", "11-02", "11-03"]
+    assert shop.rows("SELECT n FROM daily WHERE ds IN ('2024-03-10', '2024-11-03') ORDER BY ds") == [
+        (2,),
+        (3,),
+    ]

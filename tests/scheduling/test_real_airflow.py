@@ -1,0 +1,161 @@
+"""The real scheduler, DAG processor and API server. These tests share one Airflow, and run in order."""
+
+import os
+import re
+from datetime import timedelta
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from honeyhouse.periods import utc_now
+from tests.support import program, shared
+from tests.support.airflow import Airflow, until
+from tests.support.listeners import webhook
+from tests.support.projects import Shop, hit
+from tests.test_main_job import expected_traffic
+
+pytestmark = [pytest.mark.xdist_group("airflow"), pytest.mark.timeout(1200)]
+TRAFFIC = "SELECT ds, requests, visitors, bytes FROM traffic_daily WHERE ds < '2016' ORDER BY ds"
+
+
+@pytest.fixture(scope="module")
+def hook():
+    with webhook() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory, database_server, hook):
+    shop = Shop(tmp_path_factory.mktemp("airflow") / "shop", empty=False)
+    for path in [*(shop.root / "sql").rglob("*.*"), *(shop.root / "schemas").iterdir()]:
+        if path.stem not in ("_defaults", "traffic_daily", "access_log"):
+            path.unlink()
+    descriptor = shop.root / "schemas/access_log.json"
+    descriptor.write_text(descriptor.read_text().replace('"inbox"', '"grace": "0s", "inbox"', 1))
+    shop.write("inbox/access_log/access.log", shared("data/access.log").read_bytes())
+    shop.configure(notify={"webhook": hook.url})
+    # Only Airflow's connection says where the database is.
+    shop.database = database_server("mysql").new_database()
+    dags = shop.root / "dags/warehouse.py"
+    dags.write_text(
+        dags.read_text().replace("[1])", '[1], connections={"database": "bi"}, intake="0 0 29 2 *")')
+    )
+    started = Airflow(shop, AIRFLOW_CONN_BI=shop.database, AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="True")
+    try:
+        started.log_in()
+        yield started
+    finally:
+        started.stop()
+
+
+def test_a_log_in_the_inbox_reaches_mysql(airflow):
+    airflow.unpause("intake")
+    assert set(airflow.finished(airflow.run_of("intake", "scheduled")).values()) == {"success"}
+    run = airflow.trigger("traffic_daily", to="2015-05-20")
+    assert airflow.finished(run) == {"traffic.traffic_daily": "success"}
+    assert airflow.shop.sql(TRAFFIC) == expected_traffic("UTC")
+    sql = airflow.api(f"{run}/taskInstances/traffic.traffic_daily")["rendered_fields"]["sql"]
+    assert re.search(r"WHERE ds = '2015-05-\d\d'", sql)
+    [asset] = [each for each in airflow.api("assets")["assets"] if each["name"] == "access_log"]
+    assert [[each["task_id"] for each in asset[key]] for key in ("producing_tasks", "consuming_tasks")] == [
+        ["load.access_log"],
+        ["traffic.traffic_daily"],
+    ]
+    assert set(airflow.finished(airflow.run_of("traffic_daily", "scheduled")).values()) == {"success"}
+    [(last, requests)] = airflow.shop.sql("SELECT ds, requests FROM traffic_daily ORDER BY ds DESC LIMIT 1")
+    assert (str(last) >= str((utc_now() - timedelta(days=2)).date()), requests) == (True, 0)
+
+
+def test_a_late_file_is_repaired_with_nobody_clearing(airflow):
+    airflow.shop.write("inbox/access_log/late.log", [hit("19/May/2015")])
+    assert set(airflow.finished(airflow.trigger("intake")).values()) == {"success"}
+    late = [requests + (ds == "2015-05-19") for ds, requests, *_ in expected_traffic("UTC")]
+    assert [row[1] for row in airflow.shop.sql(TRAFFIC)] == late
+
+
+def test_a_new_file_is_triggered_from_the_ui_and_a_broken_one_stops_only_its_readers(airflow, hook):
+    shop = airflow.shop
+    shop.task("wrong", "SELECT pth FROM access_log", folder="new")
+    shop.task("reader", "SELECT * FROM wrong", folder="new")
+    shop.task(
+        "added", "SELECT count(*) AS n FROM access_log WHERE ds = '{{ ds }}'", folder="new", publish=True
+    )
+    until(
+        lambda: airflow.http.get("/api/v2/dags/honeyhouse_new_daily/tasks/new.added").is_success,
+        "the new task",
+    )
+    assert 'Did you mean "path"?' in airflow.api("dags/honeyhouse_new_daily/tasks/new.wrong")["doc_md"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page(locale="en-US")
+        page.set_default_timeout(120_000)
+        page.goto(airflow.url)
+        page.locator("input[name=username]").fill("admin")
+        page.locator("input[name=password]").fill(airflow.password)
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("link", name="Dags", exact=True).first.wait_for()
+        page.goto(f"{airflow.url}/dags/honeyhouse_new_daily")
+        expect(page.get_by_text("broken", exact=True).first).to_be_visible(timeout=120_000)
+        page.get_by_role("button", name="Trigger").first.click()
+        dialog = page.get_by_role("dialog")
+        dialog.locator("input[name=element_date]").fill("2015-05-18")
+        dialog.locator("input[name=element_date]").blur()
+        dialog.get_by_role("button", name="Trigger", exact=True).click()
+        run = airflow.run_of("new_daily", "manual")
+    assert airflow.api(run)["conf"]["date"] == "2015-05-18"
+    assert airflow.finished(run) == {
+        "new.added": "success",
+        "new.wrong": "failed",
+        "new.reader": "upstream_failed",
+    }
+    assert "sql/new/wrong.sql:1" in airflow.log(run, "new.wrong")
+    assert airflow.api(f"{run}/taskInstances/new.wrong")["try_number"] == 1
+    assert shop.sql("SELECT n FROM added WHERE ds = '2015-05-18'") == [(expected_traffic("UTC")[1][1],)]
+    airflow.finished(airflow.run_of("new_daily", "scheduled"))
+    assert [(each["status"], each["subject"]) for each in hook.received] == [("firing", "wrong")]
+
+
+def test_a_backfill_waits_for_another_dag_and_a_clear_restates(airflow):
+    shop, sql = airflow.shop, "SELECT n + {} AS n FROM upper WHERE ds = '{{{{ ds }}}}'"
+    shop.task("upper", "SELECT 7 AS n", folder="up", every="day")
+    shop.task("lower", sql.format(0), folder="down", publish=True)
+    run = airflow.backfill("down_daily", "2015-05-17")
+    airflow.reaches(run, "down.lower", "up_for_reschedule")
+    shop.cli("run", "upper", "--date", "2015-05-17", HONEYHOUSE_DATABASE=shop.database)
+    assert airflow.finished(run) == {"down.lower": "success"}
+    first = "SELECT n FROM `lower` WHERE ds = '2015-05-17'"
+    assert shop.sql(first) == [(7,)]
+    shop.task("lower", sql.format(1), folder="down", publish=True)
+    airflow.api(f"{run}/clear", {"dry_run": False})
+    until(lambda: shop.sql(first) == [(8,)], "the restated day")
+    airflow.api("dags/honeyhouse_down_daily", {"is_paused": True}, "PATCH")
+
+
+def test_a_kill_cancels_the_statement(airflow):
+    shop = airflow.shop
+    shop.task(
+        "slow",
+        "SELECT sum(length(concat(a.ip, b.ip, c.ip))) AS n FROM access_log a, access_log b, access_log c",
+        folder="slow",
+    )
+    airflow.unpause("slow_daily")
+    run = airflow.run_of("slow_daily", "scheduled")
+    held = "SELECT 1 FROM hh_leases WHERE name = 'slow/' AND holder IS NOT NULL"
+    until(lambda: shop.sql(held), "the statement's start")
+    airflow.api(f"{run}/taskInstances/slow.slow", {"new_state": "failed"}, "PATCH")
+    # A process that was only killed would neither record this nor give its lease back.
+    until(lambda: not shop.sql(held), "the statement's end")
+    assert "cancelled" in shop.sql("SELECT error FROM hh_steps WHERE node = 'slow'")[0][0]
+
+
+def test_it_is_private_and_stops_cleanly(airflow):
+    assert os.stat(airflow.password_file).st_mode & 0o777 == 0o600
+    assert "already running" in airflow.shop.cli("airflow", "--port", airflow.port, code=1).stderr
+    family = psutil.Process(airflow.process.pid).children(recursive=True)
+    pids = {each.pid for each in family}
+    listening = {
+        each.laddr.ip for each in psutil.net_connections() if each.pid in pids and each.status == "LISTEN"
+    }
+    assert listening == {"127.0.0.1"}
+    assert airflow.stop() == 0
+    assert [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []

@@ -1,0 +1,112 @@
+"""Incidents, their alerts and their recoveries."""
+
+from contextlib import closing
+from datetime import datetime, timedelta
+
+import pytest
+
+from honeyhouse import CheckError, LoadError, TransientError
+from honeyhouse.periods import utc_now
+from honeyhouse.verify.alerts import send_alerts
+from honeyhouse.workspace import Workspace
+from tests.support.listeners import mail_server, webhook
+from tests.support.projects import event
+
+DAILY = "SELECT count(*) AS n FROM events WHERE ds = '{{ ds }}'"
+
+
+@pytest.fixture
+def hook():
+    with webhook() as started:
+        yield started
+
+
+@pytest.fixture
+def mail():
+    with mail_server() as started:
+        yield started
+
+
+@pytest.fixture
+def shop(shop, hook, mail):
+    shop.configure(
+        notify={"webhook": hook.url, "email": ["bi@example.com"], "smtp": f"smtp://127.0.0.1:{mail.port}"}
+    )
+    shop.source()
+    shop.load("events", [event("2024-03-01"), event("2024-03-02")])
+    return shop
+
+
+def alert(shop, hook, now=None):
+    """What two calls in a row post."""
+    before = len(hook.received)
+    with closing(Workspace(shop.root)) as workspace:
+        for _ in range(2):
+            send_alerts(workspace.project(), workspace.ledger, now or utc_now())
+    return [f"{each['status']} {each['kind']}" for each in hook.received[before:]]
+
+
+def test_a_failed_check_is_told_once_and_so_is_its_recovery(shop, hook, mail, any_database):
+    shop.use_database(any_database)
+    shop.load("events", [event("2024-03-01")])
+    shop.task("daily", DAILY, checks={"assert": ["n < 0"]})
+    with pytest.raises(CheckError):
+        shop.run(date="2024-03-01")
+    assert alert(shop, hook) == ["firing failed"]
+    assert "n &lt; 0" in hook.received[0]["text"]
+    with pytest.raises(CheckError):
+        shop.run(date="2024-03-02")
+    assert alert(shop, hook) == []
+    shop.task("daily", DAILY)
+    shop.run()
+    assert alert(shop, hook) == ["resolved failed"]
+    assert [each["Subject"] for each in mail.received] == [
+        "[shop] daily has failed",
+        "[shop] Recovered: daily no longer fails",
+    ]
+    assert "n < 0" in mail.received[0].get_content()
+
+
+def test_a_missed_deadline(shop, hook):
+    shop.task("daily", DAILY, deadline="8h")
+    shop.run(date="2024-03-01")
+    assert alert(shop, hook, datetime(2024, 3, 3, 7, 59)) == []
+    assert alert(shop, hook, datetime(2024, 3, 3, 8)) == ["firing late"]
+    shop.run()
+    assert alert(shop, hook, datetime(2024, 3, 3, 9)) == ["resolved late"]
+    assert "has missed its deadline" in shop.cli("status", "--check", code=1).stderr
+
+
+def test_a_source_gone_quiet(shop, hook):
+    assert alert(shop, hook, utc_now() + timedelta(days=9)) == []
+    shop.source(inbox="inbox/*")
+    assert alert(shop, hook, utc_now() + timedelta(hours=29)) == []
+    assert alert(shop, hook, utc_now() + timedelta(hours=31)) == ["firing quiet"]
+    assert alert(shop, hook) == ["resolved quiet"]
+    shop.source(quiet_after="0s")
+    assert "events is quiet" in shop.cli("status", "--check", code=1).stderr
+
+
+def test_a_file_refused_by_hand_stands_until_the_next_load(shop, hook):
+    with pytest.raises(LoadError):
+        shop.load("events", ["junk"], "bad\nBcc: x.log")
+    assert alert(shop, hook) == ["firing refused"]
+    shop.load("events", [event("2024-03-03")])
+    assert alert(shop, hook) == ["resolved refused"]
+
+
+def test_a_channel_that_is_down_is_told_later_and_the_other_only_once(shop, hook, mail):
+    shop.task("daily", "SELEC")
+    hook.status = 503
+    with pytest.raises(TransientError, match="answered 503") as caught:
+        alert(shop, hook)
+    assert "s3cret" not in str(caught.value)
+    hook.status = 200
+    assert (alert(shop, hook), len(mail.received)) == (["firing failed"], 1)
+
+
+def test_a_password_is_not_sent_to_a_server_with_no_tls(shop, hook, mail):
+    shop.configure(notify={"email": "bi@example.com", "smtp": f"smtp://ann:pw@127.0.0.1:{mail.port}"})
+    shop.task("daily", "SELEC")
+    with pytest.raises(TransientError, match="STARTTLS"):
+        alert(shop, hook)
