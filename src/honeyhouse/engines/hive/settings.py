@@ -17,6 +17,8 @@ HIVE = {
     "hive.compute.query.using.stats": "false",
     "hive.stats.autogather": "false",
     "hive.optimize.cte.materialize.threshold": "-1",
+    # Otherwise Hive 4.0 loses a WHERE that compares the columns of two lateral views.
+    "hive.ppd.remove.duplicatefilters": "false",
     # As text, a result's row would be split at a newline in a value.
     "hive.query.result.fileformat": "SequenceFile",
     # The default, INT96, is shifted by the zone of the server's JVM.
