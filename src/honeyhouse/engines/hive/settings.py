@@ -17,6 +17,8 @@ HIVE = {
     "hive.compute.query.using.stats": "false",
     "hive.stats.autogather": "false",
     "hive.optimize.cte.materialize.threshold": "-1",
+    # Vectorized, Hive gives other answers: LIKE ignores escapes, and ' 7' is no int. See docs/hiveql.md.
+    "hive.vectorized.execution.enabled": "false",
     # Otherwise Hive 4.0 loses a WHERE that compares the columns of two lateral views.
     "hive.ppd.remove.duplicatefilters": "false",
     # As text, a result's row would be split at a newline in a value.
@@ -56,7 +58,7 @@ SPARK = {
 }
 
 # A compiled descriptor has hundreds of nested expressions, and nothing for an optimizer to find.
-HIVE_PARSING = {"hive.cbo.enable": "false", "hive.vectorized.execution.enabled": "false"}
+HIVE_PARSING = {"hive.cbo.enable": "false"}
 SPARK_PARSING = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.subexpressionElimination.enabled": "false",
