@@ -15,6 +15,7 @@ from tests.hiveql.embedded import COLUMNS, as_json
 SETTINGS = {
     "hive.default.nulls.last": "false",
     "hive.vectorized.execution.enabled": "false",
+    "hive.ppd.remove.duplicatefilters": "false",
     "hive.strict.checks.type.safety": "false",
     "hive.query.result.fileformat": "SequenceFile",
     "hive.parquet.date.proleptic.gregorian.default": "true",

@@ -172,6 +172,7 @@ SELECT upper(k), n % 2, sum(n), count(DISTINCT t, b) FROM edges GROUP BY upper(k
 SELECT count(*), sum(n), avg(d), collect_set(n), stddev(n), percentile(n, 0.5), percentile_approx(x, 0.5), corr(n, i) FROM edges WHERE n GT 99
 SELECT id, e.* FROM edges LATERAL VIEW <explode(m)|OUTER explode(tags)|OUTER posexplode(arr)|inline(array(struct(n, s), struct(i, t)))|stack(2, n, s, i)> e
 SELECT id, e.* FROM edges LATERAL VIEW <json_tuple(j, 'a', 'b', 'A')|parse_url_tuple(u, 'HOST', 'QUERY:q', 'REF', 'nope')> e
+SELECT id, p, q FROM edges LATERAL VIEW posexplode(arr) e1 AS p, one LATERAL VIEW posexplode(tags) e2 AS q, other WHERE p = q
 SELECT <explode(arr)|posexplode(tags) AS (p, v)> FROM edges
 SELECT id, k FROM edges QUALIFY row_number() OVER (PARTITION BY k ORDER BY n DESC, id) = 1
 FROM edges SELECT DISTINCT k, b WHERE n GT 0
@@ -203,11 +204,12 @@ EXPRESSIONS, AGGREGATES, WINDOWS, QUERIES = (
 )
 
 # For each kind of value: its columns and constants, and then the forms that make one.
+# Each part of a decimal has a column in it, as Hive retypes a part that it folds to a constant.
 # fmt: off
 _GRAMMAR = {
-    "small": (["n", "(y + 0)", "2", "0", "-1"], ["length({text})", "instr({text}, {text})", "pmod({int}, 7)", "size({list})", "month({day})", "hour({time})", "find_in_set({text}, {text})", "ascii({text})", "levenshtein({text}, {text})", "dayofweek({day})"]),
+    "small": (["n", "(y + 0)", "2", "0", "-1"], ["length({text})", "instr({text}, {text})", "pmod(CAST({int} AS int), 7)", "size({list})", "month({day})", "hour({time})", "find_in_set({text}, {text})", "ascii({text})", "levenshtein({text}, {text})", "dayofweek({day})"]),
     "int": (["i", "l", "n", "7", "2147483647"], ["{small}", "({int} + {int})", "({int} - {int})", "({int} * {small})", "({int} % {int})", "({int} & {int})", "abs({int})", "hash({text})", "CAST({text} AS int)", "CAST({real} AS bigint)", "floor({real})", "datediff({day}, {day})", "unix_timestamp({time})", "coalesce({int}, {int})", "if({test}, {int}, {int})", "shiftleft({int}, {small})", "crc32({text})", "greatest({int}, {int})"]),
-    "exact": (["d", "d", "0.5", "19.99"], ["({exact} + {exact})", "({exact} * {exact})", "({exact} / {exact})", "({exact} - {small})", "({exact} * {int})", "round({exact}, 1)", "CAST({text} AS decimal(12,3))", "nvl({exact}, {small})", "abs({exact})"]),
+    "exact": (["d", "(d * 0.5)", "(n + 19.99)"], ["({exact} + {exact})", "({exact} * {exact})", "({exact} / {exact})", "({exact} - n)", "({exact} * l)", "round({exact}, 1)", "CAST(num AS decimal(12,3))", "nvl({exact}, n)", "abs({exact})"]),
     "real": (["x", "x", "1e-3"], ["({int} / {int})", "({real} + {real})", "({real} * {exact})", "({text} - {small})", "round({real}, 2)", "sqrt({real})", "CAST({exact} AS double)", "months_between({day}, {day})", "least({real}, {real})"]),
     "text": (["s", "t", "k", "num", "ds", "''", "'中a'"], ["concat({text}, {text})", "concat_ws({text}, {list})", "substr({text}, {small})", "substr({text}, {small}, {small})", "upper({text})", "trim({text})", "reverse({text})", "initcap({text})", "lpad({text}, 5, {text})", "replace({text}, {text}, {text})", "translate({text}, {text}, {text})", "regexp_replace({text}, {pattern}, '_')", "regexp_extract({text}, {pattern}, 0)", "CAST({int} AS string)", "CAST({exact} AS string)", "CAST({time} AS string)", "{list}[{small}]", "nvl({text}, {text})", "CASE WHEN {test} THEN {text} ELSE {text} END", "date_format({time}, 'yyyy/M/d H')", "add_months({day}, {small})", "trunc({day}, 'MM')", "hex({text})", "substring_index({text}, {text}, {small})", "get_json_object(j, '$.a')", "parse_url(u, 'PATH')"]),
     "pattern": ([r"'\\d+'", "'[a-c]'", r"'\\W'", "'a|b'", "'^.'", "'.$'", "','", "'b*'", "'(?<=a).'"], []),

@@ -1,4 +1,8 @@
-"""The queries of the shared cases, whose answers were recorded from Hive 2.3."""
+"""The queries of the shared cases, whose answers were recorded from Hive 2.3.
+
+Apache Hive 4.0.1 gives the same answers to all but one. On lateral_view.zip_by_position it loses the
+WHERE clause, unless hive.ppd.remove.duplicatefilters is false, as Honeyhouse sets it.
+"""
 
 import json
 
@@ -6,13 +10,10 @@ from honeyhouse import HoneyhouseError
 from tests.hiveql.embedded import same_rows
 from tests.support import shared
 
-# Where a live Hive 4 gives another answer, that one is right.
-HIVE_4 = {}
-
 
 def queries():
     cases = map(json.loads, shared("cases/hiveql.jsonl").read_text().splitlines())
-    return [case | {"rows": HIVE_4.get(case["id"], case["rows"])} for case in cases if "setup" not in case]
+    return [case for case in cases if "setup" not in case]
 
 
 def test_every_query_gets_hives_answer(embedded):
