@@ -34,7 +34,7 @@ CASE <n WHEN '1'|dt WHEN '2024-02-29'> THEN 1 ELSE 0.5 END
 <d|n|x> <*|/> 100.0 / <l|nullif(n, 0)>
 <round(d / n, 4)|round(n * 100 / 7, 2)|floor(d / 3)|CAST(d / 3 AS string)|concat(round(x * 100, 1), '%')>
 factorial(n)
-<shiftleft|shiftright|shiftrightunsigned>(<y|i|l>, n)
+<shiftleft|shiftright|shiftrightunsigned>(<y|i|l>, <n|63>)
 width_bucket(<n|x|d>, <0, 10|10, -2>, 4)
 <bin|hex>(<i|l>)
 conv(<num|l>, <10, 2|16, 10|10, -16|36, 16>)

@@ -167,9 +167,8 @@ def _shift(site: Site) -> str:
     count, value = f"CAST({{1}} & {bits - 1} AS HUGEINT)", "CAST({0} AS HUGEINT)"
     if site.call.name == "shiftright":
         return f"{{0}} >> CAST({count} AS {site.result})"
-    return wrapped(
-        f"({value} & {2**bits - 1}) {'<<' if site.call.name == 'shiftleft' else '>>'} {count}", result
-    )
+    operator, mask = "<<" if site.call.name == "shiftleft" else ">>", 2**bits - 1
+    return wrapped(f"(({value} & {mask}) {operator} {count}) & {mask}", result)
 
 
 def _log(site: Site) -> str:
