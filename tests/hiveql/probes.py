@@ -150,7 +150,6 @@ _AGGREGATES = r"""
 <var_pop|var_samp|stddev|stddev_samp|variance>(<n|d>)
 <covar_pop|covar_samp|corr|regr_slope|regr_intercept|regr_r2|regr_sxx|regr_syy|regr_sxy|regr_count|regr_avgx|regr_avgy>(n, y)
 <percentile|percentile_approx>(n, <0.5|0.01|array(0.25, 0.9)>)
-<percentile_cont|percentile_disc>(<0.5|0.3>) WITHIN GROUP (ORDER BY n)
 sort_array(<collect_list|collect_set>(<n|t>))
 percentile(n, <0|1>)
 """
@@ -173,6 +172,7 @@ SELECT count(*), sum(n), avg(d), collect_set(n), stddev(n), percentile(n, 0.5), 
 SELECT id, e.* FROM edges LATERAL VIEW <explode(m)|OUTER explode(tags)|OUTER posexplode(arr)|inline(array(struct(n, s), struct(i, t)))|stack(2, n, s, i)> e
 SELECT id, e.* FROM edges LATERAL VIEW <json_tuple(j, 'a', 'b', 'A')|parse_url_tuple(u, 'HOST', 'QUERY:q', 'REF', 'nope')> e
 SELECT id, p, q FROM edges LATERAL VIEW posexplode(arr) e1 AS p, one LATERAL VIEW posexplode(tags) e2 AS q, other WHERE p = q
+SELECT k, percentile_cont(0.3) WITHIN GROUP (ORDER BY n), percentile_disc(0.3) WITHIN GROUP (ORDER BY n) FROM edges GROUP BY k
 SELECT <explode(arr)|posexplode(tags) AS (p, v)> FROM edges
 SELECT id, k FROM edges QUALIFY row_number() OVER (PARTITION BY k ORDER BY n DESC, id) = 1
 FROM edges SELECT DISTINCT k, b WHERE n GT 0
