@@ -125,12 +125,9 @@ class Dags:
             schedule=CronDataIntervalTimetable(str(entries[0].schedule), self.outline.timezone),
             description=f"Builds the tables of {folder}.",
             doc_md=f"**These cannot run:**\n\n{_quoted(broken)}" if broken else None,
-            params=_form(),
         )
         if dag is None:
             return
-        # Airflow would deep-copy the form into every task. Tasks read it from the DAG all the same.
-        form, dag.params = dag.params, type(dag.params)()
         operators: dict[str, TaskOperator] = {}
         for entry in entries:
             operators[entry.name] = TaskOperator(
@@ -143,7 +140,8 @@ class Dags:
             )
             operators[entry.name].inlets = self._assets_of(entry.inputs)
             operators[entry.name].outlets = self._assets_of(entry.outputs)
-        dag.params = form
+        # Given sooner, the form would be validated for each DAG and deep-copied into each task.
+        dag.params.update(_form())
         for entry in entries:
             if upstream := [operators[parent] for parent in entry.parents if parent in operators]:
                 operators[entry.name].set_upstream(upstream)
