@@ -1,10 +1,13 @@
 """Tables that someone else fills."""
 
 from contextlib import closing
+from datetime import datetime
 from urllib.parse import urlsplit
 
 import pytest
 
+from honeyhouse.runner.schedule import Firing, take_turn
+from honeyhouse.workspace import Workspace
 from tests.cluster.servers import raw_cursor
 
 
@@ -24,6 +27,13 @@ def owner(target):
         yield run
 
 
+def waits_for_march_2(shop):
+    with closing(Workspace(shop.root)) as workspace:
+        project, firing = workspace.project(), Firing(datetime(2024, 3, 2), datetime(2024, 3, 3))
+        turn = take_turn(workspace.site(project), project.nodes["sales"], firing, datetime(2024, 3, 3, 1))
+    return [wait.node for wait in turn.waits]
+
+
 def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, target, owner):
     orders = f"{owner.database}.orders"
     owner(
@@ -38,6 +48,7 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
     shop.task("sales", f"SELECT sum(price) AS total FROM {orders} WHERE dt = {{{{ ds_nodash }}}}")
     assert shop.run() == ["sales ds=2024-03-01"]
     assert shop.run() == []
+    assert waits_for_march_2(shop) == [orders]
     owner(
         "INSERT INTO {}.orders PARTITION (shop='a', dt=20240302) VALUES (8)",
         "INSERT OVERWRITE TABLE {}.orders PARTITION (shop='a', dt=20240301) VALUES (1)",
@@ -50,6 +61,7 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
         ("2024-03-01", 5),
         ("2024-03-02", 8),
     ]
+    assert waits_for_march_2(shop) == []
     shop.configure(tables={orders: {"every": "day", "partition": {"ds": "yyyyMMdd"}}})
     assert f'warehouse.yaml: tables: {orders} has no partition column "ds"' in shop.cli("run", code=1).stderr
 
