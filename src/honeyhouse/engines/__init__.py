@@ -37,9 +37,9 @@ def open_engine(target: Target, timezone: str) -> Engine:
 
 def hive_views(name: str, query: Query, timezone: str) -> list[str]:
     """The DDL for a compiled descriptor as a view in Apache Hive. Needs no server, and no extra."""
-    from honeyhouse.engines.hive.renderer import HiveRenderer
+    from honeyhouse.engines.hive.renderer import ViewRenderer
 
-    return HiveRenderer(timezone, lambda _: set()).views(name, query)
+    return ViewRenderer(timezone, lambda _: set()).views(name, query)
 
 
 @contextmanager

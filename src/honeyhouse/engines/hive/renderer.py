@@ -33,6 +33,7 @@ class HiveRenderer(Renderer):
 
     joins = Renderer.joins | {"semi": "LEFT SEMI JOIN", "anti": "ANTI JOIN"}
     rewrites: Mapping[str, Rewrite] = calls.REWRITES
+    one_row = "stack(1, {})"
 
     def __init__(self, timezone: str, lacking: Callable[[Table], set[str]]) -> None:
         self._timezone = timezone
@@ -145,7 +146,7 @@ class HiveRenderer(Renderer):
         assert body.source
         values = ", ".join(self.value(output.value) for output in body.outputs)
         names = ", ".join(self.name(output.name) for output in body.outputs)
-        return f"SELECT stack(1, {values}) AS ({names}) FROM {self.relation(body.source)}"
+        return f"SELECT {self.one_row.format(values)} AS ({names}) FROM {self.relation(body.source)}"
 
     def views(self, name: str, query: Query) -> list[str]:
         """The DDL of a view that is a compiled descriptor, after that of any views that it is built on."""
@@ -184,3 +185,8 @@ class HiveRenderer(Renderer):
     def append(self, query: Query, name: str, key: str) -> str:
         """The statement that adds a compiled descriptor's rows to the partitions named by its last column."""
         return self._statement(query, f"INSERT INTO TABLE {name} PARTITION ({key})\n", layered=True)
+
+
+class ViewRenderer(HiveRenderer):
+    # A plain SELECT of a view runs in HiveServer2 itself, where stack mistakes its values' classes.
+    one_row = "inline(array(struct({})))"
