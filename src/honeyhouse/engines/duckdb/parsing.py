@@ -5,10 +5,8 @@ DuckDB's own PARTITION_BY holds gigabytes of rows in memory. This holds a few bl
 
 from __future__ import annotations
 
-import os
-from collections import deque
+import itertools
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -24,7 +22,8 @@ from honeyhouse.hiveql import arrow
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
 
-_WORKERS = min(os.cpu_count() or 1, 4)
+_SLICE_ROWS = 8192
+_RESULT_ROWS = 65536
 _BUFFERED_BYTES = 32 << 20
 _OPEN_FILES = 64
 _REJECTS = "rejects"
@@ -60,27 +59,29 @@ def parse(
     return parsed
 
 
-def _results(
-    feeds: Iterable[tuple[Query, pa.RecordBatch]], renderer: DuckDBRenderer, cursors: _Cursors
-) -> Iterator[pa.Table]:
-    """Each block's result, in order, while the next few are being worked on."""
+def _results(feeds: Iterable[tuple[Query, pa.RecordBatch]], renderer: DuckDBRenderer, cursors: _Cursors) -> Iterator[pa.Table]:
+    """The rows, in order. Planning costs as much as 50,000 records, so all that share a SELECT stream through one."""
+    failures: list[BaseException] = []
 
-    def run(sql: str, batch: pa.RecordBatch) -> pa.Table:
+    def batches(run: Iterable[tuple[Query, pa.RecordBatch]]) -> Iterator[pa.RecordBatch]:
+        # DuckDB calls this from its own threads, and would keep only the text of an exception.
+        try:
+            for _, batch in run:
+                yield from (batch.slice(start, _SLICE_ROWS) for start in range(0, len(batch), _SLICE_ROWS))
+        except BaseException as error:
+            failures.append(error)
+
+    for _, run in itertools.groupby(feeds, lambda feed: id(feed[0])):
+        first = next(run)
+        sql = renderer.query(first[0])
+        stream = pa.RecordBatchReader.from_batches(first[1].schema, batches(itertools.chain([first], run)))
         with cursors() as cursor:
-            cursor.register(records.RECORDS.name, batch.__arrow_c_stream__())
-            return cursor.sql(sql).to_arrow_table()
-
-    pending: deque[Future[pa.Table]] = deque()
-    last, sql = None, ""
-    with cursors(), ThreadPoolExecutor(_WORKERS) as pool:
-        for query, batch in feeds:
-            if query is not last:
-                last, sql = query, renderer.query(query)
-            pending.append(pool.submit(run, sql, batch))
-            if len(pending) > _WORKERS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+            # Given as a bare stream, the records are not read ahead into memory.
+            cursor.register(records.RECORDS.name, stream.__arrow_c_stream__())
+            for batch in cursor.sql(sql).to_arrow_reader(_RESULT_ROWS):
+                yield pa.Table.from_batches([batch])
+        if failures:
+            raise failures[0]
 
 
 def _runs(result: pa.Table) -> Iterator[tuple[int, str, pa.Table]]:
