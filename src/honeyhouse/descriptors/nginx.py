@@ -31,7 +31,7 @@ class LogFormat:
 
     def pattern(self, *, extra: bool, count: int | None = None) -> str:
         """A regular expression for the line, or for its start through `count` variables."""
-        pattern = "^" + regex(self._literals[0])
+        pattern = "(?s)^" + regex(self._literals[0])
         for at, variable in list(enumerate(self.variables))[:count]:
             after = self._literals[at + 1]
             # What opens the next field is not to be blamed on this one.
@@ -42,7 +42,7 @@ class LogFormat:
     def extract(self, layers: Layers, line: str, *, extra: bool) -> tuple[dict[str, str], str]:
         """Each variable's value, and the condition that the line has the format.
 
-        Capture groups over a whole line are ten times slower than cutting it at its quotes, so
+        Capture groups over a whole line are ten times slower than cutting it at its literals, so
         they are kept for lines that cannot be cut, such as those with an escaped quote.
         """
         quick, is_plain = self._cut(layers, line, extra)
@@ -59,30 +59,53 @@ class LogFormat:
         return values, layers.let(f"{is_plain} OR {slow} IS NOT NULL")
 
     def _cut(self, layers: Layers, line: str, extra: bool) -> tuple[list[str], str]:
-        segments = self.text.split('"')
-        escaped = text('\\"')
-        pieces = layers.let(f"CASE WHEN instr({line}, {escaped}) = 0 THEN split({line}, '\"') END")
-        values, tests = [], [f"size({pieces}) {'>=' if extra else '='} {len(segments)}"]
-        for at, segment in enumerate(segments):
-            piece, is_last = f"{pieces}[{at}]", at == len(segments) - 1
-            parts = _VARIABLE.split(segment)
-            if is_last and extra and len(parts) == 1:
-                tests.append(
-                    f"({piece} = {text(segment)} AND size({pieces}) = {at + 1}"
-                    f" OR instr({piece}, {text(segment + ' ')}) = 1)"
-                )
-            elif len(parts) == 1:
-                tests.append(f"{piece} = {text(segment)}")
-            elif parts[::2] == ["", ""] and not is_last and at:
+        values: list[str] = []
+        tests: list[str] = []
+
+        def cut(piece: str, template: str, *, enclosed: bool, open_ended: bool) -> None:
+            parts = _VARIABLE.split(template)
+            literals = [each for each in parts[::2] if each]
+            if len(parts) == 1:
+                more = f" OR instr({piece}, {text(template + ' ')}) = 1" if open_ended else ""
+                tests.append(f"({piece} = {text(template)}{more})")
+            elif not literals and len(parts) == 3:
                 values.append(piece)
+                tests.extend([] if enclosed else [f"instr({piece}, ' ') = 0"])
+            elif not literals:
+                values.extend(["string(NULL)"] * (len(parts) // 2))
+                tests.append("false")
             else:
-                groups = "".join(f"({_plain_value(after)}){regex(after)}" for after in parts[2::2])
-                ending = "(?: .*)?$" if is_last and extra else "$"
-                found = layers.let(
-                    f"_groups({piece}, {text('^' + regex(parts[0]) + groups + ending)}, {len(parts) // 2})"
+                mark = (
+                    '"'
+                    if '"' in template
+                    else max(literals, key=lambda each: (bool(each.strip()), "[" in each))
                 )
-                values += [f"{found}.g{n + 1}" for n in range(len(parts) // 2)]
-                tests.append(f"{found}.g1 <> ''")
+                pieces, inner = layers.let(f"split({piece}, {text(regex(mark))})"), template.split(mark)
+                size = f"size({pieces}) = {len(inner)}"
+                # Extra fields may have quotes of their own.
+                more = f" OR instr({pieces}[{len(inner) - 1}], ' ') > 0" if open_ended and mark == '"' else ""
+                tests.append(f"({size}{more})")
+                for at, each in enumerate(inner):
+                    is_last = at == len(inner) - 1
+                    is_within = (
+                        mark == " "
+                        or (mark == '"' and at > 0 and not is_last)
+                        or (at == 0 and mark[0] == "]")
+                    )
+                    cut(
+                        f"{pieces}[{at}]",
+                        each,
+                        enclosed=is_within or (is_last and enclosed),
+                        open_ended=open_ended and is_last,
+                    )
+
+        escaped = text('\\"')
+        cut(
+            layers.let(f"CASE WHEN instr({line}, {escaped}) = 0 THEN {line} END"),
+            self.text,
+            enclosed=False,
+            open_ended=extra,
+        )
         return values, layers.let(f"coalesce({' AND '.join(tests)}, false)")
 
     def blame(self, line: str, labels: dict[str, str]) -> str:
@@ -94,10 +117,6 @@ class LogFormat:
         )
         last = labels.get(self.variables[-1], "$" + self.variables[-1])
         return f"CASE {' '.join(cases)} ELSE {text(f'{last}: followed by fields that the format lacks')} END"
-
-
-def _plain_value(after: str) -> str:
-    return f"[^{regex(after[0])}]+" if after else "[^ ]+"
 
 
 def _any_value(variable: str, after: str) -> str:
@@ -113,8 +132,8 @@ def _any_value(variable: str, after: str) -> str:
 def _request_parts(layers: Layers, request: str) -> dict[str, str]:
     """The parts of `GET /path?query HTTP/1.1`, whose URL may have spaces. NULL for garbage."""
     form = layers.let(
-        f"CASE WHEN {request} RLIKE '^[A-Z][A-Z_-]* .+ HTTP/[0-9][.][0-9]$' THEN 9"
-        f" WHEN {request} RLIKE '^[A-Z][A-Z_-]* .+ HTTP/[0-9]$' THEN 7"
+        f"CASE WHEN {request} RLIKE '(?s)^[A-Z][A-Z_-]* .+ HTTP/[0-9][.][0-9]$' THEN 9"
+        f" WHEN {request} RLIKE '(?s)^[A-Z][A-Z_-]* .+ HTTP/[0-9]$' THEN 7"
         f" WHEN {request} RLIKE '^[A-Z][A-Z_-]* /' THEN 0 END"
     )
     space = layers.let(f"CASE WHEN {form} IS NOT NULL THEN instr({request}, ' ') END")

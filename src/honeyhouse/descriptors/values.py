@@ -109,7 +109,7 @@ class Row:
                     f"CASE WHEN {present} THEN {_from_json(raw, to) if in_json else self._split(raw, to)} END"
                 )
             else:
-                value = let(_scalar(plain, to))
+                value = let(_scalar(self.layers, plain, to))
         self.reasons.append(
             f"CASE WHEN {value} IS NULL THEN CASE WHEN {present} THEN {_misfit(name, raw, wanted)} END END"
         )
@@ -190,13 +190,18 @@ def _misfit(name: str, raw: str, wanted: str) -> str:
     )
 
 
-def _scalar(raw: str, to: Type) -> str:
+def _scalar(layers: Layers, raw: str, to: Type) -> str:
     if to == types.BOOLEAN:
         true = ", ".join(text(word) for word, meaning in BOOLEANS.items() if meaning)
         converted = f"lower(trim({raw})) IN ({true})"
     else:
         converted = f"CAST(trim({raw}) AS {to})"
-    return f"CASE WHEN {raw} RLIKE {text(shape_of(to))} THEN {converted} END"
+    checked = f"WHEN {raw} RLIKE {text(shape_of(to))} THEN {converted}"
+    if to.is_integer:
+        # Most integers are written as they print, which is quicker to see than a pattern.
+        number = layers.let(f"CAST({raw} AS {to})")
+        checked = f"WHEN CAST({number} AS STRING) = {raw} THEN {number} {checked}"
+    return f"CASE {checked} END"
 
 
 def _from_json(raw: str, to: Type) -> str:

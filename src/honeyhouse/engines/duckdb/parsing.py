@@ -59,8 +59,10 @@ def parse(
     return parsed
 
 
-def _results(feeds: Iterable[tuple[Query, pa.RecordBatch]], renderer: DuckDBRenderer, cursors: _Cursors) -> Iterator[pa.Table]:
-    """The rows, in order. Planning costs as much as 50,000 records, so all that share a SELECT stream through one."""
+def _results(
+    feeds: Iterable[tuple[Query, pa.RecordBatch]], renderer: DuckDBRenderer, cursors: _Cursors
+) -> Iterator[pa.Table]:
+    """The rows, in order. A plan costs as much as 50,000 records, so all stream through one query."""
     failures: list[BaseException] = []
 
     def batches(run: Iterable[tuple[Query, pa.RecordBatch]]) -> Iterator[pa.RecordBatch]:

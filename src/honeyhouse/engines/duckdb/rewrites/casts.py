@@ -77,7 +77,7 @@ def _from_text(to: Type) -> str | None:
     kind = type_name(to)
     if to.is_integer:
         return (
-            rf"CASE WHEN regexp_full_match({{0}}, '[+-]?\d+') THEN TRY_CAST({{0}} AS {kind})"
+            f"CASE WHEN CAST(TRY_CAST({{0}} AS {kind}) AS VARCHAR) = {{0}} THEN TRY_CAST({{0}} AS {kind})"
             rf" WHEN regexp_full_match({{0}}, '{BLANK}[+-]?(?:\d+\.?|\.)\d*{BLANK}')"
             rf" THEN TRY_CAST(regexp_replace({{0}}, '(?s)^{BLANK}([+-]?)(\d*).*', '\10\2') AS {kind}) END"
         )

@@ -77,7 +77,7 @@ def parse_time(pattern: str) -> str:
     parsed = f"try_strptime({value}, {_strftime(pattern, reading=True)})"
     # strptime takes the words "epoch" and "infinity" for times, whatever the pattern.
     return (
-        f"CASE WHEN right({{0}}, 1) NOT IN ('h', 'y', 'H', 'Y') OR regexp_matches({{0}},"
+        f"CASE WHEN strlen({{0}}) > 12 OR regexp_matches({{0}},"
         f" '\\d') THEN make_timestamp(epoch_us({parsed})) END"
     )
 

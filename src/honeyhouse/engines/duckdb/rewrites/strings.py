@@ -85,7 +85,12 @@ def _pad(site: Site) -> str:
 
 
 def _trim(site: Site) -> str:
-    return f"{site.call.name}({{0}}, {'{1}' if site.types[1:] else text(' ')})"
+    if site.types[1:]:
+        return f"{site.call.name}({{0}}, {{1}})"
+    # Given a character to remove, DuckDB decodes the whole text. Most text has nothing to remove.
+    return (
+        f"CASE WHEN prefix({{0}}, ' ') OR suffix({{0}}, ' ') THEN {site.call.name}({{0}}, ' ') ELSE {{0}} END"
+    )
 
 
 def _locate(site: Site) -> str:
