@@ -1,5 +1,6 @@
 """The command line, run as a process."""
 
+import contextlib
 import csv
 import io
 import json
@@ -25,10 +26,15 @@ def test_load_from_standard_input_counts_every_line(reference):
 def test_a_terminal_gets_a_progress_bar(reference):
     ours, theirs = pty.openpty()
     command = reference.command("load", "access_log", reference.write("a.log", [hit()]))
-    subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
-    shown = os.read(ours, 1 << 16)
+    shown = b""
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(theirs)
+        # Reading a terminal whose other end has closed is an error, and not an end of file.
+        with contextlib.suppress(OSError):
+            while data := os.read(ours, 1 << 16):
+                shown += data
     os.close(ours)
-    os.close(theirs)
+    assert process.returncode == 0
     assert b"\x1b[" in shown
 
 

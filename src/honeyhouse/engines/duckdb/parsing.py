@@ -74,9 +74,10 @@ def _results(
             failures.append(error)
 
     for _, run in itertools.groupby(feeds, lambda feed: id(feed[0])):
-        first = next(run)
-        sql = renderer.query(first[0])
-        stream = pa.RecordBatchReader.from_batches(first[1].schema, batches(itertools.chain([first], run)))
+        rest = iter(run)
+        query, first = next(rest)
+        sql, every = renderer.query(query), batches(itertools.chain([(query, first)], rest))
+        stream = pa.RecordBatchReader.from_batches(first.schema, every)
         with cursors() as cursor:
             # Given as a bare stream, the records are not read ahead into memory.
             cursor.register(records.RECORDS.name, stream.__arrow_c_stream__())
