@@ -167,7 +167,16 @@ def test_any_period_can_be_run_again_or_taken_back(loaded, case):
 def test_a_table_for_each_day(loaded):
     loaded.task("script", f"CREATE TABLE day_{{{{ ds_nodash }}}} AS SELECT n {TODAY}")
     loaded.run()
+    loaded.cli("expire", "--orphans")
     assert loaded.rows("SELECT n FROM day_20240302") == [(2,)]
+
+
+def test_status_shows_a_scripts_tables_and_not_its_slices(loaded):
+    loaded.task("views", "CREATE VIEW v AS SELECT n FROM events")
+    loaded.task("script", SHARED_PARTITIONS["appends"][0], publish=True)
+    loaded.run()
+    states = {each["table"]: each["state"] for each in loaded.json("status")}
+    assert states == dict.fromkeys(["events", "views", "t"], "fresh")
 
 
 def test_partition_values_of_any_text_and_type(loaded):

@@ -43,4 +43,6 @@ def build_dags(
 def _require_airflow() -> None:
     # Importing Airflow makes its home folder, so it is only looked for.
     if not find_spec("airflow"):
-        raise HoneyhouseError("Airflow is not installed", remedy="Run: pip install 'honeyhouse[airflow]'")
+        raise HoneyhouseError(
+            "Airflow is not installed", remedy='Run `pip install ".[airflow]"` in a checkout of Honeyhouse.'
+        )

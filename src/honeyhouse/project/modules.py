@@ -33,7 +33,7 @@ def blamed(
         line = lines[-1] if lines else getattr(error, "lineno", None)
         remedy = None
         if isinstance(error, ModuleNotFoundError):
-            remedy = "Install it. `pip install 'honeyhouse[mining]'` has what the reference project uses."
+            remedy = "Install it where Honeyhouse is installed."
         raise kind(f"{doing}{type(error).__name__}: {error}", file=file, line=line, remedy=remedy) from error
 
 

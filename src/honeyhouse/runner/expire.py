@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.periods import ALWAYS, Grain, Period, to_local
-from honeyhouse.project.nodes import Broken, Node, Project
+from honeyhouse.project.nodes import Broken, Node, Project, ScriptTask
 from honeyhouse.project.settings import FILE
 from honeyhouse.publish.dialects import quote
 from honeyhouse.runner.step import Product, Site, Write, execute
@@ -84,8 +84,15 @@ def find_orphans(project: Project, ledger: Ledger) -> list[StoredTable]:
         and stored.node not in sources
         # An outside table has no code, and is never ours to drop.
         and ledger.step(stored.node, ALWAYS).code != ""
-        and not isinstance(project.nodes.get(stored.node), Broken)
+        and not _may_be_written_by(project.nodes.get(stored.node))
     ]
+
+
+def _may_be_written_by(node: Node | None) -> bool:
+    """Whether a node can have tables that it does not list."""
+    return isinstance(node, Broken) or (
+        isinstance(node, ScriptTask) and any(each.is_dated for each in node.kept)
+    )
 
 
 def drop_orphan(site: Site, stored: StoredTable) -> None:

@@ -212,10 +212,10 @@ class Planner:
         records = self.records[node]
         stored = [each for table in node.outputs if (each := self.shelves[table.name].stored)]
         behind = set[Period]()
-        for each in stored if node.header.publish else ():
-            assert node.header.publish
-            target = Target(each, node.header.publish)
-            behind |= target.steps_behind(self.ledger.publication(target.name))
+        for each in stored:
+            if node.header.publish and not each.table.is_internal:
+                target = Target(each, node.header.publish)
+                behind |= target.steps_behind(self.ledger.publication(target.name))
         unwanted = (records.keys() | behind) - self.kept[node]
         drops = sorted(period for period in unwanted if self._may_drop(node, period))
         going = {period for period in drops if period.grain is node.grain}

@@ -73,9 +73,7 @@ def status(project: Project, ledger: Ledger, now: datetime | None = None) -> Sta
 
 
 def _state(node: Node, plan: Plan, stale: set[str]) -> str:
-    if any(error.file == node.file for error in plan.errors) or not (
-        node.outputs or node.name in plan.blocked
-    ):
+    if any(error.file == node.file for error in plan.errors):
         return "broken"
     if node.name in plan.blocked:
         return "blocked"
@@ -87,9 +85,7 @@ def _tables(project: Project, ledger: Ledger, node: Node, state: str) -> Iterato
         return instant and to_local(instant, project.zone).replace(microsecond=0)
 
     for name in (
-        [node.name]
-        if isinstance(node, Source) or not node.outputs
-        else [table.name for table in node.outputs]
+        [node.name] if isinstance(node, Source) or not node.tables else [table.name for table in node.tables]
     ):
         stored = ledger.table(name)
         parts = list(stored.partitions.values()) if stored else []
