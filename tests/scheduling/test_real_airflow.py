@@ -28,7 +28,7 @@ def hook():
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory, database_server, hook):
     shop = Shop(tmp_path_factory.mktemp("airflow") / "shop", empty=False)
-    for path in [*(shop.root / "sql").rglob("*.*"), *(shop.root / "schemas").iterdir()]:
+    for path in [*(shop.root / "sql").rglob("*.*"), *(shop.root / "schemas").glob("*.json")]:
         if path.stem not in ("_defaults", "traffic_daily", "access_log"):
             path.unlink()
     descriptor = shop.root / "schemas/access_log.json"

@@ -152,3 +152,12 @@ def test_wrong_files(shop, file, text, message):
     shop.write(file, text)
     [error] = Workspace(shop.root).project().errors
     assert message in str(error)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"), [("raise SystemExit", "SystemExit"), ("return 0.5", "truncated")]
+)
+def test_a_function_that_exits_or_gives_the_wrong_type_fails(shop, body, message):
+    shop.write("macros/f.py", f"import honeyhouse\n@honeyhouse.function\ndef f(n: int) -> int: {body}")
+    with pytest.raises(EngineError, match=message):
+        shop.rows("SELECT f(1)")

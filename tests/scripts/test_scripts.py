@@ -236,3 +236,51 @@ def test_settings_may_stand_before_a_select_task(loaded):
     )
     loaded.run()
     assert loaded.rows("SELECT n FROM t") == [(2,)]
+
+
+def test_each_period_reads_a_staging_table_as_its_own_period_left_it(loaded):
+    loaded.write(
+        "sql/01-stage.hql",
+        "set mapred.job.name=ann's job; -- it's hers\n"
+        + SHARED_PARTITIONS["the last period wins"][0]
+        + ";\nexit;\njunk",
+    )
+    loaded.task("reader", "SELECT sum(n) AS n FROM t", every="day")
+    loaded.write("sql/tasks/reader.test.yaml", "date: 2024-03-01\ngiven: {t: [{n: 4}]}\nexpect: [{n: 4}]")
+    loaded.run()
+    assert loaded.rows("SELECT n FROM reader ORDER BY ds") == [(1,), (2,), (3,)]
+    loaded.load("events", [event("2024-03-04", n=4)])
+    assert loaded.run() == ["t", "reader ds=2024-03-04"]
+    assert loaded.json("lineage", "reader")[-1]["reads"] == "t"
+    loaded.cli("test")
+
+
+def test_a_table_follows_whichever_file_writes_it_now(loaded):
+    script = SHARED_PARTITIONS["appends"][0]
+    for name, factor in (("one", 1), ("two", 1000), ("one", 1)):
+        path = loaded.task(name, script.replace("sum(n)", f"sum(n) * {factor}"))
+        loaded.run()
+        assert loaded.rows("SELECT sum(n) FROM t") == [(6 * factor,)]
+        path.unlink()
+    loaded.task("three", script)
+    loaded.cli("unload", "events", "last")
+    loaded.run()
+    assert loaded.rows("SELECT sum(n) FROM t") == [(3,)]
+
+
+def test_an_external_table_outlives_its_drop_and_reads_its_null_text_as_null(loaded):
+    loaded.task(
+        "script",
+        "DROP TABLE IF EXISTS t; CREATE EXTERNAL TABLE t (who STRING) PARTITIONED BY (dt STRING)"
+        " ROW FORMAT DELIMITED NULL DEFINED AS '' LOCATION '/t'; MSCK REPAIR TABLE t;"
+        f"INSERT OVERWRITE TABLE t PARTITION (dt = '{{{{ ds }}}}') SELECT replace(who, 'bo', '') {TODAY}",
+    )
+    loaded.run()
+    assert loaded.rows("SELECT who FROM t ORDER BY dt") == [("ann",), (None,), ("ann",)]
+
+
+def test_a_script_that_writes_no_partition_fails_min_rows(loaded):
+    script = "CREATE TABLE t (n INT) PARTITIONED BY (who STRING); INSERT INTO t PARTITION (who) SELECT n, who FROM events WHERE n < 0"
+    loaded.task("script", script, checks={"min_rows": 1})
+    with pytest.raises(HoneyhouseError, match="min_rows"):
+        loaded.run()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
 from honeyhouse.hiveql import datepatterns
@@ -37,6 +37,8 @@ class Table:
     grain: Grain = Grain.NONE
     patterns: tuple[str, ...] = ()
     staged: str | None = None
+    # In a script, the text that the table's row format takes for NULL.
+    null_text: str | None = field(default=None, compare=False)
 
     @staticmethod
     def by_period(name: str, columns: tuple[Column, ...], grain: Grain) -> Table:

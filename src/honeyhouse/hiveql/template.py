@@ -21,7 +21,11 @@ from honeyhouse.periods import Grain, Period
 
 _LINE_MARK = re.compile("\ue000(\\d+)\ue001")
 # Comments and quoted text, which is all that must be told apart before parsing.
-_LEXEME = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
+_LEXEME = re.compile(
+    r"(?im:^[ \t]*set[ \t]+[\w.:]+[ \t]*=(?:[^;\n-]|-(?!-))*)"  # whose value may hold a lone quote
+    r"""|--[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""",
+    re.DOTALL,
+)
 _VARIABLE = re.compile(r"\$\{(?:(?:hivevar|hiveconf):)?([^}\s$]+)\}")
 # Unlike in every digit, so that a template which looks inside the period shows it.
 _PROBES = (Period(datetime(2024, 3, 1, 7), Grain.HOUR), Period(datetime(1999, 12, 28, 23), Grain.HOUR))
@@ -79,7 +83,10 @@ def substitute(sql: str, values: Mapping[str, Any]) -> str:
             raise SqlError(
                 f'the variable "{match[1]}" is not set',
                 line=sql.count("\n", 0, match.start()) + 1,
-                remedy=f"Set it under vars, or pass --var {match[1]}=VALUE.",
+                remedy=(
+                    "Set it under vars, or with --var. For the day, write vars:"
+                    f' {{{match[1]}: "{{{{ ds }}}}"}} in the header.'
+                ),
             )
         found = values[match[1]]
         return str(found).lower() if isinstance(found, bool) else str(found)
@@ -219,4 +226,5 @@ def _compile(source: str) -> jinja2.Template:
     try:
         return _ENVIRONMENT.from_string(source)
     except jinja2.TemplateSyntaxError as error:
-        raise SqlError(f"Jinja: {error.message}", line=error.lineno) from None
+        remedy = "If the braces are the SQL's own, put them between {% raw %} and {% endraw %}."
+        raise SqlError(f"Jinja: {error.message}", line=error.lineno, remedy=remedy) from None

@@ -29,6 +29,8 @@ class Read:
     alias: str
     cases: tuple[_Conditions, ...] = ((),)
     own_period_only: bool = False
+    # The table that the query names, where it is read through a script's slices.
+    stands_for: Table | None = None
 
 
 def same_period(table: Table) -> Read:

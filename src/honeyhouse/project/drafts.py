@@ -62,6 +62,12 @@ def reads_of(queries: Mapping[str, Query], library: Library) -> list[Read]:
     return list(dict.fromkeys(found))
 
 
+def _as_of_its_period(read: Read, library: Library) -> Read:
+    """A period reads a table that a script writes again each period as it was then, and not as it is."""
+    slices = None if read.alias.startswith(PYTHON) else library.slices.get(read.table.name)
+    return Read(slices, read.alias, stands_for=read.table) if slices else read
+
+
 @dataclass(frozen=True, kw_only=True)
 class Draft(ABC):
     name: str
@@ -126,6 +132,8 @@ class Draft(ABC):
                 raise self.header_error(
                     f'there is no table "{name}"', "depends_on", remedy=suggest(name, tables)
                 )
+        if grain is not Grain.NONE:
+            reads = [_as_of_its_period(read, around.library) for read in reads]
         self._check_column_names([table for table in outputs if not table.is_internal])
         columns = (f"{column.name} {column.type}" for table in outputs for column in table.columns)
         labels = (f"{check.label} {check.fatal}" for check in checks)

@@ -12,7 +12,7 @@ from honeyhouse import documents
 from honeyhouse.errors import HoneyhouseError, MultipleErrors, ProjectError
 from honeyhouse.hiveql.tables import INTERNAL, Table
 from honeyhouse.project.drafts import Draft, Surroundings
-from honeyhouse.project.files import files_in
+from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.header import Header, read_header
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Broken, Node, Project, Task
@@ -81,6 +81,7 @@ class _Loader:
 
     def read(self, path: Path) -> None:
         name, file = path.stem.lower(), path.relative_to(self.root).as_posix()
+        name = name if path.suffix.lower() == ".json" else task_name(path.stem)
         if (other := self._files.setdefault(name, file)) != file:
             self._break(
                 file, file, ProjectError(f'{other} already has the name "{name}"', remedy="Rename one.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -26,7 +27,9 @@ def blamed(
         yield
     except HoneyhouseError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and error.code == 128 + signal.SIGTERM:
+            raise  # The command line's answer to a kill, and not the user's sys.exit.
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]

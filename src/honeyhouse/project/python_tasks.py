@@ -15,6 +15,7 @@ from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.project import modules
 from honeyhouse.project.drafts import Draft, Surroundings, reads_of
+from honeyhouse.project.files import task_name
 from honeyhouse.project.header import Header
 from honeyhouse.project.nodes import PythonTask, code_hash
 from honeyhouse.scripts.library import Library
@@ -68,7 +69,7 @@ def draft_python(
             f"the file has {len(found)} functions with @task, and needs one",
             remedy="A file whose name starts with _ is no task.",
         )
-    [body], name = found, Path(file).stem.lower()
+    [body], name = found, task_name(Path(file).stem)
     sqls, columns, keys = getattr(body, authoring.TASK)
     line, parameters = inspect.unwrap(body).__code__.co_firstlineno, inspect.signature(body).parameters
     keys = {"description": inspect.getdoc(body) or ""} | keys

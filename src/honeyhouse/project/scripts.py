@@ -46,6 +46,7 @@ class ScriptDraft(Draft):
         tables = [
             table for each in outputs if not each.is_dated for table in (each.table, each.slices) if table
         ]
+        library.slices.update({each.table.name: each.slices for each in outputs if each.slices})
         checked = next(
             (each for each in outputs if each.table.name == self.name), outputs[-1] if outputs else None
         )
@@ -69,6 +70,22 @@ class ScriptDraft(Draft):
                     f"{each.name} would be read from a LOCATION, which is not supported",
                     line=each.line,
                     remedy=s.LOCATION_REMEDY,
+                )
+            if (
+                isinstance(each, s.Create)
+                and each.if_absent
+                and each.query
+                and not each.is_like
+                and self.rendered.bases()
+                and each.name in around.owned
+                and not any(
+                    isinstance(other, s.Drop) and other.name == each.name for other in self.statements
+                )
+            ):
+                raise SqlError(
+                    "CREATE TABLE IF NOT EXISTS ... AS would keep only the first period's rows",
+                    line=each.line,
+                    remedy="DROP the table before it, or create it empty and INSERT.",
                 )
             if (
                 isinstance(each, s.CreateView)

@@ -10,6 +10,7 @@ from honeyhouse import documents
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import template
 from honeyhouse.project.drafts import Draft, located
+from honeyhouse.project.files import task_name
 from honeyhouse.project.header import Header, read_header, split_header
 from honeyhouse.project.nodes import code_hash
 from honeyhouse.project.scripts import ScriptDraft
@@ -23,7 +24,7 @@ def draft_sql(
     root: Path, file: str, defaults: Header, overrides: Mapping[str, Any], library: Library
 ) -> Draft:
     yaml, sql = split_header(documents.read_text(root / file, file))
-    header, name = read_header(yaml, file).with_defaults(defaults), Path(file).stem.lower()
+    header, name = read_header(yaml, file).with_defaults(defaults), task_name(Path(file).stem)
     rendered, variables = template.render(sql, {**header.vars, **overrides})
     with located(file, rendered):
         statements, rendered = read_statements(rendered, variables)

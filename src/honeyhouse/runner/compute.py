@@ -44,8 +44,15 @@ class Computation:
             self.engine, self.period, self._shown, lambda query: functions.join_back(query, lookup)
         )
 
-    def _shown(self, key: str, scan: tree.Scan) -> tuple[str, ...]:
-        return self.reading.shown(f"{key}:{scan.alias}")
+    def _shown(self, key: str, scan: tree.Scan) -> tree.Scan:
+        alias = f"{key}:{scan.alias}"
+        partitions = self.reading.shown(alias)
+        if read := next(
+            (each for each in self.reading.node.reads if each.alias == alias and each.stands_for), None
+        ):
+            live = (name for names in script_writes.replay(partitions).values() for name in names)
+            return tree.Scan(read.table, scan.alias, tuple(live))
+        return replace(scan, partitions=partitions)
 
     def _whole_table(self, name: str) -> Query:
         table = self.project.tables[name]
@@ -82,9 +89,11 @@ class Computation:
         with located(node.file, node.rendered):
             self.run.run(node.program)
         writes = self._script_writes(node, has_run=True)
-        for write in writes[node.checked.at(self.period, node.rendered.slots)] if node.checked else ():
-            if write.staged:
-                self._check(node, write.staged)
+        if node.checked and node.checks:
+            table = node.checked.at(self.period, node.rendered.slots)
+            written = [write.staged for write in writes[table] if write.staged]
+            for staged in written or [self.run.merged([], table.columns)]:
+                self._check(node, staged)
         return writes
 
     def _script_writes(self, node: ScriptTask, *, has_run: bool) -> Writes:

@@ -143,6 +143,12 @@ class Runner:
         parameters = [each.name for each in function.parameters[: len(call.args)]]
         strict = [at for at, name in enumerate(parameters) if not accepts_null(hints.get(name))]
 
+        def typed(results: list[Any]) -> pa.Array:
+            # Asked for integers at once, Arrow would cut 0.5 to 0.
+            return pa.array(results, None if call.type.is_integer else schema.types[-1]).cast(
+                schema.types[-1]
+            )
+
         def batches() -> Iterator[pa.RecordBatch]:
             with modules.blamed(
                 project.root / function.file, function.file, EngineError, f"{function.name} failed: "
@@ -161,9 +167,7 @@ class Runner:
                     )
                     rows = zip(*given, strict=True) if parameters else [()]
                     results = [None if any(row[at] is None for at in strict) else body(*row) for row in rows]
-                    yield pa.record_batch(
-                        [*batch.columns, pa.array(results, schema.types[-1])], schema=schema
-                    )
+                    yield pa.record_batch([*batch.columns, typed(results)], schema=schema)
 
         return self._engine.upload(batches(), columns).table
 

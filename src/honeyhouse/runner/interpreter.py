@@ -73,13 +73,13 @@ def union(parts: Sequence[Body], columns: Sequence[Column]) -> Body:
 
 
 class Interpreter:
-    """`shown` gives the partitions that a scan sees, and `finish` does a query's Python functions."""
+    """`shown` gives a scan the partitions that it sees, and `finish` does a query's Python functions."""
 
     def __init__(
         self,
         engine: Engine,
         period: Period,
-        shown: Callable[[str, tree.Scan], tuple[str, ...]],
+        shown: Callable[[str, tree.Scan], tree.Scan],
         finish: Callable[[Query], Query],
     ) -> None:
         self.engine, self.period = engine, period
@@ -109,10 +109,10 @@ class Interpreter:
                 return node
             if node.table.name.startswith(STORE):
                 return tree.Derived(self.content(node.table), node.alias)
-            partitions = self._shown(key, node)
-            if _free_keys(node.table):
-                return tree.Derived(rows_of(node.table, node.table.all_columns, partitions), node.alias)
-            return replace(node, partitions=partitions)
+            seen = self._shown(key, node)
+            if _free_keys(seen.table):
+                return tree.Derived(rows_of(seen.table, node.table.all_columns, seen.partitions), node.alias)
+            return seen
 
         return self._finish(tree.transform(tree.at_period(query, self.period), resolve))
 

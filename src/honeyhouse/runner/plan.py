@@ -216,7 +216,11 @@ class Planner:
             if node.header.publish and not each.table.is_internal:
                 target = Target(each, node.header.publish)
                 behind |= target.steps_behind(self.ledger.publication(target.name))
-        unwanted = (records.keys() | behind) - self.kept[node]
+        # A partition may have no step on record, if its task's file was renamed.
+        held = {
+            p.step for each in stored if each.table.grain is not Grain.NONE for p in each.partitions.values()
+        }
+        unwanted = (records.keys() | behind | held) - self.kept[node]
         drops = sorted(period for period in unwanted if self._may_drop(node, period))
         going = {period for period in drops if period.grain is node.grain}
         if not self._may_change_types(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,7 @@ def run_query(
     run = Interpreter(
         engine,
         ALWAYS,
-        lambda key, scan: shown.get(f"{key}:{scan.alias}", ()),
+        lambda key, scan: replace(scan, partitions=shown.get(f"{key}:{scan.alias}", ())),
         lambda query: functions.join_back(query, lookup),
     )
     run.run(program)

@@ -121,10 +121,17 @@ class Library:
     views: MutableMapping[str, View] = field(default_factory=dict)
     functions: MutableMapping[str, Macro | PythonFunction] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
+    # For a table that a script's periods share, the table of what each period did.
+    slices: dict[str, Table] = field(default_factory=dict)
 
     def branch(self) -> Library:
         """A library that has all of this one, and whose own additions stay its own."""
-        return Library(ChainMap({}, self.tables), ChainMap({}, self.views), ChainMap({}, self.functions))
+        return Library(
+            ChainMap({}, self.tables),
+            ChainMap({}, self.views),
+            ChainMap({}, self.functions),
+            slices=self.slices,
+        )
 
     def catalog(self, slots: Slots) -> Catalog:
         return Catalog(self.tables, slots, functions=self.functions)

@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import evaluate, tree, types
+from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.syntax import Syntax
@@ -145,7 +146,9 @@ class _Binder:
 
     def create(self, name: str, shape: Table, *, continuing: bool) -> Table:
         self.count += 1
-        store = _checked(Table(f"{STORE}{self.count}", shape.columns, shape.partition_by))
+        store = _checked(
+            Table(f"{STORE}{self.count}", shape.columns, shape.partition_by, null_text=shape.null_text)
+        )
         if continuing and name not in self.dropped:
             self.continues[name] = store.name
         return self._name(name, store)
@@ -175,14 +178,16 @@ class _Binder:
         self._check_free(each.name)
         self.implied.discard(each.name)
         self.temporary |= {each.name} if each.temporary else set()
+        if each.has_location and each.name not in self.continues:
+            self.dropped.discard(each.name)  # Dropping an external table leaves its files.
         self.located |= {each.name} if each.has_location else set()
         query = self._query(each.query) if each.query else None
         if query and not each.is_like:
             columns = tuple(Column(column.name, types.storable(column.type)) for column in query.columns)
-            store = self.create(each.name, Table("", columns), continuing=False)
-            self.operations.append((Put(store, _fitted(query, columns), overwrite=True),))
+            store = self.create(each.name, Table("", columns, null_text=each.null_text), continuing=False)
+            self.operations.append((Put(store, _with_nulls(_fitted(query, columns), store), overwrite=True),))
             return
-        shape = Table("", each.columns, each.partition_by)
+        shape = Table("", each.columns, each.partition_by, null_text=each.null_text)
         if query:
             scans = tree.scans(query)
             is_table = isinstance(query.body, tree.Select) and isinstance(query.body.source, tree.Scan)
@@ -209,7 +214,7 @@ class _Binder:
             if any(value is None for value in given[: len(static)]):
                 raise SqlError("a dynamic partition column cannot come before a static one")
             targets = store.columns + store.partition_by[len(static) :]
-            query = _fitted(self._query(each.query), targets, each.columns)
+            query = _with_nulls(_fitted(self._query(each.query), targets, each.columns), store)
             return Put(store, query, each.overwrite, tuple(map(self._constant, static)))
         except SqlError as error:
             raise error.at(line=each.line) from None
@@ -280,6 +285,21 @@ def _fitted(query: Query, targets: tuple[Column, ...], listed: tuple[str, ...] =
     return replace(
         query, body=tree.Select(tuple(outputs), tree.Derived(_renamed(query.body, order), "given"))
     )
+
+
+def _with_nulls(query: Query, store: Table) -> Query:
+    """A text table reads its null text back as NULL."""
+    if store.null_text is None or not isinstance(query.body, tree.Select):
+        return query
+    mark, texts = (
+        Literal(store.null_text, types.STRING),
+        {c.name for c in store.columns if c.type == types.STRING},
+    )
+    outputs = (
+        replace(each, value=call("nullif", each.value, mark)) if each.name in texts else each
+        for each in query.body.outputs
+    )
+    return replace(query, body=replace(query.body, outputs=tuple(outputs)))
 
 
 def _renamed(body: tree.Body, names: list[str]) -> tree.Body:

@@ -23,7 +23,7 @@ _TABLE = r"((?:`[^`]+`|\w+)(?:\.(?:`[^`]+`|\w+))?)"
 _IGNORED = re.compile(
     r"(?:add|delete|list)\s+(?:jar|file|archive)|analyze\s|msck\s|reset\b|reload\b|show\s|desc(?:ribe)?\s"
     r"|explain\s|(?:create|alter)\s+(?:database|schema)\s|drop\s+temporary\s+(?:macro|function)\s"
-    rf"|alter\s+table\s+{_TABLE}\s+(?:(?:un)?set\s+tblproperties|set\s+fileformat|concatenate)",
+    rf"|alter\s+table\s+{_TABLE}\s+(?:(?:un)?set\s+tblproperties|set\s+fileformat|(?:partition\s*\([^)]*\)\s*)?concatenate)",
     re.IGNORECASE,
 )
 _REFUSED = {
@@ -69,6 +69,7 @@ class Create(OnTable):
     if_absent: bool = False
     temporary: bool = False
     has_location: bool = False
+    null_text: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +139,8 @@ def read_statements(rendered: Rendered, variables: Mapping[str, Any]) -> tuple[l
     found: list[Statement] = []
     line, position = 1, 0
     for match in _STATEMENT.finditer(rendered.text):
+        if match[0].strip().lower() in ("exit", "quit"):
+            break
         start = match.end() - len(match[0].lstrip())
         line, position = line + rendered.text.count("\n", position, start), start
         try:
@@ -283,6 +286,7 @@ class _Reader:
             is_like=bool(like),
             if_absent=bool(node.args.get("exists")),
             temporary=exp.TemporaryProperty in properties,
+            null_text=_null_text(node),
             has_location=exp.LocationProperty in properties,
         )
 
@@ -324,6 +328,16 @@ class _Reader:
 
 
 LOCATION_REMEDY = "Describe the files in schemas/, or name the table under `tables:` in warehouse.yaml."
+
+
+def _null_text(create: exp.Create) -> str | None:
+    stored_as = create.find(exp.FileFormatProperty)
+    if stored_as and stored_as.name.lower() in ("orc", "parquet", "avro"):
+        return None
+    for each in create.find_all(exp.Property):
+        if value := each.args.get("value" if each.name == "serialization.null.format" else "null"):
+            return str(value.name)
+    return None
 
 
 def _columns(definitions: Any) -> tuple[Column, ...]:

@@ -172,6 +172,9 @@ class Ledger:
     ) -> None:
         row = connection.execute(_TABLE.with_for_update(), {"name": table.name}).first()
         version = (row.revision if row else _first_revision()) + 1
+        if row and row.node != node:
+            # Should the earlier writer come back, what it built is no longer there.
+            connection.execute(sa.delete(steps).filter_by(node=row.node))
         generation, known = (row.generation, row.known_types) if row else (1, {})
         if row and records.conflict(records.table_from_json(table.name, row.shape), known, table):
             generation, known = generation + 1, {}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from honeyhouse.hiveql.tables import INTERNAL
 from honeyhouse.hiveql.windows import Read, Window
 from honeyhouse.periods import Grain, Period, calendar
 from honeyhouse.project.nodes import Node, Project
@@ -30,15 +31,14 @@ def lineage(project: Project, table: str | None = None) -> Iterator[Edge]:
         related = {*project.with_upstream(chosen), *project.with_downstream(chosen)}
         nodes = [node for node in nodes if node in related]
     for node in nodes:
-        inputs = dict.fromkeys(
-            [*(read.table.name for read in node.reads if not read.table.is_internal), *sorted(node.inputs)]
-        )
+        named = [*((read.stands_for or read.table).name for read in node.reads), *sorted(node.inputs)]
+        inputs = dict.fromkeys(name for name in named if not name.startswith(INTERNAL))
         for output in node.tables or (node,):
             every = str(output.grain)
             if not inputs:
                 yield Edge(output.name, None, None, every, node.file)
             for name in inputs:
-                reads = [read for read in node.reads if read.table.name == name]
+                reads = [read for read in node.reads if (read.stands_for or read.table).name == name]
                 yield Edge(
                     output.name, name, _describe(project, node, reads) if reads else None, every, node.file
                 )

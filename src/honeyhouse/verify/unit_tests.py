@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -20,8 +21,9 @@ from honeyhouse.errors import HoneyhouseError, ProjectError, raise_all, suggest
 from honeyhouse.hiveql import arrow, plain, tree
 from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_values
 from honeyhouse.hiveql.types import Type
+from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import ALWAYS, Grain, Period, parse_period, utc_now
-from honeyhouse.project.files import files_in
+from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.nodes import Broken, Project, Task
 from honeyhouse.runner.compute import Computation
 from honeyhouse.runner.inputs import Reading, Shelf
@@ -73,7 +75,7 @@ def run_tests(project_with: Callable[[Mapping[str, Any]], Project], names: list[
     project = project_with({})
     chosen = {node.name for node in project.named(names)}
     for path in files_in(project.root / "sql", ".yaml", ".yml"):
-        name, file = path.name.lower().partition(".")[0], path.relative_to(project.root).as_posix()
+        name, file = task_name(Path(path.stem).stem), path.relative_to(project.root).as_posix()
         if not path.name.lower().endswith(ENDINGS) or (names and name not in chosen):
             continue
         try:
@@ -115,6 +117,7 @@ def _run_case(
     if node.grain is not Grain.NONE and not case.date:
         raise ProjectError(f'{name} runs every {node.grain}, so its test needs a "date"')
     moment = parse_period(case.date or "2024-01-01").start
+    node = replace(node, reads=tuple(Read(r.stands_for, r.alias) if r.stands_for else r for r in node.reads))
     inputs = {read.table.name: read.table for read in node.reads}
     stored = {}
     for table, rows in case.given.items():
