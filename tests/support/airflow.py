@@ -68,10 +68,15 @@ class Airflow:
 
     def backfill(self, dag, day):
         self.unpause(dag)
-        self.api(
-            "backfills",
-            {"dag_id": f"honeyhouse_{dag}", "from_date": f"{day}T00:00:00Z", "to_date": f"{day}T12:00:00Z"},
-        )
+        body = {"dag_id": f"honeyhouse_{dag}", "from_date": f"{day}T00:00:00Z", "to_date": f"{day}T12:00:00Z"}
+
+        def asked():
+            # While its scheduler holds SQLite's lock, Airflow takes the backfill back and answers 503.
+            answer = self.http.post("/api/v2/backfills", json=body)
+            assert answer.is_success or answer.status_code == 503, answer.text
+            return answer.is_success
+
+        until(asked, f"a backfill of {dag}")
         return self.run_of(dag, "backfill")
 
     def run_of(self, dag, kind):
