@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from honeyhouse.errors import UsageError
-from honeyhouse.project.settings import FILE
+from honeyhouse.settings import FILE
 
 # The build puts these in the wheel too: see force-include in pyproject.toml.
 PARTS = (

@@ -12,21 +12,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.background import keep_cancelling
+from honeyhouse.building.outside import look_outside
+from honeyhouse.building.run import RunResult, run_plan
+from honeyhouse.building.step import Built, RunContext
 from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, TransientError, UsageError
 from honeyhouse.hiveql.syntax import Syntax, table_name, tables_in
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, parse_period, to_utc, utc_now
+from honeyhouse.planning.plan import Plan, RunRequest, Step, make_plan, selected
 from honeyhouse.project.loader import cached_project, load_project
 from honeyhouse.project.nodes import Project, Source
-from honeyhouse.project.settings import Target, choose_target, read_settings
-from honeyhouse.runner.outside import look_outside
-from honeyhouse.runner.plan import Plan, Request, Step, make_plan, selected
-from honeyhouse.runner.query import run_query, run_statements
-from honeyhouse.runner.run import Outcome, run_plan
-from honeyhouse.runner.step import Built, Site
+from honeyhouse.querying.query import run_query, run_statements
 from honeyhouse.scripts.statements import Ask
+from honeyhouse.settings import Target, choose_target, read_settings
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
@@ -41,13 +41,13 @@ if TYPE_CHECKING:
 
 def make_request(
     names: Sequence[str], date: str | None, start: str | None, end: str | None, force: bool
-) -> Request:
+) -> RunRequest:
     if date and (start or end):
         raise UsageError("a date and a range do not go together")
     first, last = (parse_period(each) if each else None for each in (date or start, date or end))
     if first and last and last.end <= first.start:
         raise UsageError(f"the range ends on {end}, before it starts on {start}")
-    return Request(tuple(names), first.start if first else None, last.end if last else None, force)
+    return RunRequest(tuple(names), first.start if first else None, last.end if last else None, force)
 
 
 class Workspace:
@@ -94,8 +94,8 @@ class Workspace:
             raise
         return found.table if found else None
 
-    def site(self, project: Project) -> Site:
-        return Site(project, self.engine, self.ledger)
+    def run_context(self, project: Project) -> RunContext:
+        return RunContext(project, self.engine, self.ledger)
 
     @contextmanager
     def raw_store(self) -> Iterator[RawStore]:
@@ -133,10 +133,12 @@ class Workspace:
         through = _instant(complete_through, project) if complete_through else None
         with self.raw_store() as store:
             deliveries = (
-                load(self.site(project), store, source, list(paths), options, on_progress) if paths else []
+                load(self.run_context(project), store, source, list(paths), options, on_progress)
+                if paths
+                else []
             )
             if source.database and not (paths or complete_through):
-                deliveries = load_database(self.site(project), store, source, options, on_progress)
+                deliveries = load_database(self.run_context(project), store, source, options, on_progress)
         self.ledger.arrivals.note_refusals(
             source.name, {each.path: str(each.error) for each in deliveries if each.error}
         )
@@ -159,7 +161,7 @@ class Workspace:
         with self.raw_store() as store:
             day = parse_period(date) if date else None
             return unload(
-                self.site(project),
+                self.run_context(project),
                 store,
                 project.source(table),
                 path,
@@ -174,16 +176,18 @@ class Workspace:
 
         source = project.source(table)
         with self.raw_store() as store:
-            return (poll if source.database else scan)(self.site(project), store, source)
+            return (poll if source.database else scan)(self.run_context(project), store, source)
 
     def expire(self, *, orphans: bool = False, dry_run: bool = False) -> list[Built]:
         """Drop what is past its retention or, with `orphans`, the tables of deleted tasks."""
-        from honeyhouse.ingest.retention import expire
+        from honeyhouse.retention.expire import expire
 
         with self.raw_store() as store:
-            return expire(self.site(self.project()), store, utc_now(), orphans=orphans, dry_run=dry_run)
+            return expire(
+                self.run_context(self.project()), store, utc_now(), orphans=orphans, dry_run=dry_run
+            )
 
-    def sources_to_parse(self, project: Project, request: Request) -> dict[Source, bool]:
+    def sources_to_parse(self, project: Project, request: RunRequest) -> dict[Source, bool]:
         """The sources that a run must bring up to date first, and whether it forces each."""
         forced = project.named(request.names) if request.force else []
         sources = {
@@ -197,24 +201,27 @@ class Workspace:
             if node in forced or record.error or record.is_behind(node.code)
         }
 
-    def plan(self, project: Project, request: Request) -> Plan:
+    def plan(self, project: Project, request: RunRequest) -> Plan:
         look_outside(selected(project, request), self.engine, self.ledger)
         reparsed = [source.name for source in self.sources_to_parse(project, request)]
         return make_plan(project, self.ledger, request, reparsed=reparsed)
 
     def run(
-        self, project: Project, request: Request, on_step: Callable[[Step, int, int], None] = lambda *_: None
-    ) -> Outcome:
+        self,
+        project: Project,
+        request: RunRequest,
+        on_step: Callable[[Step, int, int], None] = lambda *_: None,
+    ) -> RunResult:
         """Build what is missing or stale. Failures are in the outcome, and not raised."""
-        site, outcome = self.site(project), Outcome()
+        context, outcome = self.run_context(project), RunResult()
         failed = self.refresh_sources(project, request, outcome)
         plan = make_plan(project, self.ledger, request, failed=failed)
         outcome.errors += plan.errors
         outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
-        run_plan(site, plan, outcome, on_step)
+        run_plan(context, plan, outcome, on_step)
         return outcome
 
-    def refresh_sources(self, project: Project, request: Request, outcome: Outcome) -> list[str]:
+    def refresh_sources(self, project: Project, request: RunRequest, outcome: RunResult) -> list[str]:
         """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
         failed = []
         for source, force in self.sources_to_parse(project, request).items():
@@ -222,7 +229,7 @@ class Workspace:
 
             try:
                 with self.raw_store() as store:
-                    refresh(self.site(project), store, source, outcome.note, force=force)
+                    refresh(self.run_context(project), store, source, outcome.note, force=force)
             except HoneyhouseError as error:
                 outcome.errors.append(error.at(source.file))
                 failed.append(source.name)

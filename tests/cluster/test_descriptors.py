@@ -9,8 +9,8 @@ import pytest
 from honeyhouse.engines import open_engine, scratch_engine
 from honeyhouse.ingest.preview import preview
 from honeyhouse.periods import parse_period
-from honeyhouse.project.settings import Target
 from honeyhouse.project.sources import read_source
+from honeyhouse.settings import Target
 from tests.cluster.compare import differences
 from tests.descriptors.test_rows import NESTED, URL, VALUES, one, typed
 

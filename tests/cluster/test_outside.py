@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from honeyhouse.runner.schedule import Firing, take_turn
+from honeyhouse.building.scheduled import Firing, run_scheduled
 from honeyhouse.workspace import Workspace
 from tests.cluster.servers import raw_cursor
 
@@ -30,7 +30,9 @@ def owner(target):
 def waits_for_march_2(shop):
     with closing(Workspace(shop.root)) as workspace:
         project, firing = workspace.project(), Firing(datetime(2024, 3, 2), datetime(2024, 3, 3))
-        turn = take_turn(workspace.site(project), project.nodes["sales"], firing, datetime(2024, 3, 3, 1))
+        turn = run_scheduled(
+            workspace.run_context(project), project.nodes["sales"], firing, datetime(2024, 3, 3, 1)
+        )
     return [wait.what.split()[0] for wait in turn.waits]
 
 

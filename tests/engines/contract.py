@@ -17,10 +17,10 @@ from honeyhouse.engines import open_engine
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import arrow, syntax, tree
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Grain
-from honeyhouse.project.settings import Target
+from honeyhouse.settings import Target
 from tests.support import field_report, shared
 
 ZONE = "Asia/Shanghai"
@@ -71,7 +71,7 @@ def many(engine):
 
 
 def bound(sql, shown=(), **tables):
-    return tree.showing(bind_sql(sql, Catalog(tables)), tuple(shown))
+    return tree.showing(bind_sql(sql, SqlCatalog(tables)), tuple(shown))
 
 
 def rows(engine, sql, shown=(), **tables):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from honeyhouse.engines.duckdb.engine import DuckDBEngine
 from honeyhouse.hiveql import arrow, plain, syntax
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Column, Table
 
 ROWS = 24
@@ -61,7 +61,7 @@ def write_edges(folder):
 class Embedded:
     def __init__(self, folder, zone="UTC"):
         self.file = write_edges(folder / "edges")
-        self.catalog = Catalog({"edges": Table("edges", COLUMNS, staged=str(self.file))})
+        self.catalog = SqlCatalog({"edges": Table("edges", COLUMNS, staged=str(self.file))})
         self.engine = DuckDBEngine(folder, zone)
 
     def answer(self, sql):

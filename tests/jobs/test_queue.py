@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import pytest
 
-from honeyhouse.state.jobs import MOST_ATTEMPTS, Chunk, Jobs, Request
+from honeyhouse.state.jobs import MOST_ATTEMPTS, Chunk, JobRequest, Jobs
 from honeyhouse.state.schema import job_results, jobs
 from tests.support import ROOT, wait_for
 from tests.support.projects import Shop, event
@@ -79,7 +79,7 @@ def test_a_result_expires_and_is_swept(site):
 
 def test_one_key_on_several_servers_makes_one_job(site):
     def submit(_):
-        return Jobs(site.service.ledger.database, NOW).submit("a", Request("SELECT '🐝'"), "k", 9).id
+        return Jobs(site.service.ledger.database, NOW).submit("a", JobRequest("SELECT '🐝'"), "k", 9).id
 
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(submit, range(16)))) == 1

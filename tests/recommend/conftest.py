@@ -8,7 +8,7 @@ from honeyhouse.events.hourly import HourlyLog, folder_of
 from honeyhouse.events.queue import open_queue
 from honeyhouse.recommend.algorithms import read_algorithms
 from honeyhouse.recommend.answers import IMPRESSIONS, Question, Recommender
-from honeyhouse.recommend.pushes import Publication
+from honeyhouse.recommend.pushes import PublishedProfiles
 from honeyhouse.recommend.state import State
 from honeyhouse.recommend.store import Store
 from tests.support.projects import Shop
@@ -26,7 +26,7 @@ class Running:
             for table in (IMPRESSIONS, beacon.TABLE)
         )
         self.state = State(self.store, redis)
-        self.publication = Publication(database or f"sqlite:///{shop.root}/var/honeyhouse.db")
+        self.publication = PublishedProfiles(database or f"sqlite:///{shop.root}/var/honeyhouse.db")
         self.recommender = Recommender(self.state, read_algorithms(shop.root), self.impressions)
 
     def refresh(self):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import closing
 
 from honeyhouse.hiveql import plain
-from honeyhouse.verify.status import status
+from honeyhouse.monitoring.status import status
 from honeyhouse.workspace import Workspace
 from tests.support.projects import event
 

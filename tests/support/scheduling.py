@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 from datetime import datetime, timedelta
 
-from honeyhouse.runner.schedule import Firing, take_turn
+from honeyhouse.building.scheduled import Firing, run_scheduled
 from honeyhouse.workspace import Workspace
 
 PRELUDE = """
@@ -37,4 +37,4 @@ def fire(shop, task, at, *, now=None, every=timedelta(days=1), since=None, backf
     with closing(Workspace(shop.root)) as workspace:
         project = workspace.project()
         now = datetime.fromisoformat(now) if now else at
-        return take_turn(workspace.site(project), project.nodes[task], firing, now)
+        return run_scheduled(workspace.run_context(project), project.nodes[task], firing, now)

@@ -29,7 +29,7 @@ from honeyhouse.airflow.operators import (
     RepairOperator,
     TaskOperator,
 )
-from honeyhouse.project.outline import Entry, read_outline
+from honeyhouse.project.outline import NodeOutline, read_outline
 
 _RETRIES = 2
 _LONGEST_KEY = 180  # Of Airflow's 250, which must hold a prefix too.
@@ -47,7 +47,7 @@ def _mark(text: str) -> str:
     return f"{zlib.crc32(ascii(text).encode()):08x}"
 
 
-def _task_id(folder: str, entry: Entry) -> str:
+def _task_id(folder: str, entry: NodeOutline) -> str:
     # Files whose names cannot name a table may differ only in signs that an id cannot have.
     name = entry.name if re.fullmatch(r"\w+", entry.name) else f"{entry.name}-{_mark(entry.file)}"
     return _key(f"{folder}.{name}" if folder else name)
@@ -77,7 +77,7 @@ class Dags:
         self._wanted = get_parsing_context().dag_id
 
     def build(self, intake: str) -> dict[str, DAG]:
-        groups: dict[str, list[Entry]] = {}
+        groups: dict[str, list[NodeOutline]] = {}
         for entry in self.outline.entries:
             if entry.schedule:
                 groups.setdefault(self._name(entry.folder, entry.schedule), []).append(entry)
@@ -122,7 +122,7 @@ class Dags:
                 self._assets[table] = Asset(quote(table if is_bare else f"{self.prefix}.{table}"))
         return [self._assets[table] for table in tables]
 
-    def _about(self, entry: Entry) -> dict[str, Any]:
+    def _about(self, entry: NodeOutline) -> dict[str, Any]:
         """The arguments that show a node in the UI. Each costs time, so none is passed for nothing."""
         about: dict[str, Any] = {"doc_md": f"{entry.description}\n\n`{entry.file}`".lstrip()}
         if entry.error:
@@ -131,7 +131,7 @@ class Dags:
             about["owner"] = entry.owner
         return about
 
-    def _tasks(self, name: str, entries: list[Entry]) -> None:
+    def _tasks(self, name: str, entries: list[NodeOutline]) -> None:
         broken, folder = [entry for entry in entries if entry.error], f"sql/{entries[0].folder}"
         dag = self._dag(
             name,
@@ -192,6 +192,6 @@ class Dags:
             ExpireOperator(task_id="expire", dag=dag, deployment=self.deployment, retries=_RETRIES)
 
 
-def _quoted(entries: list[Entry]) -> str:
+def _quoted(entries: list[NodeOutline]) -> str:
     """Errors as an indented block, in which nothing is taken for Markdown."""
     return "\n".join(f"    {line}" for each in entries for line in f"{each.name}: {each.error}".splitlines())

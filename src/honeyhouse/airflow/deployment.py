@@ -28,7 +28,7 @@ class Deployment:
 
     def open(self) -> Workspace:
         """Only a running task or a request calls this, so that parsing looks up no connection."""
-        from honeyhouse.project.settings import FILE, TargetSettings, target_name
+        from honeyhouse.settings import FILE, TargetSettings, target_name
         from honeyhouse.workspace import Workspace
 
         workspace = Workspace(self.root, self.target)

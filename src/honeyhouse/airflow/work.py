@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
 from honeyhouse.airflow.deployment import Deployment
+from honeyhouse.building.run import RunResult
+from honeyhouse.building.scheduled import Firing, repair, run_scheduled
 from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, UsageError, raise_all, suggest
+from honeyhouse.monitoring.alerts import send_alerts
 from honeyhouse.periods import Period, to_local, utc_now
+from honeyhouse.planning.plan import Reason, RunRequest, Step
+from honeyhouse.planning.readiness import Wait
 from honeyhouse.project.nodes import Broken, Project, ScriptTask, SelectTask, Source, Task
 from honeyhouse.project.outline import read_outline
-from honeyhouse.runner.plan import Reason, Request, Step
-from honeyhouse.runner.readiness import Wait
-from honeyhouse.runner.run import Outcome
-from honeyhouse.runner.schedule import Firing, repair, take_turn
-from honeyhouse.verify.alerts import send_alerts
 from honeyhouse.workspace import Workspace, make_request
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Work:
                 f'a backfill takes no "{given[0]}"', remedy="Leave it empty, or trigger a single run instead."
             )
 
-    def _request(self) -> Request:
+    def _request(self) -> RunRequest:
         date, start, end = (self.form.get(key) or None for key in ("date", "from", "to"))
         return make_request([self.task.file], date, start, end, bool(self.form.get("force")))
 
@@ -120,12 +120,14 @@ class Work:
 
     def build(self) -> None:
         self._check_form()
-        task, workspace, earlier = self.task, self.workspace, Outcome()
+        task, workspace, earlier = self.task, self.workspace, RunResult()
         if self.firing:
-            parsed = Outcome()
-            workspace.refresh_sources(self.project, Request((task.file,)), parsed)
+            parsed = RunResult()
+            workspace.refresh_sources(self.project, RunRequest((task.file,)), parsed)
             raise_all(parsed.errors)
-            turn = take_turn(workspace.site(self.project), task, self.firing, utc_now(), self._on_step)
+            turn = run_scheduled(
+                workspace.run_context(self.project), task, self.firing, utc_now(), self._on_step
+            )
             if turn.waits:
                 self._wait(self.firing, turn.waits)
             outcome, earlier = turn.own, turn.earlier
@@ -161,9 +163,9 @@ class Work:
             raise AirflowSkipException("There is nothing new.")
 
     def repair(self) -> None:
-        parsed = Outcome()
-        failed = self.workspace.refresh_sources(self.project, Request(), parsed)
-        outcome = repair(self.workspace.site(self.project), utc_now(), self._on_step, failed)
+        parsed = RunResult()
+        failed = self.workspace.refresh_sources(self.project, RunRequest(), parsed)
+        outcome = repair(self.workspace.run_context(self.project), utc_now(), self._on_step, failed)
         outcome.errors += parsed.errors
         self._report(outcome)
 
@@ -222,7 +224,7 @@ class Work:
             self.last_sql = self.sql(step.period)
             self.log.info("%s", self.last_sql)
 
-    def _report(self, outcome: Outcome, earlier: Outcome | None = None) -> None:
+    def _report(self, outcome: RunResult, earlier: RunResult | None = None) -> None:
         built = outcome.built + (earlier.built if earlier else [])
         for each in built:
             self.log.info("Built %s %s: %s rows in %s s.", *each)

@@ -18,12 +18,12 @@ from honeyhouse.cli import (
     building,
     collecting,
     loading,
+    new_project,
     operating,
     reading,
     recommending,
     serving,
-    starting,
-    trying,
+    testing,
 )
 from honeyhouse.cli.shared import Invocation, say
 from honeyhouse.errors import HoneyhouseError, UsageError
@@ -35,7 +35,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (starting, loading, building, trying, reading, operating, collecting, serving, recommending):
+for module in (
+    new_project,
+    loading,
+    building,
+    testing,
+    reading,
+    operating,
+    collecting,
+    serving,
+    recommending,
+):
     app.add_typer(module.commands)
 
 

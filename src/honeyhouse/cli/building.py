@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from honeyhouse.cli.shared import DryRunOption, Format, FormatOption, counted, progress, say, workspace_of
+from honeyhouse.cli.shared import (
+    DryRunOption,
+    FormatOption,
+    OutputFormat,
+    counted,
+    progress,
+    say,
+    workspace_of,
+)
 from honeyhouse.errors import UsageError, raise_all
 
 if TYPE_CHECKING:
+    from honeyhouse.building.run import RunResult
+    from honeyhouse.planning.plan import RunRequest
     from honeyhouse.project.nodes import Project
-    from honeyhouse.runner.plan import Request
-    from honeyhouse.runner.run import Outcome
     from honeyhouse.workspace import Workspace
 
 commands = typer.Typer()
@@ -35,7 +43,7 @@ def check(context: typer.Context, variables: Variables = None) -> None:
     from honeyhouse.jobs.templates import check_templates
     from honeyhouse.project.nodes import Source
     from honeyhouse.reports.check import check_reports
-    from honeyhouse.verify.check import check
+    from honeyhouse.validation import check
 
     workspace = workspace_of(context)
     project = workspace.project(parse_variables(variables))
@@ -60,11 +68,11 @@ def run(
     variables: Variables = None,
     force: Annotated[bool, typer.Option("--force", help="Build what is named even if it is fresh.")] = False,
     dry_run: DryRunOption = False,
-    format: FormatOption = Format.TABLE,
+    format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Build what is missing or stale, and publish it."""
+    from honeyhouse.building.step import Built
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.runner.step import Built
     from honeyhouse.workspace import make_request
 
     request, workspace = make_request(names or (), date, start, end, force), workspace_of(context)
@@ -73,12 +81,12 @@ def run(
         _show_plan(workspace, project, request, format)
         return
     outcome = run_with_progress(workspace, project, request)
-    if outcome.built or format is not Format.TABLE:
+    if outcome.built or format is not OutputFormat.TABLE:
         print_rows(Built._fields, outcome.built, format)
     report(outcome)
 
 
-def run_with_progress(workspace: Workspace, project: Project, request: Request) -> Outcome:
+def run_with_progress(workspace: Workspace, project: Project, request: RunRequest) -> RunResult:
     with progress() as show:
         return workspace.run(
             project,
@@ -87,7 +95,7 @@ def run_with_progress(workspace: Workspace, project: Project, request: Request) 
         )
 
 
-def report(outcome: Outcome) -> None:
+def report(outcome: RunResult) -> None:
     _say_waiting(outcome.waiting)
     dropped = f" Dropped {len(outcome.dropped):,} that no longer had data." if outcome.dropped else ""
     if outcome.built or outcome.errors or dropped:
@@ -104,9 +112,9 @@ def _say_waiting(waiting: dict[str, str]) -> None:
         say(f"Waiting, as {why}: {', '.join(name for name in waiting if waiting[name] == why)}.")
 
 
-def _show_plan(workspace: Workspace, project: Project, request: Request, format: Format) -> None:
+def _show_plan(workspace: Workspace, project: Project, request: RunRequest, format: OutputFormat) -> None:
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.runner.plan import Reason
+    from honeyhouse.planning.plan import Reason
 
     plan = workspace.plan(project, request)
     rows: list[tuple[str, str, str]] = [

@@ -14,9 +14,9 @@ import typer
 
 from honeyhouse.cli.shared import (
     DryRunOption,
-    Format,
     FormatOption,
     Invocation,
+    OutputFormat,
     counted,
     progress,
     say,
@@ -126,7 +126,7 @@ def parse(
     limit: Annotated[
         int | None, typer.Option(min=1, help="Show at most this many rows. A table shows 20 by default.")
     ] = None,
-    format: FormatOption = Format.TABLE,
+    format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Show the rows and rejects that a file would give, and store nothing."""
     from honeyhouse.cli.output import print_rows
@@ -134,8 +134,8 @@ def parse(
     from honeyhouse.engines import scratch_engine
     from honeyhouse.hiveql import plain
     from honeyhouse.ingest.preview import preview
-    from honeyhouse.project.settings import FILE, read_settings, with_environment
     from honeyhouse.project.sources import read_source
+    from honeyhouse.settings import FILE, read_settings, with_environment
 
     invocation: Invocation = context.obj
     root = invocation.root
@@ -156,7 +156,11 @@ def parse(
     with scratch_engine(settings.timezone) as engine, _opened(file) as stream:
         try:
             found = preview(
-                engine, source, stream, date=day, limit=limit or (20 if format is Format.TABLE else None)
+                engine,
+                source,
+                stream,
+                date=day,
+                limit=limit or (20 if format is OutputFormat.TABLE else None),
             )
         except LoadError as error:
             raise error.at(file) from None

@@ -10,18 +10,18 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from honeyhouse.cli.shared import Format, printable
+from honeyhouse.cli.shared import OutputFormat, printable
 from honeyhouse.hiveql import plain
 
 # Columns are as wide as these first rows need, so that a long result can stream.
 _MEASURED_ROWS = 2000
 
 
-def print_rows(names: Sequence[str], rows: Iterable[Sequence[Any]], format: Format) -> None:
-    if format is Format.TABLE:
+def print_rows(names: Sequence[str], rows: Iterable[Sequence[Any]], format: OutputFormat) -> None:
+    if format is OutputFormat.TABLE:
         _print_table(names, iter(rows))
     else:
-        (plain.write_csv if format is Format.CSV else plain.write_json)(names, rows, sys.stdout)
+        (plain.write_csv if format is OutputFormat.CSV else plain.write_json)(names, rows, sys.stdout)
 
 
 def _print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

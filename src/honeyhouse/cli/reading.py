@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import Format, FormatOption, counted, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, counted, say, workspace_of
 from honeyhouse.errors import UsageError, suggest
 
 commands = typer.Typer()
@@ -19,7 +19,7 @@ commands = typer.Typer()
 def query(
     context: typer.Context,
     sql: Annotated[str, typer.Argument(help="HiveQL, or - to read it from standard input.")],
-    format: FormatOption = Format.TABLE,
+    format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Read the warehouse in HiveQL."""
     from honeyhouse.cli.output import print_rows
@@ -39,7 +39,7 @@ def export(
 ) -> None:
     """Write a whole table to a file."""
     from honeyhouse.hiveql.ddl import table_name
-    from honeyhouse.runner.export import export
+    from honeyhouse.querying.export import export
 
     rows = export(workspace_of(context).query(f"SELECT * FROM {table_name(table)}"), file)
     say(f"Wrote {counted(rows, 'row')} to {file}.")
@@ -49,16 +49,16 @@ def export(
 def status(
     context: typer.Context,
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if anything needs attention.")] = False,
-    format: FormatOption = Format.TABLE,
+    format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Show how fresh each table is, and where each source's records went."""
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.verify.status import TableStatus, status
+    from honeyhouse.monitoring.status import TableStatus, status
 
     workspace = workspace_of(context)
     found = status(workspace.project(), workspace.ledger)
     names = [field.name for field in dataclasses.fields(TableStatus)]
-    if format is Format.TABLE:
+    if format is OutputFormat.TABLE:
         split = names.index("files")
         sources = [each for each in found.tables if each.files is not None]
         for shown, tables in (
@@ -86,12 +86,12 @@ def status(
 def lineage(
     context: typer.Context,
     table: Annotated[str | None, typer.Argument()] = None,
-    format: FormatOption = Format.TABLE,
+    format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Show what each table reads; for TABLE, what is around it; for TABLE.COLUMN, where that comes from."""
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.verify.column_lineage import Origin, names_a_column, trace
-    from honeyhouse.verify.lineage import Edge, lineage
+    from honeyhouse.lineage.columns import Origin, names_a_column, trace
+    from honeyhouse.lineage.tables import Edge, lineage
 
     project = workspace_of(context).project()
     if table and names_a_column(project, table):
@@ -100,7 +100,7 @@ def lineage(
     edges = lineage(project, table)
     print_rows(
         Edge._fields,
-        ([value or "" for value in edge] for edge in edges) if format is Format.TABLE else edges,
+        ([value or "" for value in edge] for edge in edges) if format is OutputFormat.TABLE else edges,
         format,
     )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from honeyhouse.cli.shared import Format, FormatOption, counted, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, counted, say, workspace_of
 
 if TYPE_CHECKING:
     from honeyhouse.state.tokens import Tokens
@@ -18,7 +18,7 @@ token = typer.Typer(no_args_is_help=True, help="Make, list and revoke bearer tok
 commands.add_typer(token, name="token")
 
 
-class Scope(StrEnum):
+class TokenScope(StrEnum):
     REPORTS = "reports"
     TEMPLATES = "templates"
     SQL = "sql"
@@ -78,12 +78,12 @@ def create(
     context: typer.Context,
     name: str,
     scope: Annotated[
-        Scope,
+        TokenScope,
         typer.Option(
             case_sensitive=False,
             help="Only dashboards; only templates; those and any SQL; or writes to the recommender.",
         ),
-    ] = Scope.SQL,
+    ] = TokenScope.SQL,
 ) -> None:
     """Print a new token. Only its hash is kept."""
     print(_tokens(context).create(name, scope))
@@ -91,7 +91,7 @@ def create(
 
 
 @token.command("list")
-def list_(context: typer.Context, format: FormatOption = Format.TABLE) -> None:
+def list_(context: typer.Context, format: FormatOption = OutputFormat.TABLE) -> None:
     """Show the tokens' names and scopes."""
     from honeyhouse.cli.output import print_rows
 

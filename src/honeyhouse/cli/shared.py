@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from honeyhouse.workspace import Workspace
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
 
 
 FormatOption = Annotated[
-    Format, typer.Option("--format", case_sensitive=False, help="How to print the rows.")
+    OutputFormat, typer.Option("--format", case_sensitive=False, help="How to print the rows.")
 ]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
 

@@ -16,8 +16,8 @@ from honeyhouse.events import beacon
 from honeyhouse.events.hourly import HourlyLog, check_origin, folder_of
 from honeyhouse.events.queue import FileQueue, open_stream
 from honeyhouse.project.files import files_in
-from honeyhouse.project.settings import choose_redis, read_settings
 from honeyhouse.scaffold import reference_project
+from honeyhouse.settings import choose_redis, read_settings
 
 _SCRIPT = "deploy/nginx/track.js"
 _log = logging.getLogger(__name__)

@@ -14,13 +14,13 @@ from honeyhouse.descriptors.values import Row
 from honeyhouse.errors import ProjectError, SqlError, suggest
 from honeyhouse.hiveql import types
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Expr, Query
 from honeyhouse.periods import Grain
 
-Macros = Mapping[str, Callable[[Sequence[Expr], Catalog], Expr]]
+Macros = Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]]
 _PARTITION_PATTERNS = {Grain.DAY: "'ds='yyyy-MM-dd", Grain.HOUR: "'ds='yyyy-MM-dd'/hr='HH"}
 
 
@@ -41,7 +41,7 @@ class _Attempt:
 
 
 def _bind(sql: str, macros: Macros) -> Query:
-    return bind_sql(sql, Catalog({RECORDS.name: RECORDS}, intrinsics=True, functions=macros))
+    return bind_sql(sql, SqlCatalog({RECORDS.name: RECORDS}, intrinsics=True, functions=macros))
 
 
 @lru_cache(maxsize=16)

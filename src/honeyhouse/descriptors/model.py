@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import AfterValidator, BeforeValidator
 
-from honeyhouse import documents
-from honeyhouse.documents import Duration, Model, OneOrMore, Zone
+from honeyhouse import config
+from honeyhouse.config import Duration, Model, OneOrMore, Zone
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.types import Type
@@ -312,4 +312,4 @@ def _undescribed(value: Any) -> Any:
 
 
 def read_descriptor(text: str, file: str) -> Descriptor:
-    return documents.validate(Descriptor, documents.parse_json(text, file), text, file)
+    return config.validate(Descriptor, config.parse_json(text, file), text, file)

@@ -13,7 +13,7 @@ from honeyhouse.descriptors.times import lacks_year
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import ddl, quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query, Ref, Select
@@ -131,10 +131,10 @@ def _view(compiler: Compiler, raw: Table, serde: _Serde) -> Query:
         else {"line": f"concat({_LINE}, '')"}
     )
     values = (f"{given.get(c.name, f'CAST(NULL AS {c.type})')} AS {c.name}" for c in RECORDS.columns)
-    records = bind_sql(f"SELECT {', '.join(values)} FROM raw WHERE {serde.where}", Catalog({"raw": raw}))
+    records = bind_sql(f"SELECT {', '.join(values)} FROM raw WHERE {serde.where}", SqlCatalog({"raw": raw}))
     body = tree.showing(records, ("",)).body
 
-    def in_place(node: tree.Node) -> tree.Node:
+    def in_place(node: tree.TreeNode) -> tree.TreeNode:
         return (
             tree.Derived(body, node.alias) if isinstance(node, tree.Scan) and node.table == RECORDS else node
         )

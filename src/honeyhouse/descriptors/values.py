@@ -23,7 +23,7 @@ BARE_QUERY = "^[^/?=; ]+="
 
 
 @dataclass(frozen=True)
-class Value:
+class FieldValue:
     sql: str
     type: Type
     text: str
@@ -40,7 +40,7 @@ class Row:
     zone: str
     item_splitter: str
     habits: Habits | None = None
-    values: dict[str, Value] = field(default_factory=dict)
+    values: dict[str, FieldValue] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
     time: tuple[str, str] | None = None
     own_time: bool = False
@@ -64,10 +64,10 @@ class Row:
             missing = text(f"{name}: the value is missing")
             self.reasons.append(f"CASE WHEN coalesce(trim({raw}), '') IN ({blanks}) THEN {missing} END")
         if spec.type == "custom" and spec.data_type != "json_array":
-            self.values[name] = Value(raw, types.STRING, raw)
+            self.values[name] = FieldValue(raw, types.STRING, raw)
             self._flatten(name, spec, raw)
         else:
-            self.values[name] = Value(self._typed(name, spec, raw, in_json), spec.column_type, raw)
+            self.values[name] = FieldValue(self._typed(name, spec, raw, in_json), spec.column_type, raw)
 
     def compute(self, spec: Field, read: str | None = None) -> None:
         """Add a field that has an `expr`. Its value is taken as text, and then typed."""
@@ -89,7 +89,7 @@ class Row:
             source = source[:start] + sql + source[stop:]
         if spec.type != "custom" and spec.column_type.is_nested:
             value = self.layers.let(f"CAST(({source}) AS {spec.column_type})")
-            self.values[str(spec.name).lower()] = Value(value, spec.column_type, "NULL")
+            self.values[str(spec.name).lower()] = FieldValue(value, spec.column_type, "NULL")
         else:
             self.add(str(spec.name), spec, f"CAST(({source}) AS STRING)")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import EngineError, ProjectError, install
 from honeyhouse.hiveql.tree import Query
-from honeyhouse.project.settings import Target
+from honeyhouse.settings import Target
 
 
 def open_engine(target: Target, timezone: str) -> Engine:

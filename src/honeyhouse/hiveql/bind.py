@@ -10,9 +10,9 @@ from sqlglot import exp
 
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import groupby, grouping, syntax, tree, types
-from honeyhouse.hiveql.expressions import Catalog, Expressions, cast_outputs
+from honeyhouse.hiveql.expressions import Expressions, SqlCatalog, cast_outputs
 from honeyhouse.hiveql.functions import call, is_aggregate, kind_of
-from honeyhouse.hiveql.scope import Scope, Source
+from honeyhouse.hiveql.scope import FromItem, Scope
 from honeyhouse.hiveql.signatures import as_condition
 from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
 from honeyhouse.hiveql.tables import Column
@@ -23,7 +23,7 @@ _TRAILERS = (*_SORTS, "distribute", "limit", "offset")
 _Ctes = Mapping[str, Cte]
 
 
-def bind(statement: Syntax, catalog: Catalog) -> Query:
+def bind(statement: Syntax, catalog: SqlCatalog) -> Query:
     binder = _Binder(catalog)
     with syntax.shallow():
         body = binder.body(statement, None, {})
@@ -36,7 +36,7 @@ def bind(statement: Syntax, catalog: Catalog) -> Query:
     return Query(body, tuple(binder.ctes))
 
 
-def bind_sql(sql: str, catalog: Catalog) -> Query:
+def bind_sql(sql: str, catalog: SqlCatalog) -> Query:
     """Parse and bind a text that holds one query."""
     statements = syntax.parse(sql)
     if len(statements) != 1:
@@ -45,7 +45,7 @@ def bind_sql(sql: str, catalog: Catalog) -> Query:
 
 
 class _Binder:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: SqlCatalog) -> None:
         self.catalog = catalog
         self.ctes: list[Cte] = []
         self._numbers = itertools.count(1)
@@ -187,18 +187,18 @@ class _Binder:
             raise refuse(node, "renaming a table's columns in FROM")
         name, alias, visible = syntax.table_name(node), self._alias(), node.alias_or_name.lower()
         if name in ctes:
-            scope.add(Source.of(visible, name, alias, ctes[name].body.columns))
+            scope.add(FromItem.of(visible, name, alias, ctes[name].body.columns))
             return tree.CteRef(ctes[name].name, alias)
         if name not in self.catalog.tables:
             remedy = suggest(name, [*self.catalog.tables, *ctes])
             raise SqlError(f'there is no table "{name}"', line=line_of(node), remedy=remedy)
         table = self.catalog.tables[name]
-        scope.add(Source.of(visible, name, alias, table.all_columns))
+        scope.add(FromItem.of(visible, name, alias, table.all_columns))
         return tree.Scan(table, alias)
 
     def _derived(self, body: Body, name: str, scope: Scope) -> Relation:
         alias = self._alias()
-        scope.add(Source.of(name, name or "the subquery", alias, body.columns))
+        scope.add(FromItem.of(name, name or "the subquery", alias, body.columns))
         return tree.Derived(body, alias)
 
     def _lateral(
@@ -213,7 +213,7 @@ class _Binder:
             )
         alias = self._alias()
         scope.add(
-            Source.of(name.lower(), name or function.name, alias, map(Column, chosen, function.type.items))
+            FromItem.of(name.lower(), name or function.name, alias, map(Column, chosen, function.type.items))
         )
         return tree.Lateral(left, function, alias, chosen, outer=False)
 

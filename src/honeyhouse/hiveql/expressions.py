@@ -52,7 +52,7 @@ _EXTRACTED = ("year", "quarter", "month", "weekofyear", "day", "dayofweek", "hou
 
 
 @dataclass(frozen=True)
-class Catalog:
+class SqlCatalog:
     """All that binding knows beyond the SQL itself.
 
     `intrinsics` admits the functions that only descriptors may call. `lenient` reads an unknown
@@ -64,14 +64,14 @@ class Catalog:
     intrinsics: bool = False
     lenient: bool = False
     # Macros and Python functions: each makes an expression of its arguments.
-    functions: Mapping[str, Callable[[Sequence[Expr], Catalog], Expr]] = field(default_factory=dict)
+    functions: Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Expressions:
     """Binds the expressions of one SELECT."""
 
-    catalog: Catalog
+    catalog: SqlCatalog
     scope: Scope
     bind_subquery: Callable[[Syntax, Scope], Body]
     windows: Mapping[str, Syntax] = field(default_factory=dict)

@@ -92,7 +92,7 @@ def _spells_key(condition: Syntax, name: str, select: Select, values: Expression
 
 def checked(select: Select, node: exp.Select, scope: Scope) -> Select:
     """Refuse a column that is not grouped, and give GROUPING__ID its keys."""
-    used: list[tree.Node] = [*select.outputs, *select.order_by, *filter(None, [select.having])]
+    used: list[tree.TreeNode] = [*select.outputs, *select.order_by, *filter(None, [select.having])]
     if not (select.group_by or select.having or any(map(grouping.has_aggregate, used))):
         return select
     own = {ref.source for source in scope.sources for ref in source.columns.values() if isinstance(ref, Ref)}
@@ -106,7 +106,7 @@ def checked(select: Select, node: exp.Select, scope: Scope) -> Select:
                 remedy="Add it to GROUP BY, or wrap it in max().",
             )
 
-    def fill(each: tree.Node) -> tree.Node:
+    def fill(each: tree.TreeNode) -> tree.TreeNode:
         if not isinstance(each, Call) or each.name != "grouping":
             return each
         if not select.grouping_sets or any(arg not in select.group_by for arg in each.args):

@@ -7,12 +7,12 @@ from collections.abc import Collection, Sequence
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.functions import kind_of
-from honeyhouse.hiveql.tree import Call, Expr, Node, Over, Ref, Subquery
+from honeyhouse.hiveql.tree import Call, Expr, Over, Ref, Subquery, TreeNode
 
 _NAMES = {"aggregate": "an aggregate", "window": "a window function", "table": "a table function"}
 
 
-def check_placement(node: Node, clause: str, allowed: Collection[str] = ()) -> None:
+def check_placement(node: TreeNode, clause: str, allowed: Collection[str] = ()) -> None:
     """Refuse the kinds of function that `clause` cannot hold."""
     if isinstance(node, Subquery):
         if node.operand:
@@ -33,13 +33,13 @@ def check_placement(node: Node, clause: str, allowed: Collection[str] = ()) -> N
         check_placement(child, clause, allowed)
 
 
-def has_aggregate(node: Node) -> bool:
+def has_aggregate(node: TreeNode) -> bool:
     if kind_of(node) == "aggregate":
         return True
     return any(map(has_aggregate, _operands(node)))
 
 
-def ungrouped(node: Node, keys: Sequence[Expr], sources: Collection[str]) -> Ref | None:
+def ungrouped(node: TreeNode, keys: Sequence[Expr], sources: Collection[str]) -> Ref | None:
     """A column of `sources` that the node uses outside both the keys and any aggregate."""
     if node in keys or kind_of(node) == "aggregate":
         return None
@@ -48,7 +48,7 @@ def ungrouped(node: Node, keys: Sequence[Expr], sources: Collection[str]) -> Ref
     return next(filter(None, (ungrouped(child, keys, sources) for child in _operands(node))), None)
 
 
-def _operands(node: Node) -> list[Node]:
+def _operands(node: TreeNode) -> list[TreeNode]:
     if isinstance(node, Subquery):
         return [node.operand] if node.operand else []
     if isinstance(node, Over):

@@ -11,7 +11,7 @@ from honeyhouse.hiveql.tree import Expr, Ref
 
 
 @dataclass(frozen=True)
-class Source:
+class FromItem:
     """One relation of a FROM clause. `name` qualifies its columns; `label` is for messages."""
 
     name: str
@@ -20,7 +20,7 @@ class Source:
     hidden: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(name: str, label: str, alias: str, columns: Iterable[Column]) -> Source:
+    def of(name: str, label: str, alias: str, columns: Iterable[Column]) -> FromItem:
         refs: dict[str, Expr] = {}
         hidden = set()
         for column in columns:
@@ -29,24 +29,24 @@ class Source:
             refs[column.name] = Ref(alias, column.name, column.type)
             if column.hidden:
                 hidden.add(column.name)
-        return Source(name, label, refs, frozenset(hidden))
+        return FromItem(name, label, refs, frozenset(hidden))
 
 
 @dataclass
 class Scope:
     """`merged` holds the columns of USING; `fallback`, output names that a clause may use."""
 
-    sources: list[Source] = field(default_factory=list)
+    sources: list[FromItem] = field(default_factory=list)
     outer: Scope | None = None
     merged: dict[str, Expr] = field(default_factory=dict)
     fallback: dict[str, Expr] = field(default_factory=dict)
 
-    def add(self, source: Source) -> None:
+    def add(self, source: FromItem) -> None:
         if source.name and self.source(source.name):
             raise SqlError(f'two tables go by the name "{source.name}"', remedy="Give one an alias.")
         self.sources.append(source)
 
-    def source(self, name: str) -> Source | None:
+    def source(self, name: str) -> FromItem | None:
         return next((source for source in self.sources if source.name == name), None)
 
     def find(self, path: list[str]) -> tuple[Expr, list[str]] | None:

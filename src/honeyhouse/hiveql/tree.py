@@ -18,18 +18,18 @@ from honeyhouse.hiveql.types import BOOLEAN, Type, storable
 from honeyhouse.periods import Period
 
 
-class Node:
+class TreeNode:
     __slots__: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class Literal(Node):
+class Literal(TreeNode):
     value: str | int | float | Decimal | bool | None
     type: Type
 
 
 @dataclass(frozen=True, slots=True)
-class Param(Node):
+class Param(TreeNode):
     """A literal that depends on the period. `at_period` turns it into a `Literal`."""
 
     parts: tuple[str | Slot, ...]
@@ -41,7 +41,7 @@ class Param(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Ref(Node):
+class Ref(TreeNode):
     """A column of the relation with the alias `source`. Aliases are unique in a query."""
 
     source: str
@@ -50,7 +50,7 @@ class Ref(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Call(Node):
+class Call(TreeNode):
     """A function or an operator, by its name in `functions.FUNCTIONS`, or `cast`."""
 
     name: str
@@ -61,7 +61,7 @@ class Call(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Order(Node):
+class Order(TreeNode):
     """A sort key: an expression, or the position of an output column, counted from 1."""
 
     key: Expr | int
@@ -70,7 +70,7 @@ class Order(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Over(Node):
+class Over(TreeNode):
     """A window call. `frame` is standard SQL, such as `ROWS BETWEEN 1 PRECEDING AND CURRENT ROW`."""
 
     call: Call
@@ -84,7 +84,7 @@ class Over(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Subquery(Node):
+class Subquery(TreeNode):
     """`kind` is `scalar`, `exists` or `in`; only the last has an operand."""
 
     kind: str
@@ -97,7 +97,7 @@ Expr = Literal | Param | Ref | Call | Over | Subquery
 
 
 @dataclass(frozen=True, slots=True)
-class Scan(Node):
+class Scan(TreeNode):
     """A read of a table. It sees the `partitions` named, which are filled in before it runs."""
 
     table: Table
@@ -106,19 +106,19 @@ class Scan(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class CteRef(Node):
+class CteRef(TreeNode):
     name: str
     alias: str
 
 
 @dataclass(frozen=True, slots=True)
-class Derived(Node):
+class Derived(TreeNode):
     body: Body
     alias: str
 
 
 @dataclass(frozen=True, slots=True)
-class Join(Node):
+class Join(TreeNode):
     """`kind` is `inner`, `left`, `right`, `full`, `semi` or `anti`."""
 
     kind: str
@@ -128,7 +128,7 @@ class Join(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Lateral(Node):
+class Lateral(TreeNode):
     """LATERAL VIEW. The call's type is a struct of the columns that it generates."""
 
     left: Relation | None
@@ -142,13 +142,13 @@ Relation = Scan | CteRef | Derived | Join | Lateral
 
 
 @dataclass(frozen=True, slots=True)
-class Output(Node):
+class Output(TreeNode):
     name: str
     value: Expr
 
 
 @dataclass(frozen=True, slots=True)
-class Select(Node):
+class Select(TreeNode):
     """`grouping_sets` hold positions in `group_by`, counted from 0."""
 
     outputs: tuple[Output, ...]
@@ -168,7 +168,7 @@ class Select(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class SetOp(Node):
+class SetOp(TreeNode):
     """UNION, INTERSECT or EXCEPT, with or without ALL, over parts whose types are equal."""
 
     operator: str
@@ -183,13 +183,13 @@ Body = Select | SetOp
 
 
 @dataclass(frozen=True, slots=True)
-class Cte(Node):
+class Cte(TreeNode):
     name: str
     body: Body
 
 
 @dataclass(frozen=True, slots=True)
-class Query(Node):
+class Query(TreeNode):
     """A whole query. Its CTEs, wherever they were written, come first and in order of use."""
 
     body: Body
@@ -204,21 +204,21 @@ class Query(Node):
         return tuple(Column(each.name, storable(each.type)) for each in self.columns)
 
 
-N = TypeVar("N", bound=Node)
+N = TypeVar("N", bound=TreeNode)
 
 
-def children(node: Node) -> list[Node]:
+def children(node: TreeNode) -> list[TreeNode]:
     found = []
     for name in node.__slots__:
         value = getattr(node, name)
-        if isinstance(value, Node):
+        if isinstance(value, TreeNode):
             found.append(value)
         elif value and isinstance(value, tuple):
-            found += [item for item in value if isinstance(item, Node)]
+            found += [item for item in value if isinstance(item, TreeNode)]
     return found
 
 
-def walk(node: Node, stop: type | tuple[type, ...] = ()) -> Iterator[Node]:
+def walk(node: TreeNode, stop: type | tuple[type, ...] = ()) -> Iterator[TreeNode]:
     """The node and all below it, without entering nodes of the types in `stop`."""
     pending = [node]
     while pending:
@@ -227,15 +227,15 @@ def walk(node: Node, stop: type | tuple[type, ...] = ()) -> Iterator[Node]:
             pending.extend(children(current))
 
 
-def transform(node: N, change: Callable[[Any], Node]) -> N:
+def transform(node: N, change: Callable[[Any], TreeNode]) -> N:
     """Rebuild a tree from the leaves up. `change` returns each node, or what replaces it."""
-    branches = (Node, tuple)
+    branches = (TreeNode, tuple)
 
     def visit(value: Any) -> Any:
         if isinstance(value, tuple):
             items = tuple(map(visit, value))
             return value if all(map(operator.is_, items, value)) else items
-        if not isinstance(value, Node):
+        if not isinstance(value, TreeNode):
             return value
         changed = {}
         for name in value.__slots__:
@@ -248,7 +248,7 @@ def transform(node: N, change: Callable[[Any], Node]) -> N:
     return result
 
 
-def scans(node: Node) -> list[Scan]:
+def scans(node: TreeNode) -> list[Scan]:
     return [each for each in walk(node) if isinstance(each, Scan)]
 
 
@@ -260,7 +260,7 @@ def at_period(node: N, period: Period) -> N:
 def showing(node: N, partitions: tuple[str, ...]) -> N:
     """The tree with these partitions given to each scan of a stored table."""
 
-    def fill(each: Node) -> Node:
+    def fill(each: TreeNode) -> TreeNode:
         is_stored = isinstance(each, Scan) and not each.table.staged
         return replace(each, partitions=partitions) if is_stored else each  # type: ignore[type-var]
 

@@ -12,7 +12,7 @@ from typing import Any
 from honeyhouse.hiveql import grouping, tree
 from honeyhouse.hiveql.evaluate import COMPARISONS, Unknown, can_evaluate, evaluate, is_strict
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.tree import Body, Call, Expr, Node, Query, Ref, Relation, Select
+from honeyhouse.hiveql.tree import Body, Call, Expr, Query, Ref, Relation, Select, TreeNode
 from honeyhouse.hiveql.types import BOOLEAN
 from honeyhouse.periods import ALWAYS, Period
 
@@ -170,14 +170,14 @@ class _Finder:
                 usable = (_restricted(each, dated) for each in _about(relation.alias, conditions))
                 self.found.setdefault(relation, []).append(tuple(filter(None, usable)))
 
-    def _subqueries(self, node: Node | None) -> None:
+    def _subqueries(self, node: TreeNode | None) -> None:
         for each in tree.walk(node, stop=tree.Subquery) if node else ():
             if isinstance(each, tree.Subquery):
                 self._subqueries(each.operand)
                 self.body(each.body, ())
 
 
-def _refs(value: Node) -> list[Ref]:
+def _refs(value: TreeNode) -> list[Ref]:
     return [node for node in tree.walk(value) if isinstance(node, Ref)]
 
 

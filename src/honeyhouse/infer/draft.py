@@ -15,7 +15,7 @@ from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import LoadError
 from honeyhouse.hiveql import plain
 from honeyhouse.infer import spaced
-from honeyhouse.infer.fields import Format, Guess
+from honeyhouse.infer.fields import DetectedFormat, Guess
 from honeyhouse.infer.formats import recognise
 from honeyhouse.ingest import lines
 from honeyhouse.ingest.compression import decompressed
@@ -29,7 +29,7 @@ _LONGEST_SPAN = timedelta(days=400)
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftDescriptor:
     """`rows` and `rejects` are what the descriptor makes of the sample."""
 
     text: str
@@ -38,7 +38,7 @@ class Draft:
     rejects: int
 
 
-def draft(engine: Engine, stream: IO[bytes], encoding: str, ready: Iterable[Path]) -> Draft:
+def draft(engine: Engine, stream: IO[bytes], encoding: str, ready: Iterable[Path]) -> DraftDescriptor:
     """`ready` are descriptors to offer as they are, if one of a pattern fits."""
     with decompressed(stream) as content:
         blocks = list(itertools.islice(lines.blocks(content, encoding), _BLOCKS))
@@ -59,9 +59,9 @@ def draft(engine: Engine, stream: IO[bytes], encoding: str, ready: Iterable[Path
             limit=1,
         )
 
-    def result(text: str, doubts: list[str]) -> Draft:
+    def result(text: str, doubts: list[str]) -> DraftDescriptor:
         count = tried(text, sample).count
-        return Draft(text, doubts, sum(count.rows_in.values()), count.rejects)
+        return DraftDescriptor(text, doubts, sum(count.rows_in.values()), count.rejects)
 
     may_be_ready = encoding == "utf-8" and not spaced.is_extended(present[:200])
     for text in (path.read_text(encoding="utf-8") for path in ready if may_be_ready):
@@ -105,7 +105,7 @@ def _partition(fields: list[Guess]) -> tuple[str, str]:
     return "day", f'Each row goes to the day of its {first.entry["name"]}. There are also "hour" and "none".'
 
 
-def _written(found: Format, encoding: str, row: dict[str, Any] | None) -> str:
+def _written(found: DetectedFormat, encoding: str, row: dict[str, Any] | None) -> str:
     def spelt(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)
 

@@ -66,7 +66,7 @@ class Guess:
 
 
 @dataclass
-class Format:
+class DetectedFormat:
     """`keys` are the version's, but for `ref`. `sample` is a record with what must precede it."""
 
     about: str

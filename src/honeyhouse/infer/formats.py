@@ -15,7 +15,7 @@ from honeyhouse.descriptors.formats import ONE_PER_LINE
 from honeyhouse.descriptors.records import Habits
 from honeyhouse.errors import LoadError
 from honeyhouse.infer import spaced, syslog
-from honeyhouse.infer.fields import Format, Guess, Names, guess
+from honeyhouse.infer.fields import DetectedFormat, Guess, Names, guess
 from honeyhouse.ingest.layout import HEAD_LINES, W3C_FIELDS, plain_name
 
 _SEPARATORS = ("\t", ",", ";", "|", "\x01", "||", "::")
@@ -23,7 +23,7 @@ _MOST = 0.9
 _COMMENT = re.compile(r"#\W|#[\w-]+: ")
 
 
-def recognise(lines: Sequence[str]) -> Format:
+def recognise(lines: Sequence[str]) -> DetectedFormat:
     if re.match(r'\s*\[\s*\{\s*"', "".join(lines[:3])):
         raise LoadError(ONE_PER_LINE)
     return (
@@ -36,7 +36,7 @@ def recognise(lines: Sequence[str]) -> Format:
         or _delimited(lines)
         or spaced.stamped(lines, needs_level=False)
         or spaced.tokens(lines, needs_request=False)
-        or Format("Plain text: no fields were found.", {"type": "text"}, [], lines[0])
+        or DetectedFormat("Plain text: no fields were found.", {"type": "text"}, [], lines[0])
     )
 
 
@@ -47,7 +47,7 @@ def _named(written: str, values: Sequence[Any], names: Names, habits: Habits | N
     return found
 
 
-def _json(lines: Sequence[str]) -> Format | None:
+def _json(lines: Sequence[str]) -> DetectedFormat | None:
     objects = {}
     for line in lines:
         with suppress(ValueError, RecursionError):
@@ -74,13 +74,13 @@ def _json(lines: Sequence[str]) -> Format | None:
     names = Names()
     fields = [_named(path, values, names) for path, values in leaves("", list(objects.values()))]
     return (
-        Format("JSON, one object on each line.", {"type": "json"}, fields, next(iter(objects)))
+        DetectedFormat("JSON, one object on each line.", {"type": "json"}, fields, next(iter(objects)))
         if fields
         else None
     )
 
 
-def _w3c(lines: Sequence[str]) -> Format | None:
+def _w3c(lines: Sequence[str]) -> DetectedFormat | None:
     """The fields are those of all of its headers."""
     header, sample, separator = "", "", ""
     rows: list[dict[str, str]] = []
@@ -104,10 +104,10 @@ def _w3c(lines: Sequence[str]) -> Format | None:
         fields.append(guess(names.of("ts"), [f"{row['date']} {row['time']}" for row in rows], names))
         fields[-1].entry |= {"type": "time", "expr": "concat(`date`, ' ', `time`)", "zone": "UTC"}
     keys = {"type": "custom", "array_splitter": separator, "header": True}
-    return Format("A W3C extended log. Its times are in UTC.", keys, fields, sample)
+    return DetectedFormat("A W3C extended log. Its times are in UTC.", keys, fields, sample)
 
 
-def _delimited(lines: Sequence[str]) -> Format | None:
+def _delimited(lines: Sequence[str]) -> DetectedFormat | None:
     options = []
     for separator in _SEPARATORS:
         for quoted in [True] * (len(separator) == 1) + [False] * (separator not in ",;"):
@@ -139,7 +139,7 @@ def _delimited(lines: Sequence[str]) -> Format | None:
     keys = {"type": "csv" if quoted else "custom", "array_splitter": separator} | (
         {"header": True} if has_header else {}
     )
-    return Format(
+    return DetectedFormat(
         "Delimited text" + (", with a header." if has_header else ". Give its fields their names."),
         keys,
         fields,
@@ -148,11 +148,11 @@ def _delimited(lines: Sequence[str]) -> Format | None:
     )
 
 
-def _one_column(lines: Sequence[str]) -> Format | None:
+def _one_column(lines: Sequence[str]) -> DetectedFormat | None:
     field = _named(name := lines[0].strip(), lines[1:], Names())
     if field.entry.get("type", "custom") == "custom" or not _is_name(name, lines[1:100]):
         return None
-    return Format(
+    return DetectedFormat(
         "One column, with a header.", {"type": "csv", "header": True}, [field], "\n".join(lines[:2])
     )
 

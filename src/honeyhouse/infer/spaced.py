@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from honeyhouse.infer.fields import Format, Guess, Names, guess
+from honeyhouse.infer.fields import DetectedFormat, Guess, Names, guess
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(?= |$)|\[[^\]]*\](?= |$)|[^ ]+')
 _ENCLOSED = {'""': '"${}"', "[]": "[${}]"}
@@ -28,7 +28,7 @@ _APACHE_ERROR = rf"\[({_APACHE_TIME})\] \[(?:(\w*):)?(\w+)\] (.*)"
 _GROUPS = {'"${}"': r'"((?:[^"\\]|\\.)*)"', "[${}]": r"\[([^\]]*)\]", "${}": "([^ ]+)"}
 
 
-def tokens(lines: Sequence[str], *, needs_request: bool) -> Format | None:
+def tokens(lines: Sequence[str], *, needs_request: bool) -> DetectedFormat | None:
     """Lines with the same run of words, [brackets] and "quotes", of which one at least is no mere text."""
     split = [_TOKEN.findall(line) for line in lines]
     shapes = [tuple(_ENCLOSED.get(each[0] + each[1:][-1:], "${}") for each in row) for row in split]
@@ -64,9 +64,9 @@ def tokens(lines: Sequence[str], *, needs_request: bool) -> Format | None:
     sample = lines[shapes.index(shape)]
     if is_padded:
         pattern = f" *{' +'.join(_GROUPS[form] for form in shape)} *"
-        return Format("Fields between spaces.", {"type": "regex", "pattern": pattern}, fields, sample)
+        return DetectedFormat("Fields between spaces.", {"type": "regex", "pattern": pattern}, fields, sample)
     log_format = " ".join(form.format(name) for form, name in zip(shape, variables, strict=True))
-    return Format(
+    return DetectedFormat(
         'Fields between spaces. To rename one, change its "name" and put the old one in "from".',
         {"type": "nginx", "log_format": log_format},
         fields,
@@ -91,7 +91,7 @@ def _variable(values: list[str], before: list[str]) -> str:
     return f"field_{len(before) + 1}"
 
 
-def stamped(lines: Sequence[str], *, needs_level: bool) -> Format | None:
+def stamped(lines: Sequence[str], *, needs_level: bool) -> DetectedFormat | None:
     """A time, perhaps a level, and a message that may go on over more lines, as a stack trace does."""
     start, pattern = rf"\[?{_TIME}", _LEVELLED if needs_level else _STAMPED
     if needs_level and re.match(_APACHE_ERROR, lines[0]):
@@ -103,7 +103,7 @@ def stamped(lines: Sequence[str], *, needs_level: bool) -> Format | None:
     names = Names()
     fields = [guess(names.of("ts"), [match[1] for match in found], names)]
     others = ["logger", "level", "message"] if needs_level else ["message"]
-    return Format(
+    return DetectedFormat(
         "An application's log. A line that starts with no time belongs to the message above it.",
         {"type": "regex", "pattern": pattern},
         fields + [Guess({"name": name}) for name in others],

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from honeyhouse.infer.fields import Format, Guess, Names, guess
+from honeyhouse.infer.fields import DetectedFormat, Guess, Names, guess
 from honeyhouse.infer.spaced import LEVEL
 
 _PRIORITY = r"(?:<(?<priority>\d{1,3})>)?"
@@ -25,7 +25,7 @@ _STRUCTURED = (
 _FORMS = (("", _YEARLESS, _TAGGED), ("", _ISO, _TAGGED), ("1 ", _ISO, _STRUCTURED))
 
 
-def recognise(lines: Sequence[str]) -> Format | None:
+def recognise(lines: Sequence[str]) -> DetectedFormat | None:
     for version, time, rest in _FORMS:
         start = rf"(?:<\d+>)?{version}{time} "
         pattern = f"{_PRIORITY * any(line[0] == '<' for line in lines)}{version}(?<ts>{time}){rest}"
@@ -34,7 +34,7 @@ def recognise(lines: Sequence[str]) -> Format | None:
         if sum(bool(match["program"]) for match in found) < len(lines) / 2:
             continue
         fields = [_field(name, [match[name] for match in found]) for name in found[0].groupdict()]
-        return Format(
+        return DetectedFormat(
             "Syslog. A line that starts with no time belongs to the message above it.",
             {"type": "regex", "pattern": pattern},
             fields,

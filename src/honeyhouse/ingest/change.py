@@ -13,17 +13,17 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from honeyhouse.building.step import Product, RunContext, Write
 from honeyhouse.engines.protocol import Parsed, Staged
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import plain, quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Table, partition_values
 from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.parsing import Count, Parser, Span
 from honeyhouse.periods import ALWAYS, Period, from_key, to_utc
-from honeyhouse.runner.step import Product, Site, Write
-from honeyhouse.state.files import RawFile, Reason
+from honeyhouse.state.files import RawFile, RejectReason
 from honeyhouse.state.records import StepRecord
 
 Files = Mapping[int, RawFile]
@@ -40,14 +40,14 @@ _COMMONEST_REASONS = """
 
 
 @dataclass
-class Change:
+class SourceChange:
     """`before` has the files whose rows are in the table, and `after` those that shall be.
 
     `suspect` are partitions to rebuild whatever else happens. With `all_rejects`, the stored
     rejects are not trusted either.
     """
 
-    site: Site
+    context: RunContext
     parser: Parser
     before: Files
     after: dict[int, RawFile]
@@ -108,7 +108,7 @@ class Change:
 
     def product(self, registered: Files) -> Product:
         """The writes. `registered` are the files that the ledger has now."""
-        source, ledger = self.parser.source, self.site.ledger
+        source, ledger = self.parser.source, self.context.ledger
         lost = {
             partition
             for id_, file in self.before.items()
@@ -151,25 +151,25 @@ class Change:
         all_writes = {source.table: writes, source.rejects: rejects}
         return Product(all_writes, StepRecord(source.code), with_intent=register)
 
-    def _reasons(self, rejects: Staged | None) -> list[Reason]:
+    def _reasons(self, rejects: Staged | None) -> list[RejectReason]:
         if rejects is None:
             return []
-        query = bind_sql(_COMMONEST_REASONS, Catalog({"rejects": rejects.table}))
-        found = self.site.engine.query(query)
-        return [Reason(*row) for row in plain.rows(found)]
+        query = bind_sql(_COMMONEST_REASONS, SqlCatalog({"rejects": rejects.table}))
+        found = self.context.engine.query(query)
+        return [RejectReason(*row) for row in plain.rows(found)]
 
     def _union(self, parts: list[Staged | None]) -> Staged | None:
         present = [part for part in parts if part]
         if len(present) < 2:
             return next(iter(present), None)
-        return self.site.engine.stage(
+        return self.context.engine.stage(
             tree.Query(tree.SetOp("UNION ALL", tuple(tree.read(part.table) for part in present)))
         )
 
     def _append(self, partition: str, rows: int, new: Staged) -> Staged:
         table = self.parser.source.table
         both = tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(new.table)))
-        staged = self.site.engine.stage(tree.Query(both))
+        staged = self.context.engine.stage(tree.Query(both))
         if staged.rows != rows + new.rows:
             raise EngineError(
                 f"{table.name} {partition} holds {staged.rows - new.rows:,} rows,"
@@ -199,7 +199,7 @@ class Change:
             " AS file, line_no, reason, line, file_id"
             f" FROM rejects WHERE {f'CASE file_id{limits} ELSE true END' if limits else 'true'}"
         )
-        return self.site.engine.stage(tree.showing(bind_sql(sql, Catalog({"rejects": table})), ("",)))
+        return self.context.engine.stage(tree.showing(bind_sql(sql, SqlCatalog({"rejects": table})), ("",)))
 
 
 def _period(partition: str) -> Period:

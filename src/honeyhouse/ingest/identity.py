@@ -69,7 +69,7 @@ def shared_stages(content: Content, known: Iterable[RawFile]) -> tuple[Stage, ..
     )
 
 
-def kin(files: Iterable[RawFile], origin: str, date: str) -> list[RawFile]:
+def comparable_files(files: Iterable[RawFile], origin: str, date: str) -> list[RawFile]:
     """The files that a delivery is compared with. The date counts only where it dated all rows."""
     return [
         file for file in files if file.origin == origin and (file.has_times or not date or file.date == date)
@@ -82,7 +82,9 @@ def with_skips(files: Mapping[int, RawFile]) -> dict[int, RawFile]:
     for file in files.values():
         if file.skip:
             earlier = {
-                stage for other in kin(result.values(), file.origin, file.date) for stage in other.stages
+                stage
+                for other in comparable_files(result.values(), file.origin, file.date)
+                for stage in other.stages
             }
             given = (stage.length for stage in file.stages if stage in earlier and stage.length <= file.skip)
             file = replace(file, skip=max(given, default=0))

@@ -9,13 +9,13 @@ import time
 from pathlib import Path
 from stat import S_ISREG
 
+from honeyhouse.building.step import RunContext
 from honeyhouse.errors import HoneyhouseError, raise_all
 from honeyhouse.ingest.load import Delivery, Options, load, load_database
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Grain, Period, to_local, utc_now
 from honeyhouse.project.nodes import Source, code_hash
-from honeyhouse.project.settings import expand
-from honeyhouse.runner.step import Site
+from honeyhouse.settings import expand
 from honeyhouse.state.arrivals import Arrival, storable
 
 _ORIGIN = "{origin}"
@@ -25,10 +25,10 @@ _FILES_PER_LOAD = 200
 _SETTLE_SECONDS = 2
 
 
-def scan(site: Site, store: RawStore, source: Source) -> list[Delivery]:
+def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:
     """What came of each file that was new or had changed. No other file is opened."""
-    root, arrivals = site.project.root, site.ledger.arrivals
-    with site.ledger.leases.hold(f"inbox:{source.name}"):
+    root, arrivals = context.project.root, context.ledger.arrivals
+    with context.ledger.leases.hold(f"inbox:{source.name}"):
         known = arrivals.in_inbox(source.name)
         try:
             present = matching(root, source)
@@ -47,22 +47,25 @@ def scan(site: Site, store: RawStore, source: Source) -> list[Delivery]:
             paths = list(stamps)
             for start in range(0, len(paths), _FILES_PER_LOAD):
                 batch = {path: stamps[path] for path in paths[start : start + _FILES_PER_LOAD]}
-                deliveries += _load(site, store, source, origin, batch)
+                deliveries += _load(context, store, source, origin, batch)
         return deliveries
 
 
-def poll(site: Site, store: RawStore, source: Source) -> list[Delivery]:
+def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:
     """Pull from a database: an `append` each time, and a `snapshot` once in each period, or day."""
     assert source.database
     grain = Grain.DAY if source.table.grain is Grain.NONE else source.table.grain
-    period, arrivals = Period.holding(to_local(utc_now(), site.project.zone), grain), site.ledger.arrivals
+    period, arrivals = (
+        Period.holding(to_local(utc_now(), context.project.zone), grain),
+        context.ledger.arrivals,
+    )
     pulled = Arrival(source.file, f"{period.key} {source.code}")
-    with site.ledger.leases.hold(f"inbox:{source.name}"):
+    with context.ledger.leases.hold(f"inbox:{source.name}"):
         known = arrivals.in_inbox(source.name)
         if source.database.mode == "snapshot" and known.get(source.file) == pulled:
             return []
         try:
-            deliveries = load_database(site, store, source, Options(), lambda *_: None)
+            deliveries = load_database(context, store, source, Options(), lambda *_: None)
             raise_all([each.error for each in deliveries if each.error])
         except HoneyhouseError as error:
             # Kept as a refused file is, so that it is an incident until a pull succeeds.
@@ -72,9 +75,11 @@ def poll(site: Site, store: RawStore, source: Source) -> list[Delivery]:
         return [each for each in deliveries if not each.known_as]
 
 
-def _load(site: Site, store: RawStore, source: Source, origin: str, stamps: dict[str, str]) -> list[Delivery]:
+def _load(
+    context: RunContext, store: RawStore, source: Source, origin: str, stamps: dict[str, str]
+) -> list[Delivery]:
     paths = list(filter(os.path.exists, stamps))
-    deliveries = load(site, store, source, paths, Options(origin=origin), lambda *_: None) if paths else []
+    deliveries = load(context, store, source, paths, Options(origin=origin), lambda *_: None) if paths else []
     if any(each.error for each in deliveries):
         # A gzip file that is still being copied looks damaged. It is left for the next scan.
         time.sleep(_SETTLE_SECONDS)
@@ -85,7 +90,7 @@ def _load(site: Site, store: RawStore, source: Source, origin: str, stamps: dict
         else Arrival(each.path, stamps[each.path])
         for each in deliveries
     ]
-    site.ledger.arrivals.save(source.name, seen)
+    context.ledger.arrivals.save(source.name, seen)
     return deliveries
 
 

@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
 from honeyhouse.ingest import identity
-from honeyhouse.ingest.change import Change
+from honeyhouse.ingest.change import SourceChange
 from honeyhouse.ingest.parsing import Count, Parser
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, RawStore
 from honeyhouse.periods import Grain, Period, parse_period, to_local, utc_now
 from honeyhouse.project.files import files_in
 from honeyhouse.project.nodes import Source
-from honeyhouse.runner.step import Site
 from honeyhouse.state.files import RawFile
 
 _NAMES_KEPT = 20
@@ -65,7 +65,7 @@ def expand(paths: Iterable[str]) -> Iterator[str]:
 
 
 def load(
-    site: Site,
+    context: RunContext,
     store: RawStore,
     source: Source,
     paths: list[str],
@@ -87,20 +87,26 @@ def load(
             delivery.key = store.spool(source.name, delivery.path)
         except LoadError as error:
             delivery.error = error.at(delivery.path)
-    change_files(site, store, source, _Load(site, store, source, deliveries, options, on_progress).decide)
+    change_files(
+        context, store, source, _Load(context, store, source, deliveries, options, on_progress).decide
+    )
     return deliveries
 
 
 def load_database(
-    site: Site, store: RawStore, source: Source, options: Options, on_progress: Callable[[int, int], None]
+    context: RunContext,
+    store: RawStore,
+    source: Source,
+    options: Options,
+    on_progress: Callable[[int, int], None],
 ) -> list[Delivery]:
     """Load what is new in a source's database. Rows with no time are of --date, or else of today."""
     from honeyhouse.ingest.pull import pull
 
-    version, loaded = source.database, site.ledger.files.of(source.name).values()
+    version, loaded = source.database, context.ledger.files.of(source.name).values()
     assert version
     if source.table.grain is not Grain.NONE and not any(field.type == "time" for field in version.ref):
-        today = Period.holding(to_local(utc_now(), site.project.zone), source.table.grain)
+        today = Period.holding(to_local(utc_now(), context.project.zone), source.table.grain)
         options = replace(options, date=options.date or today, only_its_date=True)
     if version.mode == "snapshot":
         options = replace(options, replace=True)
@@ -108,34 +114,34 @@ def load_database(
         options = replace(options, only_its_date=False)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            path = pull(version, site.project.settings, () if options.replace else loaded, Path(folder))
+            path = pull(version, context.project.settings, () if options.replace else loaded, Path(folder))
         except HoneyhouseError as error:
             raise error.at(source.file) from None
-        return load(site, store, source, [str(path)], options, on_progress) if path else []
+        return load(context, store, source, [str(path)], options, on_progress) if path else []
 
 
 @dataclass
 class _Load:
-    site: Site
+    context: RunContext
     store: RawStore
     source: Source
     deliveries: list[Delivery]
     options: Options
     on_progress: Callable[[int, int], None]
 
-    def decide(self, before: dict[int, RawFile]) -> Change | None:
+    def decide(self, before: dict[int, RawFile]) -> SourceChange | None:
         """All files are parsed together. If one is refused, the rest are parsed again without it."""
         while True:
             after, brought = self._merge(before)
             if after == before or (self.options.replace and any(each.error for each in self.deliveries)):
                 return None
-            change = Change(self.site, self._parser(after, brought), before, after)
+            change = SourceChange(self.context, self._parser(after, brought), before, after)
             change.parse_new()
             for id_, count in change.counts.items():
                 self._judge(brought[id_], change.after[id_], before.get(id_), count)
             if not any(each.error for each in brought.values()):
                 return change
-            self.site.engine.discard()
+            self.context.engine.discard()
 
     def _parser(self, after: Mapping[int, RawFile], brought: Iterable[int]) -> Parser:
         done, total = 0, sum(after[id_].length for id_ in brought)
@@ -144,7 +150,7 @@ class _Load:
             nonlocal done
             self.on_progress(done := min(done + more, total), total)
 
-        return Parser(self.source, self.site.engine, self.store.open, on_bytes)
+        return Parser(self.source, self.context.engine, self.store.open, on_bytes)
 
     def _merge(self, before: dict[int, RawFile]) -> tuple[dict[int, RawFile], dict[int, Delivery]]:
         """The files as they will be, and for each that is new or longer, the delivery behind it."""
@@ -156,7 +162,7 @@ class _Load:
         }
         brought: dict[int, Delivery] = {}
         for delivery in (each for each in self.deliveries if not each.error):
-            known = identity.kin(after.values(), self.options.origin, self._date(delivery))
+            known = identity.comparable_files(after.values(), self.options.origin, self._date(delivery))
             try:
                 content = identity.measure_against(self.store, delivery.key, known)
             except LoadError as error:
@@ -189,7 +195,7 @@ class _Load:
     def _identical(self, files: Mapping[int, RawFile], new: RawFile) -> RawFile | None:
         same = (
             each
-            for each in identity.kin(files.values(), new.origin, new.date)
+            for each in identity.comparable_files(files.values(), new.origin, new.date)
             if each.stages[-1] == new.stages[-1]
         )
         return next((each for each in same if not (each.skip or new.skip)), None)

@@ -15,10 +15,10 @@ from honeyhouse.descriptors.records import NO_DATE, RECORDS, Layout
 from honeyhouse.engines.protocol import Engine, Parsed
 from honeyhouse.hiveql import arrow, quoting
 from honeyhouse.hiveql.bind import bind_sql
-from honeyhouse.hiveql.expressions import Catalog
+from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.ingest import lines
-from honeyhouse.ingest.reader import Reader
+from honeyhouse.ingest.reader import RecordReader
 from honeyhouse.periods import from_key, to_local
 from honeyhouse.project.nodes import Source
 from honeyhouse.state.files import RawFile
@@ -84,7 +84,7 @@ class Parser:
     def layout_of(self, file: RawFile) -> Layout:
         with self.open(file.stored_as, file.length) as stream:
             first = next(lines.blocks(stream, self.source.descriptor.encoding), None)
-            return Reader(self.source.descriptor).arrangement_of(first).layout if first else ()
+            return RecordReader(self.source.descriptor).arrangement_of(first).layout if first else ()
 
     def whole(self, file: RawFile) -> Span:
         """All that a file gives."""
@@ -100,7 +100,7 @@ class Parser:
             count.rows_in[tally.partition] = count.rows_in.get(tally.partition, 0) + tally.rows
             count.latest = max(filter(None, [count.latest, tally.latest]), default=None)
         if parsed.rejects:
-            summary = bind_sql(_REJECT_SUMMARY, Catalog({"rejects": parsed.rejects.table}))
+            summary = bind_sql(_REJECT_SUMMARY, SqlCatalog({"rejects": parsed.rejects.table}))
             for row in self.engine.query(summary).read_all().to_pylist():
                 count = counts[row["file_id"]]
                 count.rejects, count.needs_date = row["total"], bool(row["undated"])
@@ -111,7 +111,7 @@ class Parser:
         self, spans: Sequence[Span], counts: dict[int, Count]
     ) -> Iterator[tuple[Query, pa.RecordBatch]]:
         for file, after, until in spans:
-            reader, done = Reader(self.source.descriptor, after, until), 0
+            reader, done = RecordReader(self.source.descriptor, after, until), 0
             constants = {
                 "file_id": file.id,
                 "file": file.name,

@@ -17,8 +17,8 @@ from honeyhouse.descriptors.model import Field, Version
 from honeyhouse.descriptors.times import patterns_of
 from honeyhouse.errors import LoadError, ProjectError, suggest
 from honeyhouse.hiveql import plain
-from honeyhouse.project.settings import Settings, expand
 from honeyhouse.publish.dialects import quote
+from honeyhouse.settings import Settings, expand
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import RawFile
 

@@ -42,7 +42,7 @@ class _Record(NamedTuple):
 
 
 @dataclass
-class Reader:
+class RecordReader:
     """Reads the records of a file that end after line `after`, and start by line `until`.
 
     Afterwards, `first` is the line on which the first of them starts, `skipped` counts the blank,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 
-from honeyhouse.ingest.change import Change
+from honeyhouse.building.step import Built, Product, RunContext, execute
+from honeyhouse.ingest.change import SourceChange
 from honeyhouse.ingest.parsing import Parser
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import ALWAYS
 from honeyhouse.project.nodes import Source
-from honeyhouse.runner.step import Built, Product, Site, execute
 from honeyhouse.state.files import RawFile
 from honeyhouse.state.records import StepRecord
 
@@ -24,22 +24,29 @@ def too_many_rejects(source: Source, file: RawFile) -> bool:
 
 
 def refresh(
-    site: Site, store: RawStore, source: Source, on_built: Callable[[Built], None], *, force: bool = False
+    context: RunContext,
+    store: RawStore,
+    source: Source,
+    on_built: Callable[[Built], None],
+    *,
+    force: bool = False,
 ) -> None:
     """Finish a load that was cut short, and parse again what an older descriptor parsed."""
 
     def produce(previous: StepRecord) -> Product | None:
         if not (force or previous.is_behind(source.code)):
             return None
-        files, stored = site.ledger.files.of(source.name), site.ledger.table(source.name)
+        files, stored = context.ledger.files.of(source.name), context.ledger.table(source.name)
         suspect = set(previous.intent.partitions.get(source.name, ())) if previous.intent else set()
         codes = {previous.code, previous.intent.code if previous.intent else previous.code}
         everything = force or codes != {source.code}
         if everything:
             log.info("Parsing the raw files of %s again.", source.name)
             suspect.update(stored.partitions if stored else ())
-        parser = Parser(source, site.engine, store.open)
-        change = Change(site, parser, {} if everything else files, dict(files), suspect, all_rejects=True)
+        parser = Parser(source, context.engine, store.open)
+        change = SourceChange(
+            context, parser, {} if everything else files, dict(files), suspect, all_rejects=True
+        )
         change.parse_new()
         for file in (
             change.after[id_] for id_ in change.counts if too_many_rejects(source, change.after[id_])
@@ -55,11 +62,14 @@ def refresh(
             )
         return change.product(files)
 
-    execute(site, source, ALWAYS, produce, on_built)
+    execute(context, source, ALWAYS, produce, on_built)
 
 
 def change_files(
-    site: Site, store: RawStore, source: Source, decide: Callable[[dict[int, RawFile]], Change | None]
+    context: RunContext,
+    store: RawStore,
+    source: Source,
+    decide: Callable[[dict[int, RawFile]], SourceChange | None],
 ) -> None:
     """Take the source's step. `decide` sees the registered files under the lease, and parses what is new."""
     obsolete: set[str] = set()
@@ -69,7 +79,7 @@ def change_files(
         nonlocal decided
         if previous.is_behind(source.code):
             return None
-        decided, files = True, site.ledger.files.of(source.name)
+        decided, files = True, context.ledger.files.of(source.name)
         if (change := decide(files)) is None:
             return None
         product = change.product(files)
@@ -80,9 +90,9 @@ def change_files(
         return product
 
     while True:
-        execute(site, source, ALWAYS, produce)
+        execute(context, source, ALWAYS, produce)
         if decided:
             break
-        refresh(site, store, source, lambda _: None)
+        refresh(context, store, source, lambda _: None)
     for key in obsolete:
         store.remove(key)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from honeyhouse.building.step import RunContext
 from honeyhouse.errors import LoadError, suggest
 from honeyhouse.ingest import identity
-from honeyhouse.ingest.change import Change
+from honeyhouse.ingest.change import SourceChange
 from honeyhouse.ingest.parsing import Parser
 from honeyhouse.ingest.refresh import change_files
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Period
 from honeyhouse.project.nodes import Source
-from honeyhouse.runner.step import Site
 from honeyhouse.state.files import RawFile
 
 
 def unload(
-    site: Site,
+    context: RunContext,
     store: RawStore,
     source: Source,
     path: str,
@@ -37,17 +37,17 @@ def unload(
         return _find(store, source, path, known)
 
     if dry_run:
-        return find(site.ledger.files.of(source.name))
+        return find(context.ledger.files.of(source.name))
     found: list[RawFile] = []
 
-    def decide(before: dict[int, RawFile]) -> Change:
+    def decide(before: dict[int, RawFile]) -> SourceChange:
         found.append(find(before))
         after = identity.with_skips({id_: file for id_, file in before.items() if id_ != found[0].id})
-        change = Change(site, Parser(source, site.engine, store.open), before, after)
+        change = SourceChange(context, Parser(source, context.engine, store.open), before, after)
         change.parse_new()
         return change
 
-    change_files(site, store, source, decide)
+    change_files(context, store, source, decide)
     return found[0]
 
 

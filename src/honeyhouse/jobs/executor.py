@@ -24,14 +24,14 @@ from honeyhouse.hiveql import syntax
 from honeyhouse.jobs.results import to_chunks
 from honeyhouse.jobs.submitted import parse_query
 from honeyhouse.jobs.templates import read_template
-from honeyhouse.state.jobs import Request
+from honeyhouse.state.jobs import JobRequest
 from honeyhouse.workspace import Workspace
 
 # How long the engine has to cancel a statement, once the worker has let go of this process.
 CANCEL_SECONDS = 10
 
 
-class Outcome(NamedTuple):
+class JobOutcome(NamedTuple):
     """What follows a job's chunks: the result's columns, or else an error."""
 
     columns: list[dict[str, str]] | None = None
@@ -61,7 +61,7 @@ def _end_with_worker(workspace: Workspace) -> None:
     os._exit(1)
 
 
-def _answer(workspace: Workspace, request: Request, pipe: Connection) -> Outcome:
+def _answer(workspace: Workspace, request: JobRequest, pipe: Connection) -> JobOutcome:
     from honeyhouse.hiveql.arrow import from_arrow
 
     file = None
@@ -81,19 +81,19 @@ def _answer(workspace: Workspace, request: Request, pipe: Connection) -> Outcome
                     pipe.send(chunk)
         finally:
             workspace.engine.discard()
-        return Outcome([{"name": each.name, "type": str(from_arrow(each.type))} for each in reader.schema])
+        return JobOutcome([{"name": each.name, "type": str(from_arrow(each.type))} for each in reader.schema])
     except HoneyhouseError as error:
         placed = error.at(file) if isinstance(error, ProjectError) else error
-        return Outcome(error=str(placed), is_transient=isinstance(error, TransientError))
+        return JobOutcome(error=str(placed), is_transient=isinstance(error, TransientError))
     except RecursionError:
-        return Outcome(error="the SQL is nested too deeply.")
+        return JobOutcome(error="the SQL is nested too deeply.")
     except MemoryError:
-        return Outcome(error="the query ran out of memory.")
+        return JobOutcome(error="the query ran out of memory.")
     except ConnectionError:
         raise
     except Exception as error:
         traceback.print_exc()
-        return Outcome(
+        return JobOutcome(
             error=f"Honeyhouse itself failed: {type(error).__name__}. The worker's log says where."
         )
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self
 import pydantic
 from sqlglot import exp
 
-from honeyhouse.documents import Model
+from honeyhouse.config import Model
 from honeyhouse.errors import SqlError, UsageError
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.syntax import Syntax

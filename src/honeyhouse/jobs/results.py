@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from honeyhouse.errors import EngineError, HoneyhouseError
 from honeyhouse.hiveql import plain, syntax
 from honeyhouse.hiveql.tables import Column
-from honeyhouse.project.settings import JobLimits
+from honeyhouse.settings import JobLimits
 from honeyhouse.state.jobs import Chunk, Job, Jobs
 
 if TYPE_CHECKING:

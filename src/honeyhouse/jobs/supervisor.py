@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from honeyhouse.jobs.executor import CANCEL_SECONDS, Outcome
-from honeyhouse.state.jobs import Chunk, Request
+from honeyhouse.jobs.executor import CANCEL_SECONDS, JobOutcome
+from honeyhouse.state.jobs import Chunk, JobRequest
 from honeyhouse.workspace import Workspace
 
 _LOOK_SECONDS = 0.05
@@ -45,7 +45,9 @@ class Supervisor:
             ours.send(self._project)
         return self._child
 
-    def run(self, request: Request, is_wanted: Callable[[], bool]) -> tuple[Outcome, list[Chunk]] | None:
+    def run(
+        self, request: JobRequest, is_wanted: Callable[[], bool]
+    ) -> tuple[JobOutcome, list[Chunk]] | None:
         """None if it stopped being wanted."""
         limits, chunks = self._limits, list[Chunk]()
         process, pipe = self.start()
@@ -54,7 +56,7 @@ class Supervisor:
             pipe.send(request)
             while is_wanted():
                 if pipe.poll(_LOOK_SECONDS):
-                    if isinstance(message := pipe.recv(), Outcome):
+                    if isinstance(message := pipe.recv(), JobOutcome):
                         # What a large query has left behind must not count against the next.
                         if _megabytes(process) > (limits.max_memory_mb + 256) / 2:
                             self.close()
@@ -73,9 +75,9 @@ class Supervisor:
         self.close()
         return None
 
-    def _failed(self, error: str, *, is_transient: bool = False) -> tuple[Outcome, list[Chunk]]:
+    def _failed(self, error: str, *, is_transient: bool = False) -> tuple[JobOutcome, list[Chunk]]:
         self.close()
-        return Outcome(error=error, is_transient=is_transient), []
+        return JobOutcome(error=error, is_transient=is_transient), []
 
     def close(self) -> None:
         """The process has some seconds to cancel its statement, which on a cluster would run on."""

@@ -13,8 +13,8 @@ import pydantic
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from honeyhouse import documents
-from honeyhouse.documents import Form
+from honeyhouse import config
+from honeyhouse.config import Form
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, each_of, suggest
 from honeyhouse.hiveql import syntax
@@ -25,7 +25,7 @@ from honeyhouse.jobs.submitted import parse_query
 from honeyhouse.periods import ALWAYS
 from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.nodes import Broken, Project
-from honeyhouse.runner import functions
+from honeyhouse.querying import python_functions
 
 FOLDER = "jobs"
 _HEADER = re.compile(r"/\*\s*job(?=\s)(.*?)\*/", re.DOTALL | re.IGNORECASE)
@@ -33,7 +33,7 @@ _HEADER = re.compile(r"/\*\s*job(?=\s)(.*?)\*/", re.DOTALL | re.IGNORECASE)
 _MARK = "hh_"
 
 
-class Header(Form):
+class TemplateHeader(Form):
     description: str = ""
     params: dict[Annotated[str, pydantic.Field(pattern=r"^[A-Za-z_]\w*$")], Parameter] = pydantic.Field(
         default_factory=dict
@@ -43,7 +43,7 @@ class Header(Form):
 @dataclass(frozen=True)
 class Template:
     file: str
-    header: Header
+    header: TemplateHeader
     sql: str
 
     def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,11 +100,11 @@ def read_template(root: Path, name: str) -> Template:
     file, *others = (path.relative_to(root).as_posix() for path in paths)
     if others:
         raise ProjectError(f"{others[0]} has the same name", file=file, remedy="Rename one.")
-    text = documents.read_text(paths[0], file)
+    text = config.read_text(paths[0], file)
     found = _HEADER.search(text)
     yaml = "\n" * text.count("\n", 0, found.start(1)) + found[1] if found else ""
     return Template(
-        file, documents.validate(Header, documents.parse_yaml(yaml, file, as_text=True), yaml, file), text
+        file, config.validate(TemplateHeader, config.parse_yaml(yaml, file, as_text=True), yaml, file), text
     )
 
 
@@ -125,7 +125,7 @@ def check_templates(project: Project, engine: Engine) -> Iterator[HoneyhouseErro
             template, library = read_template(project.root, name), project.library.branch()
             query = template.query({key: each.example for key, each in template.header.params.items()})
             if not any(isinstance(project.writers.get(each), Broken) for each in library.inputs_of(query)):
-                functions.validate(engine, library.bind(query, Slots()), ALWAYS)
+                python_functions.validate(engine, library.bind(query, Slots()), ALWAYS)
         except HoneyhouseError as error:
             file = paths[0].relative_to(project.root).as_posix()
             yield from (each.at(file) for each in each_of(error))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.errors import ProjectError, SqlError, suggest
 from honeyhouse.hiveql import windows
 from honeyhouse.hiveql.slots import Slots
@@ -25,7 +25,7 @@ from honeyhouse.scripts.survey import Survey
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class BindContext:
     """What a draft is bound in. `declared` has the tables that scripts create and do not fill, and
     `owned` those that are this draft's to write.
     """
@@ -69,7 +69,7 @@ def _as_of_its_period(read: Read, library: Library) -> Read:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft(ABC):
+class ParsedTask(ABC):
     name: str
     file: str
     header: Header
@@ -78,7 +78,7 @@ class Draft(ABC):
     fingerprint: str
 
     @abstractmethod
-    def bind(self, around: Surroundings) -> Task: ...
+    def bind(self, context: BindContext) -> Task: ...
 
     @property
     def own_names(self) -> set[str]:
@@ -90,7 +90,7 @@ class Draft(ABC):
         return self.survey.wants | {name.lower() for name in self.header.depends_on}
 
     def header_error(self, cause: str, *path: str, remedy: str | None = None) -> ProjectError:
-        line = documents.locate(self.header_yaml, path) if self.header_yaml else None
+        line = config.locate(self.header_yaml, path) if self.header_yaml else None
         return ProjectError(cause, file=self.file, line=line, remedy=remedy)
 
     def grain(self, used: set[str]) -> Grain:
@@ -119,21 +119,21 @@ class Draft(ABC):
 
     def node_fields(
         self,
-        around: Surroundings,
+        context: BindContext,
         grain: Grain,
         outputs: Sequence[Table],
         reads: Sequence[Read],
         checks: tuple[Check, ...],
     ) -> dict[str, Any]:
         """What every kind of task has."""
-        header, tables = self.header, around.library.tables
+        header, tables = self.header, context.library.tables
         for name in header.depends_on:
             if name.lower() not in tables:
                 raise self.header_error(
                     f'there is no table "{name}"', "depends_on", remedy=suggest(name, tables)
                 )
         if grain is not Grain.NONE:
-            reads = [_as_of_its_period(read, around.library) for read in reads]
+            reads = [_as_of_its_period(read, context.library) for read in reads]
         self._check_column_names([table for table in outputs if not table.is_internal])
         columns = (f"{column.name} {column.type}" for table in outputs for column in table.columns)
         labels = (f"{label} {check.fatal}" for check in checks for label in check.labels)
@@ -144,7 +144,7 @@ class Draft(ABC):
             "outputs": tuple(outputs),
             "reads": (*reads, *(windows.same_period(tables[name.lower()]) for name in header.depends_on)),
             "code": code_hash(
-                self.fingerprint, grain, around.timezone, *sorted(around.library.used), *columns, *labels
+                self.fingerprint, grain, context.timezone, *sorted(context.library.used), *columns, *labels
             ),
             "description": header.description.strip(),
             "column_descriptions": {name.lower(): text for name, text in header.columns.items()},

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import pydantic
 
-from honeyhouse import documents
-from honeyhouse.documents import Duration, Form, OneOrMore, Variables
+from honeyhouse import config
+from honeyhouse.config import Duration, Form, OneOrMore, Variables
 from honeyhouse.periods import Grain
 
 DEFAULTS_FILE = "_defaults.yaml"
@@ -81,7 +81,7 @@ class Header(Form):
 
 
 def read_header(yaml: str, file: str) -> Header:
-    return documents.validate(Header, documents.parse_yaml(yaml, file), yaml, file)
+    return config.validate(Header, config.parse_yaml(yaml, file), yaml, file)
 
 
 def read_defaults(root: Path, folder: Path, outer: Header) -> Header:
@@ -89,7 +89,7 @@ def read_defaults(root: Path, folder: Path, outer: Header) -> Header:
     if not (path := folder / DEFAULTS_FILE).is_file():
         return outer
     file = path.relative_to(root).as_posix()
-    return read_header(documents.read_text(path, file), file).with_defaults(outer)
+    return read_header(config.read_text(path, file), file).with_defaults(outer)
 
 
 def split_header(text: str) -> tuple[str, str]:

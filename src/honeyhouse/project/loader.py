@@ -11,17 +11,17 @@ from typing import Any
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
 from honeyhouse.hiveql.tables import INTERNAL, Table
 from honeyhouse.project.cache import cached
-from honeyhouse.project.drafts import Draft, Surroundings
+from honeyhouse.project.drafts import BindContext, ParsedTask
 from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.header import Header, read_defaults
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Broken, Node, Project, Task
 from honeyhouse.project.outside import Describe, read_outside
 from honeyhouse.project.python_tasks import draft_python
-from honeyhouse.project.settings import FILE, Settings
 from honeyhouse.project.sources import read_source
 from honeyhouse.project.sql_files import draft_sql
 from honeyhouse.scripts.library import Library
+from honeyhouse.settings import FILE, Settings
 
 
 def load_project(
@@ -77,7 +77,7 @@ class _Loader:
         self.root, self.settings, self.variables = root, settings, variables
         self.nodes: dict[str, Node] = {}
         self.library = Library()
-        self._drafts: dict[str, Draft] = {}
+        self._drafts: dict[str, ParsedTask] = {}
         self._files: dict[str, str] = {}  # by the node's name
         self._makers: dict[str, str] = {}  # the node behind each table's and view's name
         self._published: dict[str, str] = {}
@@ -188,7 +188,7 @@ class _Loader:
             try:
                 self._add(
                     draft.bind(
-                        Surroundings(
+                        BindContext(
                             library, self.settings.timezone, declared, frozenset(owned | draft.survey.fills)
                         )
                     )

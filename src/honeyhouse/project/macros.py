@@ -10,7 +10,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
 
-from honeyhouse import authoring, documents
+from honeyhouse import authoring, config
 from honeyhouse.errors import HoneyhouseError, ProjectError
 from honeyhouse.hiveql import functions, syntax, template, types
 from honeyhouse.hiveql.slots import Slots
@@ -64,7 +64,7 @@ def read_macros(
 
 
 def _sql(path: Path, file: str, variables: dict[str, Any]) -> Iterator[tuple[Macro, int]]:
-    rendered = template.plain(documents.read_text(path, file))
+    rendered = template.plain(config.read_text(path, file))
     for each in read_statements(rendered, variables)[0]:
         if not isinstance(each, CreateMacro):
             raise ProjectError("a file in macros/ holds only CREATE TEMPORARY MACRO", line=each.line)

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, install
 from honeyhouse.project.nodes import code_hash
 
@@ -49,7 +49,7 @@ def declared_in(root: Path, file: str, attribute: str) -> dict[str, Callable[...
     """The functions of a file that bear a decorator's attribute, by their names in lower case."""
     path = root / file
     with blamed(path, file):
-        module = _module(path, documents.read_text(path, file), file_code(root, file))
+        module = _module(path, config.read_text(path, file), file_code(root, file))
     functions = (
         each for each in vars(module).values() if getattr(each, "__module__", None) == module.__name__
     )
@@ -69,7 +69,7 @@ def file_code(root: Path, file: str) -> str:
     """A hash of a file's code, less comments and layout, and of the files beside it that it names."""
     path = root / file
     with blamed(path, file):
-        parsed = ast.parse(documents.read_text(path, file), path)
+        parsed = ast.parse(config.read_text(path, file), path)
     texts = {
         node.value
         for node in ast.walk(parsed)

@@ -19,10 +19,10 @@ from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain
 from honeyhouse.project.header import Header
-from honeyhouse.project.settings import Settings
 from honeyhouse.scripts.library import Library
-from honeyhouse.scripts.outputs import Output
+from honeyhouse.scripts.outputs import ScriptOutput
 from honeyhouse.scripts.program import Program
+from honeyhouse.settings import Settings
 
 
 def code_hash(*parts: object) -> str:
@@ -127,8 +127,8 @@ class ScriptTask(Task):
     """`kept` are the tables that it leaves, and `checked` the one to which its checks apply."""
 
     program: Program
-    kept: tuple[Output, ...]
-    checked: Output | None
+    kept: tuple[ScriptOutput, ...]
+    checked: ScriptOutput | None
     rendered: Rendered
 
     @property

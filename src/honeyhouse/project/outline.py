@@ -14,7 +14,7 @@ from typing import NamedTuple
 from honeyhouse.project.cache import cached
 
 
-class Entry(NamedTuple):
+class NodeOutline(NamedTuple):
     """A node. A source has no `schedule`. `error` says why the node cannot run."""
 
     name: str
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 class Outline(NamedTuple):
     timezone: str
     notifies: bool
-    entries: list[Entry]
+    entries: list[NodeOutline]
 
 
 def read_outline(root: Path, cache: Path) -> Outline:

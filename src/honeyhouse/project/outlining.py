@@ -6,14 +6,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import Grain
 from honeyhouse.project.header import Header, read_defaults, read_header, split_header
 from honeyhouse.project.loader import load_project
 from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
-from honeyhouse.project.outline import Entry, Outline
-from honeyhouse.project.settings import FILE, read_settings
+from honeyhouse.project.outline import NodeOutline, Outline
+from honeyhouse.settings import FILE, read_settings
 
 
 def make_outline(root: Path) -> Outline:
@@ -23,9 +23,9 @@ def make_outline(root: Path) -> Outline:
     return Outline(settings.timezone, notifies, [_entry(project, node) for node in project.nodes.values()])
 
 
-def _entry(project: Project, node: Node) -> Entry:
+def _entry(project: Project, node: Node) -> NodeOutline:
     parents, outputs = [each.name for each in project.parents(node)], [table.name for table in node.tables]
-    entry = Entry(
+    entry = NodeOutline(
         node.name,
         node.file,
         node.folder,
@@ -73,7 +73,7 @@ def _salvage(project: Project, file: str) -> tuple[Header, Grain]:
         with suppress(HoneyhouseError):
             header = read_defaults(project.root, project.root / folder, header)
     with suppress(HoneyhouseError):
-        yaml, sql = split_header(documents.read_text(project.root / file, file))
+        yaml, sql = split_header(config.read_text(project.root / file, file))
         header = read_header(yaml, file).with_defaults(header)
     is_hourly = re.search(r"\{\{[^}]*\bhr\b", f"{sql} {header.vars}")
     return header, header.every or (Grain.HOUR if is_hourly else Grain.DAY)

@@ -10,7 +10,7 @@ from honeyhouse.hiveql import datepatterns, syntax
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.types import STRING
 from honeyhouse.project.nodes import Node
-from honeyhouse.project.settings import FILE, OutsideTable
+from honeyhouse.settings import FILE, OutsideTable
 
 # A table's columns and partition columns as its server has them, if it has the table.
 Describe = Callable[[str], Table | None]

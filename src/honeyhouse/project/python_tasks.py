@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from honeyhouse import authoring, documents
+from honeyhouse import authoring, config
 from honeyhouse.errors import ProjectError, SqlError
 from honeyhouse.hiveql import syntax, template
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.project import modules
-from honeyhouse.project.drafts import Draft, Surroundings, reads_of
+from honeyhouse.project.drafts import BindContext, ParsedTask, reads_of
 from honeyhouse.project.files import task_name
 from honeyhouse.project.header import Header
 from honeyhouse.project.nodes import PythonTask, code_hash
@@ -26,16 +26,16 @@ _EXTRAS = ("var", "ds", "hr")
 
 
 @dataclass(frozen=True, kw_only=True)
-class PythonDraft(Draft):
+class ParsedPython(ParsedTask):
     line: int
     inputs: Mapping[str, tuple[Ask, Rendered]]
     columns: tuple[Column, ...]
     extras: frozenset[str]
     variables: Mapping[str, Any]
 
-    def bind(self, around: Surroundings) -> PythonTask:
+    def bind(self, context: BindContext) -> PythonTask:
         used = {base for _, rendered in self.inputs.values() for base in rendered.bases()}
-        grain, library = self.grain(used | (self.extras - {"var"})), around.library
+        grain, library = self.grain(used | (self.extras - {"var"})), context.library
         table = library.tables[self.name] = Table.by_period(self.name, self.columns, grain)
         if len({column.name for column in table.all_columns}) < len(table.all_columns):
             raise ProjectError("two columns have one name; ds and hr are added for you", line=self.line)
@@ -49,7 +49,7 @@ class PythonDraft(Draft):
             Table(self.name, self.columns), [column.name for column in table.partition_by], library
         )
         return PythonTask(
-            **self.node_fields(around, grain, [table], reads_of(queries, library), checks),
+            **self.node_fields(context, grain, [table], reads_of(queries, library), checks),
             given=queries,
             extras=self.extras,
             variables=self.variables,
@@ -62,7 +62,7 @@ def _in_input(name: str, error: SqlError, line: int) -> SqlError:
 
 def draft_python(
     root: Path, file: str, defaults: Header, overrides: Mapping[str, Any], library: Library
-) -> PythonDraft:
+) -> ParsedPython:
     found = list(modules.declared_in(root, file, authoring.TASK).values())
     if len(found) != 1:
         raise ProjectError(
@@ -73,7 +73,7 @@ def draft_python(
     sqls, columns, keys = getattr(body, authoring.TASK)
     line, parameters = inspect.unwrap(body).__code__.co_firstlineno, inspect.signature(body).parameters
     keys = {"description": inspect.getdoc(body) or ""} | keys
-    header = documents.validate(Header, keys, "", file).with_defaults(defaults)
+    header = config.validate(Header, keys, "", file).with_defaults(defaults)
     if wrong := (parameters.keys() - sqls.keys() - set(_EXTRAS)) | (sqls.keys() - parameters.keys()):
         raise ProjectError(f'"{min(wrong)}" must be both an input and a parameter of the function', line=line)
     variables, inputs = {**header.vars, **overrides}, {}
@@ -91,7 +91,7 @@ def draft_python(
     except SqlError as error:
         raise SqlError(error.cause, line=line, remedy=error.remedy) from None
     seen = sorted(variables.items()) if "var" in extras else ()
-    return PythonDraft(
+    return ParsedPython(
         name=name,
         file=file,
         header=header,

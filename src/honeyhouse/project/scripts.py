@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from honeyhouse.errors import ProjectError, SqlError
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.windows import Read
-from honeyhouse.project.drafts import Draft, Surroundings, located, reads_of
+from honeyhouse.project.drafts import BindContext, ParsedTask, located, reads_of
 from honeyhouse.project.nodes import ScriptTask
 from honeyhouse.scripts import statements as s
-from honeyhouse.scripts.outputs import Output, plan_output
+from honeyhouse.scripts.outputs import ScriptOutput, plan_output
 from honeyhouse.scripts.program import STORE, Delete, Program, bind_program
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScriptDraft(Draft):
+class ParsedScript(ParsedTask):
     rendered: Rendered
     statements: tuple[s.Statement, ...]
 
@@ -25,23 +25,23 @@ class ScriptDraft(Draft):
         # A name that holds the period has no meaning outside its file.
         return {name for name in super().own_names if not self.rendered.slots.used_in(name)}
 
-    def bind(self, around: Surroundings) -> ScriptTask:
-        grain, slots, library = self.grain(self.rendered.bases()), self.rendered.slots, around.library
+    def bind(self, context: BindContext) -> ScriptTask:
+        grain, slots, library = self.grain(self.rendered.bases()), self.rendered.slots, context.library
         # CREATE TABLE of a table that another node writes only says what that table is like.
-        theirs = self.survey.declares - around.owned
+        theirs = self.survey.declares - context.owned
         statements = [
             each
             for each in self.statements
             if not (isinstance(each, s.Create) and each.name in theirs and each.name in library.tables)
         ]
         with located(self.file, self.rendered):
-            program = bind_program(statements, library, slots, self.survey.fills, around.declared)
-            self._check_leftovers(program, around)
-        around.declared.update(
+            program = bind_program(statements, library, slots, self.survey.fills, context.declared)
+            self._check_leftovers(program, context)
+        context.declared.update(
             {name: program.left[name] for name in self.survey.declares & program.left.keys()}
         )
         outputs = tuple(
-            plan_output(name, program, grain, slots) for name in program.left if name in around.owned
+            plan_output(name, program, grain, slots) for name in program.left if name in context.owned
         )
         tables = [
             table for each in outputs if not each.is_dated for table in (each.table, each.slices) if table
@@ -51,20 +51,20 @@ class ScriptDraft(Draft):
             (each for each in outputs if each.table.name == self.name), outputs[-1] if outputs else None
         )
         checks = self.checks(checked.table, (), library) if checked else ()
-        reads = list(self._reads(program, outputs, around))
+        reads = list(self._reads(program, outputs, context))
         return ScriptTask(
-            **self.node_fields(around, grain, tables, reads, checks),
+            **self.node_fields(context, grain, tables, reads, checks),
             program=program,
             kept=outputs,
             checked=checked,
             rendered=self.rendered,
         )
 
-    def _check_leftovers(self, program: Program, around: Surroundings) -> None:
+    def _check_leftovers(self, program: Program, context: BindContext) -> None:
         for each in self.statements:
             if (
                 isinstance(each, s.Create)
-                and each.name in program.located & around.owned & self.survey.declares
+                and each.name in program.located & context.owned & self.survey.declares
             ):
                 raise SqlError(
                     f"{each.name} would be read from a LOCATION, which is not supported",
@@ -77,7 +77,7 @@ class ScriptDraft(Draft):
                 and each.query
                 and not each.is_like
                 and self.rendered.bases()
-                and each.name in around.owned
+                and each.name in context.owned
                 and not any(
                     isinstance(other, s.Drop) and other.name == each.name for other in self.statements
                 )
@@ -96,12 +96,14 @@ class ScriptDraft(Draft):
                     f"the view {each.name} outlives the script, so it cannot use the period", line=each.line
                 )
 
-    def _reads(self, program: Program, outputs: tuple[Output, ...], around: Surroundings) -> Iterator[Read]:
+    def _reads(
+        self, program: Program, outputs: tuple[ScriptOutput, ...], context: BindContext
+    ) -> Iterator[Read]:
         """Reads of other nodes' tables, and of what this script's earlier periods wrote."""
         queries = {str(number): put.query for number, put in enumerate(program.puts)}
         history = {each.began_in: each for each in outputs if each.began_in}
-        unfilled = {store.name: name for name, store in program.left.items() if name not in around.owned}
-        for read in reads_of(queries, around.library):
+        unfilled = {store.name: name for name, store in program.left.items() if name not in context.owned}
+        for read in reads_of(queries, context.library):
             store = read.table.name
             if store in unfilled:
                 raise ProjectError(

@@ -11,23 +11,23 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.periods import Grain
-from honeyhouse.project.drafts import Draft, Surroundings, located, reads_of
+from honeyhouse.project.drafts import BindContext, ParsedTask, located, reads_of
 from honeyhouse.project.nodes import Check, SelectTask
 from honeyhouse.scripts.library import Library
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectDraft(Draft):
+class ParsedSelect(ParsedTask):
     rendered: Rendered
     statement: syntax.Syntax
 
-    def bind(self, around: Surroundings) -> SelectTask:
-        grain, library = self.grain(self.rendered.bases()), around.library
+    def bind(self, context: BindContext) -> SelectTask:
+        grain, library = self.grain(self.rendered.bases()), context.library
         with located(self.file, self.rendered):
             query, table = self._bind(library, grain)
         reads, checks = reads_of({"": query}, library), self._checks(query, table, library)
         return SelectTask(
-            **self.node_fields(around, grain, [table], reads, checks), query=query, rendered=self.rendered
+            **self.node_fields(context, grain, [table], reads, checks), query=query, rendered=self.rendered
         )
 
     def _bind(self, library: Library, grain: Grain) -> tuple[Query, Table]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.descriptors.compile import Compiler, VersionError
 from honeyhouse.descriptors.model import Descriptor, read_descriptor
 from honeyhouse.errors import ProjectError, raise_all
@@ -20,7 +20,7 @@ Home = tuple[Path, dict[str, Any]]
 
 
 def read_source(path: Path, file: str, timezone: str, home: Home | None = None) -> Source:
-    return source_from(path.stem.lower(), documents.read_text(path, file), file, timezone, home)
+    return source_from(path.stem.lower(), config.read_text(path, file), file, timezone, home)
 
 
 def _macros(descriptor: Descriptor, home: Home | None) -> dict[str, Macro]:
@@ -43,7 +43,7 @@ def source_from(name: str, text: str, file: str, timezone: str, home: Home | Non
         compiler = Compiler(name, descriptor, timezone, macros)
         outputs = (compiler.table, compiler.rejects)
     except VersionError as error:
-        raise error.at(file, documents.locate(text, ["sources", error.version])) from None
+        raise error.at(file, config.locate(text, ["sources", error.version])) from None
     except ProjectError as error:
         raise error.at(file) from None
     return Source(

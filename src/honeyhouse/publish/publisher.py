@@ -16,7 +16,7 @@ from honeyhouse.hiveql.tables import partition_values
 from honeyhouse.periods import Period, utc_now
 from honeyhouse.project.header import Publish
 from honeyhouse.publish.dialects import Dialect, quote
-from honeyhouse.publish.target import Target
+from honeyhouse.publish.table import PublishedTable
 from honeyhouse.state.database import put
 from honeyhouse.state.leases import Lease
 from honeyhouse.state.ledger import Ledger
@@ -37,7 +37,7 @@ def publish(engine: Engine, ledger: Ledger, table: str, options: Publish, step: 
         with ledger.database.connect() as connection:
             dialect, exists = Dialect.of(connection), sa.inspect(connection).has_table(name)
         try:
-            _Publisher(engine, ledger, lease, dialect, Target(stored, options)).run(step, exists)
+            _Publisher(engine, ledger, lease, dialect, PublishedTable(stored, options)).run(step, exists)
         except EngineError as error:
             raise PublishError(f"publishing {name} failed: {error.cause}", remedy=error.remedy) from error
 
@@ -52,7 +52,7 @@ def unpublish(ledger: Ledger, table: str) -> None:
 
 class _Publisher:
     def __init__(
-        self, engine: Engine, ledger: Ledger, lease: Lease, dialect: Dialect, target: Target
+        self, engine: Engine, ledger: Ledger, lease: Lease, dialect: Dialect, target: PublishedTable
     ) -> None:
         self.engine, self.ledger, self.lease, self.dialect, self.target = (
             engine,

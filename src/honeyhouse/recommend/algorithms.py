@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from honeyhouse import documents
-from honeyhouse.documents import Model
+from honeyhouse import config
+from honeyhouse.config import Model
 from honeyhouse.errors import HoneyhouseError, ProjectError, raise_all, suggest
 from honeyhouse.project import modules
 from honeyhouse.project.files import files_in
@@ -92,8 +92,8 @@ def read_algorithms(root: Path) -> Algorithms:
         raise ProjectError(
             "this file is not read", file=f"{FOLDER}/{misnamed.name}", remedy=f"Name it {FILE}."
         )
-    text = documents.read_text((root if (root / FILE).exists() else reference_project()) / FILE, FILE)
-    written = documents.validate(_File, documents.parse_yaml(text, FILE, as_text=True), text, FILE)
+    text = config.read_text((root if (root / FILE).exists() else reference_project()) / FILE, FILE)
+    written = config.validate(_File, config.parse_yaml(text, FILE, as_text=True), text, FILE)
     errors: list[HoneyhouseError] = []
 
     def find(algorithm: str, kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
@@ -103,7 +103,7 @@ def read_algorithms(root: Path) -> Algorithms:
                 functions = modules.declared_in(root, path.relative_to(root).as_posix(), "__code__")
                 known |= {prefix + each: function for each, function in functions.items()}
         if name not in known:
-            line = documents.locate(text, ["algorithms", algorithm, kind, name])
+            line = config.locate(text, ["algorithms", algorithm, kind, name])
             cause = f'there is no {kind} plugin "{name}"'
             errors.append(ProjectError(cause, file=FILE, line=line, remedy=suggest(name, known)))
         return known.get(name)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from honeyhouse.recommend.profiles import Profile
 from honeyhouse.recommend.protocols import Document, Reader
-from honeyhouse.recommend.store import Draft, Store
+from honeyhouse.recommend.store import Store, Transaction
 
 COUNTS = ("views", "likes", "comments")
 # An index keeps only its best, so that reading one costs the same however many documents there are.
@@ -55,7 +55,7 @@ def postings(page: Mapping[str, Any]) -> list[tuple[str, str, float]]:
 
 
 class StoredCatalog:
-    def __init__(self, push: Push, source: Store | Draft) -> None:
+    def __init__(self, push: Push, source: Store | Transaction) -> None:
         self.push, self._source = push, source
 
     def read(self, kind: str, name: str = "") -> Mapping[str, Any]:

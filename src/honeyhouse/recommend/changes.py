@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from honeyhouse.events.beacon import Event
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, StoredCatalog, counts_of, postings
 from honeyhouse.recommend.profiles import Profile
-from honeyhouse.recommend.store import Draft
+from honeyhouse.recommend.store import Transaction
 
 MAX_SESSION_PAGES = 1000
 _COUNTED_AS = {"view": "views", "like": "likes", "comment": "comments"}
@@ -43,7 +43,7 @@ def engagement_of(event: Event) -> Engagement | None:
 
 
 class Changes(StoredCatalog):
-    def __init__(self, push: Push, draft: Draft) -> None:
+    def __init__(self, push: Push, draft: Transaction) -> None:
         super().__init__(push, draft)
         self._draft = draft
 

@@ -17,7 +17,7 @@ from pydantic_core import from_json
 from honeyhouse.errors import PublishError
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, best_first, postings
 from honeyhouse.recommend.profiles import Profile, Profiles
-from honeyhouse.recommend.store import Draft, Store, require_format
+from honeyhouse.recommend.store import Store, Transaction, require_format
 from honeyhouse.state.database import Database
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.schema import published
@@ -32,7 +32,7 @@ _STAMP = sa.select(published.c.version, published.c.published_at).filter_by(targ
 _log = logging.getLogger(__name__)
 
 
-class Publication:
+class PublishedProfiles:
     """The database is first opened when it is needed, so the recommender can start while it is down."""
 
     def __init__(self, url: str) -> None:
@@ -64,7 +64,7 @@ class Intake:
     """Writes a push under a new name, which nobody reads yet. With no `profiles`, it leaves readers out."""
 
     def __init__(self, store: Store, profiles: Profiles | None, stamp: str) -> None:
-        self._push, self._draft, self._profiles = Push(token_hex(6), stamp), Draft(store), profiles
+        self._push, self._draft, self._profiles = Push(token_hex(6), stamp), Transaction(store), profiles
         self._indexes: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
         self._readers: dict[str, Profile] = {}
         self._readers_added = 0

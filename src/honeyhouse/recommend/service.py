@@ -15,15 +15,15 @@ from honeyhouse.background import repeating
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.events.hourly import HourlyLog, check_origin, folder_of
 from honeyhouse.events.queue import open_queue
-from honeyhouse.project.settings import choose_redis, choose_target, home_of, read_settings
 from honeyhouse.recommend.algorithms import files_stamp, read_algorithms
 from honeyhouse.recommend.answers import IMPRESSIONS, Recommender
 from honeyhouse.recommend.calls import Calls
 from honeyhouse.recommend.frames import ThriftServer
-from honeyhouse.recommend.pushes import TABLE, Publication
+from honeyhouse.recommend.pushes import TABLE, PublishedProfiles
 from honeyhouse.recommend.routes import make_app
 from honeyhouse.recommend.state import State
 from honeyhouse.recommend.store import Store
+from honeyhouse.settings import choose_redis, choose_target, home_of, read_settings
 from honeyhouse.state.tokens import Tokens
 
 _log = logging.getLogger(__name__)
@@ -44,7 +44,10 @@ def recommend(
         state = State(stack.enter_context(closing(Store(folder))), redis)
         impressions = stack.enter_context(closing(HourlyLog(folder_of(root, IMPRESSIONS, origin))))
         queue = stack.enter_context(closing(open_queue(root, settings.collect.filter, redis)))
-        recommender, publication = Recommender(state, algorithms, impressions), Publication(target.database)
+        recommender, publication = (
+            Recommender(state, algorithms, impressions),
+            PublishedProfiles(target.database),
+        )
 
         def reread() -> None:
             nonlocal stamp

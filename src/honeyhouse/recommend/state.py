@@ -24,8 +24,8 @@ from honeyhouse.events.queue import Queue
 from honeyhouse.recommend.catalog import Push, StoredCatalog
 from honeyhouse.recommend.changes import Changes, Engagement, engagement_of
 from honeyhouse.recommend.profiles import EmbeddedProfiles, Profile, Profiles, RedisProfiles
-from honeyhouse.recommend.pushes import BATCH, Intake, Publication, Row, strong_topics
-from honeyhouse.recommend.store import Draft, Store
+from honeyhouse.recommend.pushes import BATCH, Intake, PublishedProfiles, Row, strong_topics
+from honeyhouse.recommend.store import Store, Transaction
 
 REMEMBERED_SECONDS = 7 * 86400
 # Other writers wait while this many events are applied.
@@ -62,7 +62,7 @@ class State:
             self._store.write({"position": position})
 
     def _apply(self, events: Iterable[Engagement]) -> None:
-        changes = Changes(self.catalog.push, draft := Draft(self._store))
+        changes = Changes(self.catalog.push, draft := Transaction(self._store))
         for event in events:
             is_forgotten = event.moment < changes.push.counted_until - REMEMBERED_SECONDS
             if is_forgotten or draft.get(f"event/{event.event_id}"):
@@ -88,7 +88,7 @@ class State:
 
     def _write(self, url: str, part: str, value: dict[str, Any]) -> None:
         with self._writing:
-            changes = Changes(self.catalog.push, draft := Draft(self._store))
+            changes = Changes(self.catalog.push, draft := Transaction(self._store))
             written = draft.get(f"written/{url}") or {}
             if part == "outside":
                 value = written.get(part, {}) | value
@@ -98,7 +98,7 @@ class State:
             if self._written_meanwhile is not None:
                 self._written_meanwhile.add(url)
 
-    def refresh(self, publication: Publication) -> None:
+    def refresh(self, publication: PublishedProfiles) -> None:
         """Take the published profiles, if they are new or Redis has lost them. One thread calls this."""
         push, outage = self.catalog.push, None
         try:
@@ -132,7 +132,7 @@ class State:
 
     def _switch_to(self, push: Push, *, with_events: bool) -> None:
         """Give the push the live changes that it lacks. Writers wait only for the last few."""
-        changes, superseded = Changes(push, draft := Draft(self._store)), set()
+        changes, superseded = Changes(push, draft := Transaction(self._store)), set()
         with self._writing:
             self._written_meanwhile = set()
         for url, written in self._store.under("written/"):
@@ -170,7 +170,7 @@ class State:
         # "0" is the character after "/".
         self._store.delete_between("push/", f"push/{push.name}/")
         self._store.delete_between(f"push/{push.name}0", "push0")
-        draft = Draft(self._store)
+        draft = Transaction(self._store)
         for number, fields in self._store.under("journal/"):
             if Engagement(*fields).moment < push.counted_until:
                 draft.put(f"journal/{number}", None)

@@ -108,7 +108,7 @@ class Store:
             self._db.close()
 
 
-class Draft:
+class Transaction:
     """Changes that can be read back, and are stored together."""
 
     def __init__(self, store: Store) -> None:

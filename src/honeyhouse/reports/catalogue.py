@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
+from honeyhouse.lineage.tables import edges_of
 from honeyhouse.periods import Grain
 from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
-from honeyhouse.reports.model import Panel, Report, ReportFile, Value, label_of
+from honeyhouse.reports.model import Panel, PanelValue, Report, ReportFile, label_of
 from honeyhouse.reports.published import Published
 from honeyhouse.state.ledger import Ledger
-from honeyhouse.verify.lineage import edges_of
 
 _MOST_CHARTS = 6
 # For each number of charts, widths that fill their rows.
@@ -54,7 +54,7 @@ class Definition:
         return list(map(str, self.node.errors)) if isinstance(self.node, Broken) else []
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     """A table in the list of them all."""
 
     name: str
@@ -68,7 +68,7 @@ class Entry(NamedTuple):
     is_broken: bool
 
 
-def entries(project: Project, ledger: Ledger, published: Collection[str]) -> list[Entry]:
+def entries(project: Project, ledger: Ledger, published: Collection[str]) -> list[CatalogueEntry]:
     """The published tables first."""
     sizes, found = ledger.sizes(), []
     for name in table_names(project):
@@ -76,7 +76,9 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
         grain = project.tables[name].grain if name in project.tables else node.grain
         about = name, describe(project, name), node.file.rpartition("/")[0], str(grain)
         found.append(
-            Entry(*about, *sizes.get(name, (0, 0, None)), name in published, isinstance(node, Broken))
+            CatalogueEntry(
+                *about, *sizes.get(name, (0, 0, None)), name in published, isinstance(node, Broken)
+            )
         )
     return sorted(found, key=lambda each: (not each.is_published, each.folder, each.name))
 
@@ -99,7 +101,7 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
     # An outside table's file is warehouse.yaml, which may hold secrets.
     if node.file.startswith(("sql/", "schemas/")):
         with suppress(ProjectError):
-            code = documents.read_text(project.root / node.file, node.file)
+            code = config.read_text(project.root / node.file, node.file)
     columns = (*table.partition_by, *table.columns) if table else ()
     return Definition(
         name,
@@ -133,7 +135,7 @@ def automatic_report(source: Published) -> Report:
                 type="line",
                 table=table.name,
                 by=(source.day_column,),
-                values={label_of(name): Value(value=quoting.name(name))},
+                values={label_of(name): PanelValue(value=quoting.name(name))},
                 width=width,
             )
             for name, width in zip(numbers, _WIDTHS[len(numbers)], strict=True)

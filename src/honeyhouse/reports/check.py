@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from honeyhouse import documents
+from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.project.nodes import Broken, Project, Task
 from honeyhouse.reports.model import Panel, Report, read_reports
@@ -20,7 +20,7 @@ def check_reports(project: Project) -> Iterator[HoneyhouseError]:
         if each.error:
             yield from each_of(each.error)
         for place, error in _faults(project, each.report) if each.report else ():
-            yield error.at(each.file, documents.locate(each.text, place))
+            yield error.at(each.file, config.locate(each.text, place))
 
 
 def _faults(project: Project, report: Report) -> Iterator[tuple[_Place, HoneyhouseError]]:

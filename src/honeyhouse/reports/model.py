@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
-from honeyhouse import documents
-from honeyhouse.documents import Form
+from honeyhouse import config
+from honeyhouse.config import Form
 from honeyhouse.errors import HoneyhouseError, ProjectError
 from honeyhouse.project.files import files_in
 
@@ -41,7 +41,7 @@ def _is_cut_at_a_comma(given: Any) -> bool:
     )
 
 
-class Value(Form):
+class PanelValue(Form):
     value: str
     format: Annotated[Literal["number", "percent", "bytes", "seconds"], _Folded] = "number"
     better: Annotated[Literal["higher", "lower"], _Folded] = "higher"
@@ -71,7 +71,7 @@ class Panel(Form):
     type: Annotated[Literal["number", "line", "bar", "area", "heatmap", "table"], _Folded]
     table: Name
     by: Annotated[tuple[Name, ...], _Split] = ()
-    values: dict[str, Value] = pydantic.Field(default_factory=dict)
+    values: dict[str, PanelValue] = pydantic.Field(default_factory=dict)
     where: str | None = None
     sort: str | None = None
     limit: int | None = pydantic.Field(default=None, ge=1, le=1000)
@@ -83,7 +83,7 @@ class Panel(Form):
     def _common_slips(cls, given: Any) -> Any:
         if _is_cut_at_a_comma(given):
             raise ValueError("between { and }, put quotes around a formula that has a comma")
-        if isinstance(given, dict) and (stray := given.keys() & Value.model_fields.keys() - {"value"}):
+        if isinstance(given, dict) and (stray := given.keys() & PanelValue.model_fields.keys() - {"value"}):
             example = "values: {value: sum(errors) / sum(requests), format: percent}"
             raise ValueError(f'"{min(stray)}" belongs to a value, as in {example}')
         return given
@@ -158,7 +158,7 @@ class ReportFile:
         self.name = slug(path.relative_to(root / FOLDER).with_suffix("").as_posix()) or "report"
         self.text, self.report, self.error = "", None, None
         try:
-            self.text = documents.read_text(path, self.file)
+            self.text = config.read_text(path, self.file)
             self.report = _parse(self.text, self.file)
         except HoneyhouseError as error:
             self.error = error
@@ -170,7 +170,7 @@ class ReportFile:
 
 @lru_cache(maxsize=256)
 def _parse(text: str, file: str) -> Report:
-    return documents.validate(Report, documents.parse_yaml(text, file, as_text=True), text, file)
+    return config.validate(Report, config.parse_yaml(text, file, as_text=True), text, file)
 
 
 def read_reports(root: Path) -> list[ReportFile]:

@@ -15,8 +15,8 @@ from honeyhouse.periods import Grain
 from honeyhouse.project.nodes import Project
 from honeyhouse.reports.model import Panel, Report
 from honeyhouse.reports.published import Part, Publications, Published, count_periods
-from honeyhouse.reports.queries import Field, Order, PanelQuery, typed
-from honeyhouse.reports.selection import Selection, select
+from honeyhouse.reports.queries import PanelColumn, PanelQuery, SortOrder, typed
+from honeyhouse.reports.selection import ReportSelection, select
 from honeyhouse.reports.sums import check_sums
 
 MOST_POINTS = 50_000
@@ -49,9 +49,9 @@ class Shown:
     grain: Grain = Grain.NONE
     freshness: Freshness | None = None
     unfiltered: list[str] = field(default_factory=list)
-    fields: list[Field] = field(default_factory=list)
+    fields: list[PanelColumn] = field(default_factory=list)
     rows: Sequence[Row] = ()
-    order: Order = Order(0)  # noqa: RUF009
+    order: SortOrder = SortOrder(0)  # noqa: RUF009
     offset: int = 0
     total: int = 0
     previous: Any = None
@@ -143,9 +143,9 @@ class Dashboard:
     def _parts(self, source: Published) -> Sequence[Part]:
         return source.within(self.selection.start, self.selection.end)
 
-    def _order(self, query: PanelQuery) -> Order:
+    def _order(self, query: PanelQuery) -> SortOrder:
         asked = self._whole(f"sort.{query.panel.id}")
-        return Order(abs(asked) - 1, asked < 0) if 0 < abs(asked) <= len(query.fields) else query.order
+        return SortOrder(abs(asked) - 1, asked < 0) if 0 < abs(asked) <= len(query.fields) else query.order
 
     def _whole(self, key: str) -> int:
         try:
@@ -208,7 +208,7 @@ def _several_rows() -> ProjectError:
     )
 
 
-def _freshness(source: Published, parts: Sequence[Part], selection: Selection) -> Freshness:
+def _freshness(source: Published, parts: Sequence[Part], selection: ReportSelection) -> Freshness:
     partial = [part.first for part in parts if part.partial]
     has_days = source.table.grain in (Grain.DAY, Grain.HOUR)
     return Freshness(

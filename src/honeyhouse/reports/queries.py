@@ -15,11 +15,11 @@ from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, suggest
 from honeyhouse.hiveql.types import Type
 from honeyhouse.reports import formulas
 from honeyhouse.reports.formulas import NUMBER, Expression, Formulas
-from honeyhouse.reports.model import Panel, Value, label_of
+from honeyhouse.reports.model import Panel, PanelValue, label_of
 from honeyhouse.reports.published import Part, Published
 
 
-class Field(NamedTuple):
+class PanelColumn(NamedTuple):
     """A column of a panel, at position `at` of its rows. A value with bounds has them in the next two.
 
     `kind` is `day`, `time`, `number`, `boolean` or `text`. `value` is None for a column of `by`.
@@ -28,14 +28,14 @@ class Field(NamedTuple):
     label: str
     kind: str
     at: int
-    value: Value | None = None
+    value: PanelValue | None = None
 
     @property
     def has_bounds(self) -> bool:
         return bool(self.value and self.value.low)
 
 
-class Order(NamedTuple):
+class SortOrder(NamedTuple):
     field: int
     descending: bool = False
 
@@ -76,7 +76,7 @@ class PanelQuery:
             table.name, self._types, sa.true() if is_each else source.exactly(latest or ())
         )
         self._by = panel.by if panel.by or panel.values else tuple(self._types)
-        self.fields: list[Field] = []
+        self.fields: list[PanelColumn] = []
         self._outputs: list[Expression] = []
         for name in self._by:
             self._add(label_of(name), self._kind(name), None, [self._listed(name)])
@@ -118,7 +118,7 @@ class PanelQuery:
         )
         return statement.group_by(*self._outputs[: len(self._by)]) if self.is_grouped else statement
 
-    def sorted(self, statement: sa.Select[Any], order: Order) -> sa.Select[Any]:
+    def sorted(self, statement: sa.Select[Any], order: SortOrder) -> sa.Select[Any]:
         """NULLs come last. Ties go by the columns of `by`, so that pages neither skip nor repeat."""
         at = self.fields[order.field].at
         columns = [
@@ -143,11 +143,11 @@ class PanelQuery:
         """A table has a column as it is stored, and a chart as a formula reads it."""
         return self._stored(name) if self.panel.type == "table" else self._formulas.column(name).sql
 
-    def _add(self, label: str, kind: str, value: Value | None, outputs: list[Expression]) -> None:
-        self.fields.append(Field(label, kind, len(self._outputs), value))
+    def _add(self, label: str, kind: str, value: PanelValue | None, outputs: list[Expression]) -> None:
+        self.fields.append(PanelColumn(label, kind, len(self._outputs), value))
         self._outputs += outputs
 
-    def _add_value(self, label: str, value: Value) -> None:
+    def _add_value(self, label: str, value: PanelValue) -> None:
         terms = []
         for formula in value.formulas:
             with _about(formula):
@@ -181,9 +181,9 @@ class PanelQuery:
             else {"timestamp": "time", "boolean": "boolean"}.get(type_.name, "text")
         )
 
-    def _order(self) -> Order:
+    def _order(self) -> SortOrder:
         if not (sort := (self.panel.sort or "").strip().lower()):
-            return Order(1, descending=True) if self.panel.limit else Order(0)
+            return SortOrder(1, descending=True) if self.panel.limit else SortOrder(0)
         written = (*self._by, *(each.value.lower() for each in self.panel.values.values()))
         names = {name: at for at, name in enumerate(written)}
         names |= {field.label.lower(): at for at, field in enumerate(self.fields)}
@@ -193,7 +193,7 @@ class PanelQuery:
                 f'sort: the panel has no column "{name}"',
                 remedy=suggest(name, (f.label for f in self.fields)),
             )
-        return Order(names[name.strip()], way == "desc")
+        return SortOrder(names[name.strip()], way == "desc")
 
 
 @contextmanager

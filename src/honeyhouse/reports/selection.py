@@ -13,7 +13,7 @@ from honeyhouse.reports.published import Published
 
 
 @dataclass(frozen=True)
-class Selection:
+class ReportSelection:
     """Both days are included. `extent` has the first and last days of data, if any table has days."""
 
     start: date
@@ -26,7 +26,7 @@ class Selection:
         return (self.end - self.start).days + 1
 
 
-def select(report: Report, tables: Iterable[Published], asked: Mapping[str, str]) -> Selection:
+def select(report: Report, tables: Iterable[Published], asked: Mapping[str, str]) -> ReportSelection:
     """By default, the report's `days` that end with the last one published."""
     dated = [table.parts for table in tables if table.is_dated and table.parts]
     extent = (min(each[0].first for each in dated), max(each[-1].first for each in dated)) if dated else None
@@ -35,4 +35,6 @@ def select(report: Report, tables: Iterable[Published], asked: Mapping[str, str]
         raise UsageError(f"the range ends on {end}, before it starts on {start}")
     end = end or max(extent[1] if extent else date.today(), start or date.min)
     start = start or max(end - timedelta(days=report.days - 1), min(extent[0], end) if extent else date.min)
-    return Selection(start, end, extent, {name: asked[name] for name in report.filters if asked.get(name)})
+    return ReportSelection(
+        start, end, extent, {name: asked[name] for name in report.filters if asked.get(name)}
+    )

@@ -31,7 +31,7 @@ _Beacon = tuple[datetime, dict[str, object]]
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _BlogReader:
     name: str
     address: str
     agent: str
@@ -49,7 +49,9 @@ def beacon_logs(
         first = chance.choice(articles)
         legible = [each for each in articles if each.language == first.language]
         address, name = f"198.19.{number // 250}.{number % 250 + 1}", f"reader{number}" if number % 3 else ""
-        people.append(_Reader(name, address, traffic.pick(chance, traffic.BROWSERS), legible, first.topic))
+        people.append(
+            _BlogReader(name, address, traffic.pick(chance, traffic.BROWSERS), legible, first.topic)
+        )
     for day in days:
         hits = []
         for reader in chance.sample(people, readers * 3 // 4):
@@ -66,7 +68,7 @@ def beacon_logs(
 
 
 def _session(
-    chance: random.Random, reader: _Reader, moment: datetime, fashion: str | None
+    chance: random.Random, reader: _BlogReader, moment: datetime, fashion: str | None
 ) -> Iterator[_Beacon]:
     unread = list(reader.articles)
 

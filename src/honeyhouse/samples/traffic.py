@@ -64,7 +64,7 @@ _REFERRERS = {
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Visitor:
     address: str
     agent: str
     loyalty: float
@@ -74,7 +74,7 @@ class _Reader:
 def access_logs(days: Sequence[date], new_readers: int = 260, seed: int = 1) -> Iterator[list[str]]:
     """The lines of each day, in nginx's combined format. The same arguments give the same lines."""
     chance = random.Random(seed)
-    readers: list[_Reader] = []
+    readers: list[_Visitor] = []
     for index, day in enumerate(days):
         busy = (0.75 if day.weekday() >= 5 else 1.0) * (1 + index / 50) * (1.8 if index == 9 else 1.0)
         today = [each for each in readers if chance.random() < each.loyalty / (index - each.first_day) ** 0.5]
@@ -82,7 +82,7 @@ def access_logs(days: Sequence[date], new_readers: int = 260, seed: int = 1) -> 
             # 198.18.0.0/15 is set aside for tests, so these are nobody's addresses.
             number = len(readers) + 256
             address = f"198.{18 + number // 65536 % 2}.{number // 256 % 256}.{number % 256}"
-            readers.append(_Reader(address, pick(chance, BROWSERS), chance.betavariate(0.6, 2.4), index))
+            readers.append(_Visitor(address, pick(chance, BROWSERS), chance.betavariate(0.6, 2.4), index))
             today.append(readers[-1])
         start = datetime.combine(day, time())
         hits = [
@@ -102,7 +102,7 @@ def pick(chance: random.Random, weights: dict[str, int]) -> str:
     return chance.choices(list(weights), list(weights.values()))[0]
 
 
-def _visit(chance: random.Random, reader: _Reader, day: datetime) -> Iterator[tuple[datetime, str]]:
+def _visit(chance: random.Random, reader: _Visitor, day: datetime) -> Iterator[tuple[datetime, str]]:
     moment = day + timedelta(hours=chance.choices(range(24), _BY_HOUR)[0], seconds=chance.randrange(3600))
     referrer, is_first = pick(chance, _REFERRERS), True
     while is_first or chance.random() < 0.55:

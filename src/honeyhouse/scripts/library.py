@@ -12,7 +12,7 @@ from sqlglot import exp
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, tree
 from honeyhouse.hiveql.bind import bind
-from honeyhouse.hiveql.expressions import Catalog, Expressions
+from honeyhouse.hiveql.expressions import Expressions, SqlCatalog
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
@@ -37,7 +37,7 @@ class Macro:
     body: Syntax
     slots: Slots
 
-    def __call__(self, args: Sequence[Expr], catalog: Catalog) -> Expr:
+    def __call__(self, args: Sequence[Expr], catalog: SqlCatalog) -> Expr:
         _check_count(self.name, self.parameters, len(self.parameters), args)
         given = {each.name: cast(arg, each.type) for each, arg in zip(self.parameters, args, strict=True)}
         # Without itself in scope, a macro cannot call itself for ever.
@@ -73,7 +73,7 @@ class PythonFunction:
     tables: frozenset[str]
     returns: Type
 
-    def __call__(self, args: Sequence[Expr], catalog: Catalog) -> Expr:
+    def __call__(self, args: Sequence[Expr], catalog: SqlCatalog) -> Expr:
         _check_count(self.name, self.parameters, self.required, args)
         pairs = list(zip(self.parameters, args, strict=False))
         for parameter, arg in pairs:
@@ -97,7 +97,7 @@ class PythonFunction:
         }
 
 
-def python_calls(node: tree.Node) -> list[Call]:
+def python_calls(node: tree.TreeNode) -> list[Call]:
     return [each for each in tree.walk(node) if isinstance(each, Call) and each.name.startswith(PYTHON)]
 
 
@@ -140,8 +140,8 @@ class Library:
             slices=self.slices,
         )
 
-    def catalog(self, slots: Slots) -> Catalog:
-        return Catalog(self.tables, slots, functions=self.functions)
+    def catalog(self, slots: Slots) -> SqlCatalog:
+        return SqlCatalog(self.tables, slots, functions=self.functions)
 
     def bind(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
         with syntax.shallow():

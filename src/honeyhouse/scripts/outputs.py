@@ -27,7 +27,7 @@ SLICE_KEYS = (Column("hh_step", STRING), Column("hh_effect", STRING))
 
 
 @dataclass(frozen=True)
-class Output:
+class ScriptOutput:
     """A table that a script writes. `store` holds it at the end, and `began_in` at the start.
 
     Where each period writes partitions of its own, those are the table's. Where periods append to
@@ -50,17 +50,17 @@ class Output:
         return self.slices or self.table
 
 
-def plan_output(name: str, program: Program, grain: Grain, slots: Slots) -> Output:
+def plan_output(name: str, program: Program, grain: Grain, slots: Slots) -> ScriptOutput:
     store, began_in = program.left[name], program.continues.get(name)
     table = replace(store, name=name)
     if grain is Grain.NONE or slots.used_in(name):
-        return Output(table, store.name, None, is_dated=grain is not Grain.NONE)
+        return ScriptOutput(table, store.name, None, is_dated=grain is not Grain.NONE)
     if began_in == store.name and (patterns := _own_patterns(store, program, grain)):
-        return Output(replace(table, grain=grain, patterns=patterns), store.name, began_in)
+        return ScriptOutput(replace(table, grain=grain, patterns=patterns), store.name, began_in)
     slices = Table(
         f"{INTERNAL}slices_{name.replace('.', '__')}", store.columns, SLICE_KEYS + store.partition_by, grain
     )
-    return Output(table, store.name, began_in, slices)
+    return ScriptOutput(table, store.name, began_in, slices)
 
 
 def _own_patterns(store: Table, program: Program, grain: Grain) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ def bind_program(
     """`own` are the tables that the script may write though it does not create them, by the shapes
     in `declared`. Views and macros are added to the library.
     """
-    binder = _Binder(library, slots)
+    binder = _ScriptBinder(library, slots)
     for name in own:
         if declared and name in declared:
             binder.create(name, declared[name], continuing=True)
@@ -92,7 +92,7 @@ def bind_program(
 
 
 @dataclass
-class _Binder:
+class _ScriptBinder:
     library: Library
     slots: Slots
     operations: list[Operation] = field(default_factory=list)

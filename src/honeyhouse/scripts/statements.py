@@ -135,7 +135,7 @@ class CreateFunction(Statement):
 def read_statements(rendered: Rendered, variables: Mapping[str, Any]) -> tuple[list[Statement], Rendered]:
     """The statements, and the text with its variables filled in. Lines are the rendered text's."""
     syntax.check_length(len(rendered.text))
-    reader, texts = _Reader(rendered, dict(variables)), []
+    reader, texts = _StatementReader(rendered, dict(variables)), []
     found: list[Statement] = []
     line, position = 1, 0
     for match in _STATEMENT.finditer(rendered.text):
@@ -155,7 +155,7 @@ def read_statements(rendered: Rendered, variables: Mapping[str, Any]) -> tuple[l
     return found, replace(rendered, text=";".join(texts))
 
 
-class _Reader:
+class _StatementReader:
     def __init__(self, rendered: Rendered, variables: dict[str, Any]) -> None:
         self.slots, self.variables = rendered.slots, variables
         self.database = ""

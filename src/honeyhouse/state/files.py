@@ -61,7 +61,7 @@ class RawFile:
         return sum(self.rows_in.values())
 
 
-class Reason(NamedTuple):
+class RejectReason(NamedTuple):
     """Why so many records were rejected, and the place of one."""
 
     kind: str
@@ -93,12 +93,12 @@ class Files:
     def loaded_sources(self) -> set[str]:
         return {row.source for row in self._database.rows(sa.select(files.c.source).distinct())}
 
-    def note_reasons(self, connection: sa.Connection, source: str, commonest: list[Reason]) -> None:
+    def note_reasons(self, connection: sa.Connection, source: str, commonest: list[RejectReason]) -> None:
         put(connection, reasons, source=source, commonest=commonest)
 
-    def reasons(self, source: str) -> list[Reason]:
+    def reasons(self, source: str) -> list[RejectReason]:
         rows = self._database.rows(sa.select(reasons).filter_by(source=source))
-        return [Reason(*each) for row in rows for each in row.commonest]
+        return [RejectReason(*each) for row in rows for each in row.commonest]
 
     def declare_complete(self, source: str, origin: str, through: datetime) -> None:
         with self._database.transaction() as connection:

@@ -29,7 +29,7 @@ _HISTORY = timedelta(days=7)
 _SWEPT = 200
 
 
-class Status(StrEnum):
+class JobStatus(StrEnum):
     PENDING = "pending"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -45,7 +45,7 @@ class KeyReused(HoneyhouseError):
     """An idempotency key came again with another request."""
 
 
-class Request(NamedTuple):
+class JobRequest(NamedTuple):
     """SQL, or else a template's name and its parameters as JSON."""
 
     sql_text: str | None = None
@@ -59,7 +59,7 @@ class Job:
     owner: str
     status: str
     attempts: int
-    request: Request
+    request: JobRequest
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -70,7 +70,7 @@ class Job:
 
     @property
     def is_open(self) -> bool:
-        return self.status in (Status.PENDING, Status.RUNNING)
+        return self.status in (JobStatus.PENDING, JobStatus.RUNNING)
 
     @property
     def has_expired(self) -> bool:
@@ -105,7 +105,7 @@ class Jobs:
         self._database, self._keep, self.term = database, keep, term
         self._submitting = threading.Lock()
 
-    def submit(self, owner: str, request: Request, key: str | None, most_waiting: int) -> Job:
+    def submit(self, owner: str, request: JobRequest, key: str | None, most_waiting: int) -> Job:
         """A new pending job, or the one that its owner has submitted under this key."""
         digest = hashlib.sha256(f"{owner}\0{key}".encode()).hexdigest() if key else None
         earlier = sa.select(jobs).filter_by(idempotency_key=digest)
@@ -142,7 +142,7 @@ class Jobs:
         """End a job, unless it has ended. Its worker notices, and stops."""
         still_open = sa.update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(["pending", "running"]))
         with self._database.transaction() as connection:
-            connection.execute(still_open, self._ended(Status.CANCELLED))
+            connection.execute(still_open, self._ended(JobStatus.CANCELLED))
 
     def claim(self) -> Job | None:
         """Take the job that has waited longest."""
@@ -173,12 +173,12 @@ class Jobs:
         return self._write(job, _FREED)
 
     def fail(self, job: Job, error: str) -> bool:
-        return self._write(job, self._ended(Status.FAILED) | {"error": error[:4000]})
+        return self._write(job, self._ended(JobStatus.FAILED) | {"error": error[:4000]})
 
     def succeed(self, job: Job, columns: list[dict[str, str]], chunks: list[Chunk]) -> bool:
         """The status and the whole result appear together. False if the job is no longer held."""
         result = {"result_columns": columns, "row_count": sum(chunk.row_count for chunk in chunks)}
-        return self._write(job, self._ended(Status.SUCCEEDED) | result, chunks)
+        return self._write(job, self._ended(JobStatus.SUCCEEDED) | result, chunks)
 
     def chunks(self, job: Job, kind: str, start: int, stop: int) -> Iterator[tuple[int, Any]]:
         """The first row, and the `rows_json` or the `arrow`, of each chunk that has rows in a range."""
@@ -210,13 +210,13 @@ class Jobs:
             locked = _RUNNING.filter_by(id=seen.id).with_for_update(skip_locked=True)
             with self._database.transaction() as connection:
                 if (row := connection.execute(locked).first()) and is_abandoned(row):
-                    lost = self._ended(Status.FAILED) | {
+                    lost = self._ended(JobStatus.FAILED) | {
                         "error": f"its worker was lost {row.attempts} times."
                     }
                     change = _FREED if row.attempts < MOST_ATTEMPTS else lost
                     connection.execute(_HELD, {"job": row.id, "held": row.attempts, **change})
 
-    def _ended(self, status: Status) -> dict[str, Any]:
+    def _ended(self, status: JobStatus) -> dict[str, Any]:
         now = utc_now()
         return {
             "status": str(status),
@@ -236,5 +236,5 @@ class Jobs:
 
 def _job(row: sa.Row[Any]) -> Job:
     values = row._asdict()
-    request = Request(*(values[name] for name in Request._fields))
+    request = JobRequest(*(values[name] for name in JobRequest._fields))
     return Job(request=request, **{name: values[name] for name in Job.__annotations__ if name != "request"})

@@ -19,7 +19,7 @@ from honeyhouse.jobs import results
 from honeyhouse.jobs.submitted import screen
 from honeyhouse.jobs.templates import read_template, sound_templates
 from honeyhouse.servers import read_body
-from honeyhouse.state.jobs import Job, Status
+from honeyhouse.state.jobs import Job, JobStatus
 from honeyhouse.web import api_models as models
 from honeyhouse.web.access import SQL, TEMPLATES, Visitor, may
 from honeyhouse.web.api_models import JobState, Submission
@@ -72,7 +72,7 @@ async def submit_job(
 def list_jobs(
     service: Served,
     client: Client,
-    status: Status | None = None,
+    status: JobStatus | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     offset: Offset = 0,
 ) -> models.JobList:
@@ -111,7 +111,7 @@ def get_result(
 ) -> Response:
     """JSON comes in pages. CSV and Parquet have the whole result."""
     job = _own(service, client, job_id)
-    if job.status != Status.SUCCEEDED:
+    if job.status != JobStatus.SUCCEEDED:
         why = f"failed: {job.error}" if job.error else f"is {job.status}."
         raise HTTPException(409, f"There is no result, as the job {why}")
     names, kinds = ([each[key] for each in job.result_columns or ()] for key in ("name", "type"))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from honeyhouse.hiveql import plain
-from honeyhouse.state.jobs import Job, Request, Status
+from honeyhouse.state.jobs import Job, JobRequest, JobStatus
 
 MOST_WAIT_SECONDS = 60
 
@@ -57,15 +57,15 @@ class Submission(BaseModel):
         return found
 
     @property
-    def request(self) -> Request:
+    def request(self) -> JobRequest:
         """Once the parameters have been checked."""
         params = plain.to_json(dict(sorted((self.params or {}).items()))) if self.template else None
-        return Request(self.sql, self.template, params)
+        return JobRequest(self.sql, self.template, params)
 
 
 class JobState(BaseModel):
     id: str
-    status: Status
+    status: JobStatus
     sql: str | None
     template: str | None
     params: dict[str, Any] | None
@@ -82,7 +82,7 @@ class JobState(BaseModel):
         times = {name: getattr(job, name) for name in cls.model_fields if name.endswith("_at")}
         return cls(
             id=job.id,
-            status=Status(job.status),
+            status=JobStatus(job.status),
             sql=sql,
             template=template,
             params=json.loads(params) if params else None,

@@ -12,7 +12,7 @@ from typing import Any
 
 from honeyhouse.periods import Grain
 from honeyhouse.reports.panels import Row, Shown
-from honeyhouse.reports.queries import Field
+from honeyhouse.reports.queries import PanelColumn
 from honeyhouse.web import wording
 
 MOST_SERIES = 10
@@ -64,7 +64,7 @@ def _every_day(days: list[Any]) -> list[Any]:
     return [str(first + timedelta(days=n)) for n in range((last - first).days + 1)]
 
 
-def _series(name: str, rows: Sequence[Row], places: list[Any], field: Field) -> dict[str, Any]:
+def _series(name: str, rows: Sequence[Row], places: list[Any], field: PanelColumn) -> dict[str, Any]:
     def column(at: int) -> list[float | None]:
         found = list(map({row[0]: row[at] for row in rows}.get, places))
         return (
@@ -77,7 +77,7 @@ def _series(name: str, rows: Sequence[Row], places: list[Any], field: Field) -> 
     return series | ({"low": column(field.at + 1), "high": column(field.at + 2)} if field.has_bounds else {})
 
 
-def _name(value: Any, field: Field) -> str:
+def _name(value: Any, field: PanelColumn) -> str:
     return _text(wording.written(value, field)) or "(empty)"
 
 

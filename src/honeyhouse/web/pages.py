@@ -6,10 +6,10 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from honeyhouse.errors import suggest
+from honeyhouse.monitoring.status import status
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.model import Panel, Report, ReportFile, read_reports
 from honeyhouse.reports.panels import Dashboard
-from honeyhouse.verify.status import status
 from honeyhouse.web.access import REPORTS, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service

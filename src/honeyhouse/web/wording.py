@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from honeyhouse.hiveql import plain
 from honeyhouse.periods import utc_now
 from honeyhouse.reports.panels import Shown
-from honeyhouse.reports.queries import Field
+from honeyhouse.reports.queries import PanelColumn
 
 NOTHING = "–"
 _LONGEST_CELL = 500
@@ -36,7 +36,7 @@ def number(value: Any, format: str = "number", places: int = 0) -> str:
     return f"{value:,.2f}" if 1 <= abs(value) < 1e19 else f"{float(value):.3g}"
 
 
-def places_in(field: Field, rows: Sequence[Sequence[Any]]) -> int:
+def places_in(field: PanelColumn, rows: Sequence[Sequence[Any]]) -> int:
     """The decimals that line a column up. It is 0 if all is whole, or if that would round a value away."""
     column = (row[field.at] for row in rows)
     sizes = [abs(float(value)) for value in column if isinstance(value, float | Decimal) and value]
@@ -45,14 +45,14 @@ def places_in(field: Field, rows: Sequence[Sequence[Any]]) -> int:
     return 2 if max(sizes) >= 1 else 3
 
 
-def cell(row: Sequence[Any], field: Field, places: int = 0) -> str:
+def cell(row: Sequence[Any], field: PanelColumn, places: int = 0) -> str:
     """A double is rounded in any column. The CSV has all its digits."""
     if isinstance(value := row[field.at], float) and not field.value:
         return number(value, places=places)
     return written(value, field, places)
 
 
-def written(value: Any, field: Field, places: int = 0) -> str:
+def written(value: Any, field: PanelColumn, places: int = 0) -> str:
     """A column of `by` is a name, such as a year or a status, even if it is a number."""
     if value is None:
         return NOTHING
@@ -62,33 +62,33 @@ def written(value: Any, field: Field, places: int = 0) -> str:
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
 
 
-def bounds(row: Sequence[Any], field: Field) -> str:
+def bounds(row: Sequence[Any], field: PanelColumn) -> str:
     if not (field.value and field.has_bounds) or None in row[field.at + 1 : field.at + 3]:
         return ""
     return " to ".join(number(each, field.value.format) for each in row[field.at + 1 : field.at + 3])
 
 
-class Change(NamedTuple):
+class Trend(NamedTuple):
     """`tone` is `good`, `bad` or `level`."""
 
     text: str
     tone: str
 
 
-def change(shown: Shown) -> Change | None:
+def change(shown: Shown) -> Trend | None:
     """A share changes by points, and anything else by a share of what it was."""
     value = shown.fields[0].value
     if shown.previous is None or value is None:
         return None
     before = float(shown.previous)
     if not (rise := float(shown.rows[0][0]) - before):
-        return Change("No change", "level")
+        return Trend("No change", "level")
     if value.format == "percent":
         size = f"{abs(rise) * 100:,.1f} pts"
     else:
         size = f"{abs(rise / before):,.1%}" if before else number(abs(rise), value.format)
     tone = "good" if (rise > 0) == (value.better == "higher") else "bad"
-    return Change(f"{'▲' if rise > 0 else '▼'} {size}", tone)
+    return Trend(f"{'▲' if rise > 0 else '▼'} {size}", tone)
 
 
 def day(value: date) -> str:

@@ -87,7 +87,7 @@ class DuckDBEngine:
         return self._staged[-1]
 
     def validate(self, query: Query) -> None:
-        def without_records(node: tree.Node) -> tree.Node:
+        def without_records(node: tree.TreeNode) -> tree.TreeNode:
             is_records = isinstance(node, tree.Scan) and node.table == RECORDS
             return replace(node, table=replace(RECORDS, name="")) if is_records else node  # type: ignore[type-var]
 

@@ -11,7 +11,7 @@ from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.duckdb import fallbacks, spelling
 from honeyhouse.engines.duckdb.rewrites import REWRITES
 from honeyhouse.engines.duckdb.rewrites.patterns import simplified
-from honeyhouse.engines.duckdb.spelling import Site, text, type_name
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, text, type_name
 from honeyhouse.errors import EngineError, SqlError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.functions import kind_of
@@ -46,7 +46,7 @@ class DuckDBRenderer(Renderer):
         template = (
             rewrite
             if isinstance(rewrite, str)
-            else rewrite(Site(call, self._timezone, over, self._row_order))
+            else rewrite(DuckDBCall(call, self._timezone, over, self._row_order))
         )
         self.fallbacks = self.fallbacks | fallbacks.called_in(template)
         args = [self.value(arg) for arg in call.args]

@@ -40,7 +40,7 @@ def type_name(type_: Type) -> str:
 
 
 @dataclass(frozen=True)
-class Site(CallSite):
+class DuckDBCall(CallSite):
     """`row_order` is the ORDER BY that keeps an aggregate's rows in the order of a sorted subquery."""
 
     row_order: str = ""
@@ -58,7 +58,7 @@ class Site(CallSite):
 
 
 # A template in which {0}, {1}, ... stand for the arguments, or a function that makes one.
-Rewrite = str | Callable[[Site], str]
+Rewrite = str | Callable[[DuckDBCall], str]
 
 
 def expand(template: str, args: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from honeyhouse.errors import ProjectError, suggest
-from honeyhouse.project.settings import FILE
+from honeyhouse.settings import FILE
 
 _OPTIONS = ("auth", "kerberos_service_name", "location")
 _AUTHS = ("NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS")

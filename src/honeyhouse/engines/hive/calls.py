@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from honeyhouse.engines.hive import intrinsics
-from honeyhouse.engines.hive.spelling import Rewrite, Site, unbounded
+from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting
 from honeyhouse.hiveql.calls import case_of
@@ -11,7 +11,7 @@ from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.tree import Literal
 
 
-def cast(site: Site) -> str:
+def cast(site: HiveCall) -> str:
     source, to = site.types[0], site.call.type
     if to.name == "varchar":
         return f"substr(CAST({site.args[0]} AS string), 1, {to.precision})"
@@ -20,7 +20,7 @@ def cast(site: Site) -> str:
     return f"CAST({site.args[0]} AS {unbounded(to)})"
 
 
-def _cast(site: Site) -> str:
+def _cast(site: HiveCall) -> str:
     source, to = site.types[0], site.call.type
     if source.is_nested and unbounded(source) != unbounded(to):
         # Hive compiles such a cast, and gives NULL.
@@ -28,7 +28,7 @@ def _cast(site: Site) -> str:
     return cast(site)
 
 
-def _named_struct(site: Site) -> str:
+def _named_struct(site: HiveCall) -> str:
     given = site.args if site.call.name == "struct" else site.args[1::2]
     # Parquet has no type for a bare NULL.
     values = ("CAST(NULL AS string)" if value == "NULL" else value for value in given)
@@ -36,7 +36,7 @@ def _named_struct(site: Site) -> str:
     return f"named_struct({', '.join(f'{text(name)}, {value}' for name, value in pairs)})"
 
 
-def from_local(site: Site, seconds: str) -> str:
+def from_local(site: HiveCall, seconds: str) -> str:
     """Unix time for a local time that the session, which is in UTC, has read as so many seconds."""
     letters = set() if site.zone == "UTC" else datepatterns.letters(site.constant(1, ""))
     # Hive passes over an offset that comes with no time of day.
@@ -45,15 +45,15 @@ def from_local(site: Site, seconds: str) -> str:
     return f"unix_timestamp(to_utc_timestamp(CAST(from_unixtime({seconds}) AS timestamp), {text(site.zone)}))"
 
 
-def unix_timestamp(site: Site) -> str:
+def unix_timestamp(site: HiveCall) -> str:
     return from_local(site, site.plain) if site.args else site.plain
 
 
-def _now(site: Site) -> str:
+def _now(site: HiveCall) -> str:
     return f"CAST(from_utc_timestamp(current_timestamp, {text(site.zone)}) AS {site.call.type})"
 
 
-def _interval(site: Site) -> str:
+def _interval(site: HiveCall) -> str:
     count, unit = site.call.args[0], site.constant(1)
     return (
         f"INTERVAL '{count.value}' {unit}"
@@ -62,21 +62,21 @@ def _interval(site: Site) -> str:
     )
 
 
-def _pattern(site: Site) -> str:
+def _pattern(site: HiveCall) -> str:
     pattern = site.constant(1, datepatterns.DEFAULT)
     if site.zone != "UTC" and datepatterns.letters(pattern) & datepatterns.ZONE_LETTERS:
         raise SqlError(f'the date pattern "{pattern}" shows a zone, which on a cluster works only in UTC')
     return text(pattern)
 
 
-def from_unixtime(site: Site) -> str:
+def from_unixtime(site: HiveCall) -> str:
     if site.zone == "UTC":
         return site.plain
     local = f"from_utc_timestamp(CAST(from_unixtime({site.args[0]}) AS timestamp), {text(site.zone)})"
     return f"date_format({local}, {_pattern(site)})"
 
 
-def date_format(site: Site) -> str:
+def date_format(site: HiveCall) -> str:
     return site.plain if site.zone == "UTC" else f"date_format({site.args[0]}, {_pattern(site)})"
 
 

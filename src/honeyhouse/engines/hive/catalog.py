@@ -25,7 +25,7 @@ class Shape:
     stamp: str
 
 
-class Catalog:
+class Metastore:
     """`url` gives a path of the storage as the server knows it."""
 
     def __init__(self, session: Session, storage: Storage, url: Callable[[str], str]) -> None:

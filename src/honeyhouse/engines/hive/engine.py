@@ -15,7 +15,7 @@ import pyarrow as pa
 from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.hive import parsing, settings
 from honeyhouse.engines.hive.address import Address
-from honeyhouse.engines.hive.catalog import Catalog
+from honeyhouse.engines.hive.catalog import Metastore
 from honeyhouse.engines.hive.renderer import HiveRenderer, staged_name
 from honeyhouse.engines.hive.session import Session
 from honeyhouse.engines.hive.spark import SparkRenderer
@@ -32,7 +32,7 @@ class HiveEngine:
         self._session = Session(Address.parse(url))
         self._storage_url = storage
         self._storage = Storage(storage, self._drop_parse_table)
-        self._catalog = Catalog(self._session, self._storage, self._url)
+        self._catalog = Metastore(self._session, self._storage, self._url)
         self._timezone = timezone
         self._staged: list[str] = []
 

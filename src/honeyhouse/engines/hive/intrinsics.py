@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from honeyhouse.engines.hive import jsontext, times
-from honeyhouse.engines.hive.spelling import Rewrite, Site, replaced, unbounded
+from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced, unbounded
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.types import STRING, Type
 
@@ -37,7 +37,7 @@ def spark_reader(document: str, to: Type) -> str:
     return f"CAST({texts} AS {to})"
 
 
-def _groups(site: Site) -> str:
+def _groups(site: HiveCall) -> str:
     value, pattern, _ = site.args
     groups = (
         f"'{name}', if({value} IS NULL, NULL, coalesce(regexp_extract({value}, {pattern}, {n}), ''))"
@@ -46,7 +46,7 @@ def _groups(site: Site) -> str:
     return f"named_struct({', '.join(groups)})"
 
 
-def _url_decode(site: Site) -> str:
+def _url_decode(site: HiveCall) -> str:
     """Over the text's bytes in hexadecimal, where %41 is 25 34 31 and becomes 41."""
     value = site.args[0]
     spaced = f"replace({value}, '+', ' ')"
@@ -64,7 +64,7 @@ def _url_decode(site: Site) -> str:
     )
 
 
-def _from_micros(site: Site) -> str:
+def _from_micros(site: HiveCall) -> str:
     value = site.args[0]
     in_day = f"pmod({value}, 86400000000L)"
     moment = times.timestamp(
@@ -77,7 +77,7 @@ def _from_micros(site: Site) -> str:
     return f"CASE WHEN {value} BETWEEN -62135596800000000L AND 253402300799999999L THEN {moment} END"
 
 
-def _json_values(site: Site) -> str:
+def _json_values(site: HiveCall) -> str:
     return jsontext.values(site.args[0], [site.constant(at) for at in range(1, len(site.args))])
 
 
@@ -85,7 +85,7 @@ def rewrites(read: Reader) -> dict[str, Rewrite]:
     def from_json(document: str, to: Type) -> str:
         return read(jsontext.fitted(document, to), unbounded(to))
 
-    def cast_items(site: Site) -> str:
+    def cast_items(site: HiveCall) -> str:
         items, to = site.args[0], site.call.type
         if to.items[0].is_text:
             return items
@@ -98,7 +98,7 @@ def rewrites(read: Reader) -> dict[str, Rewrite]:
     return {
         "_groups": _groups,
         "_url_decode": _url_decode,
-        "_parse_time": lambda site: times.Reading(site.args[0], site.constant(1)).timestamp,
+        "_parse_time": lambda site: times.TimeParser(site.args[0], site.constant(1)).timestamp,
         "_usual": lambda site: f"CAST(NULL AS {site.call.type})",
         "_usual_instant": lambda _: "CAST(NULL AS timestamp)",
         "_from_micros": _from_micros,

@@ -29,7 +29,7 @@ def output(table: Table) -> Table:
 def routed(query: Query, records: Table) -> Query:
     """A compiled SELECT over uploaded records, with the columns of `output`."""
 
-    def uploaded(node: tree.Node) -> tree.Node:
+    def uploaded(node: tree.TreeNode) -> tree.TreeNode:
         return replace(node, table=records) if isinstance(node, tree.Scan) and node.table == RECORDS else node
 
     query = tree.transform(query, uploaded)

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.hive import calls, reshape
-from honeyhouse.engines.hive.spelling import Rewrite, Site, unbounded
+from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import ddl, quoting, syntax, tree, types
 from honeyhouse.hiveql.quoting import text
@@ -58,12 +58,12 @@ class HiveRenderer(Renderer):
         return text(written) if kind.is_text else f"CAST({text(written)} AS {kind})"
 
     def call(self, call: tree.Call, over: str = "") -> str:
-        site = Site(call, self._timezone, over, [self.value(arg) for arg in call.args])
+        site = HiveCall(call, self._timezone, over, [self.value(arg) for arg in call.args])
         if (rewrite := self.rewrites.get(call.name)) is None:
             return self.unlisted(site)
         return rewrite.format(*site.args) if isinstance(rewrite, str) else rewrite(site)
 
-    def unlisted(self, site: Site) -> str:
+    def unlisted(self, site: HiveCall) -> str:
         if site.call.name.startswith("_"):
             raise SqlError(f'the Hive engine does not support "{site.call.name}"')
         return site.plain

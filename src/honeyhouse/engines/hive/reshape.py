@@ -20,7 +20,7 @@ def renamed(query: Query, cte: str, name: str) -> Query:
     )
 
 
-def _reshaped(node: tree.Node) -> tree.Node:
+def _reshaped(node: tree.TreeNode) -> tree.TreeNode:
     if isinstance(node, Call) and node.name == "cast" and node.type.is_nested:
         return _cast_inside(node)
     while isinstance(node, Select) and (inner := _mixed(node.source)):
@@ -40,7 +40,7 @@ def _sorted_apart(select: Select) -> tree.Body:
     return Select(outputs, Derived(inner, "sorted"))
 
 
-def _cast_inside(cast: Call) -> tree.Node:
+def _cast_inside(cast: Call) -> tree.TreeNode:
     """A cast of `array(...)`, `map(...)` or `named_struct(...)` as casts of its arguments."""
     built, to = cast.args[0], cast.type
     if not isinstance(built, Call) or built.name not in ("array", "map", "named_struct") or not built.args:
@@ -82,7 +82,7 @@ def _enclosed(select: Select, inner: Relation) -> Select:
     alias = f"{aliases[-1]}_all"
     hole, outputs = tree.CteRef("", alias), dict[Ref, Output]()
 
-    def outside(node: tree.Node) -> tree.Node:
+    def outside(node: tree.TreeNode) -> tree.TreeNode:
         if not (isinstance(node, Ref) and node.source in aliases):
             return node
         return Ref(alias, outputs.setdefault(node, Output(f"c{len(outputs)}", node)).name, node.type)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from honeyhouse.engines.hive import spark_calls
 from honeyhouse.engines.hive.renderer import HiveRenderer, staged_name
-from honeyhouse.engines.hive.spelling import Site, unbounded
+from honeyhouse.engines.hive.spelling import HiveCall, unbounded
 from honeyhouse.hiveql import ddl, tree
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.tables import Column, Table
@@ -15,7 +15,7 @@ class SparkRenderer(HiveRenderer):
     joins = HiveRenderer.joins | {"anti": "LEFT ANTI JOIN"}
     rewrites = spark_calls.REWRITES
 
-    def unlisted(self, site: Site) -> str:
+    def unlisted(self, site: HiveCall) -> str:
         if site.call.name not in spark_calls.SAME:
             raise spark_calls.refusal(f'"{site.call.name}"')
         return site.plain

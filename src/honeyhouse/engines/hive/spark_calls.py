@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from honeyhouse.engines.hive import calls, intrinsics, times
-from honeyhouse.engines.hive.spelling import Rewrite, Site, replaced
+from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting, types
 from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
@@ -63,7 +63,7 @@ def _found(value: str, pattern: str, to: types.Type) -> str:
     return f"CAST(regexp_extract({value}, {text(pattern)}, 1) AS {to})"
 
 
-def _cast(site: Site) -> str:
+def _cast(site: HiveCall) -> str:
     value, source, to = site.args[0], site.types[0], site.call.type
     if "char" in (source.name, to.name) or (source.is_nested and to.is_text) or source.is_interval:
         raise refusal(f"a cast from {source} to {to}")
@@ -84,23 +84,23 @@ def _cast(site: Site) -> str:
     return calls.cast(site)
 
 
-def _extreme(site: Site) -> str:
+def _extreme(site: HiveCall) -> str:
     return f"CASE WHEN {' AND '.join(f'{arg} IS NOT NULL' for arg in site.args)} THEN {site.plain} END"
 
 
-def _substr(site: Site) -> str:
+def _substr(site: HiveCall) -> str:
     value, start = site.args[:2]
     if start.isdigit():
         return site.plain
     return f"CASE WHEN {start} < -length({value}) THEN substr({site.plain}, 1, 0) ELSE {site.plain} END"
 
 
-def _pad(site: Site) -> str:
+def _pad(site: HiveCall) -> str:
     value, width, filler = site.args
     return f"CASE WHEN {width} >= 0 AND ({filler} <> '' OR {width} <= length({value})) THEN {site.plain} END"
 
 
-def _replace(site: Site) -> str:
+def _replace(site: HiveCall) -> str:
     """Hive finds an empty text before and after every character, and Spark nowhere."""
     value, old, new = site.args
     if isinstance(known := site.call.args[1], Literal) and known.value:
@@ -109,13 +109,13 @@ def _replace(site: Site) -> str:
     return f"CASE WHEN {old} = '' THEN regexp_replace({value}, '', {as_is}) ELSE {site.plain} END"
 
 
-def _split(site: Site) -> str:
+def _split(site: HiveCall) -> str:
     if site.args[1] == "''":
         raise refusal("split with an empty pattern")
     return site.plain
 
 
-def _regexp_extract(site: Site) -> str:
+def _regexp_extract(site: HiveCall) -> str:
     """A group that took no part in the match is NULL in Hive, and empty in Spark."""
     pattern, group = site.constant(1), site.constant(2, 1)
     if group == "0" or not re.search(r"\||\)[?*{]", pattern):
@@ -139,11 +139,11 @@ def _url_part(url: str, part: str, key: str | None) -> str:
     return f"lower({found})" if part == "PROTOCOL" else found
 
 
-def _parse_url(site: Site) -> str:
+def _parse_url(site: HiveCall) -> str:
     return _url_part(site.args[0], site.constant(1), site.constant(2) if site.args[2:] else None)
 
 
-def _shown(site: Site) -> Site:
+def _shown(site: HiveCall) -> HiveCall:
     """Refuse a date pattern whose letters Spark reads differently."""
     for piece, is_field in datepatterns.pieces(site.constant(1, "")):
         if is_field and not _SHOWN.fullmatch(piece):
@@ -151,17 +151,17 @@ def _shown(site: Site) -> Site:
     return site
 
 
-def _unix_timestamp(site: Site) -> str:
+def _unix_timestamp(site: HiveCall) -> str:
     if not site.args or not site.types[0].is_text:
         return calls.unix_timestamp(site)
     if not site.args[1:]:
         moment = _found(site.args[0], f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
         return calls.from_local(site, f"unix_timestamp({moment})")
-    reading = times.Reading(site.args[0], site.constant(1), exact=True)
+    reading = times.TimeParser(site.args[0], site.constant(1), exact=True)
     return calls.from_local(site, f"unix_timestamp({reading.timestamp})")
 
 
-def _trunc(site: Site) -> str:
+def _trunc(site: HiveCall) -> str:
     if not site.types[0].is_temporal:
         raise refusal("trunc of a number")
     unit = site.constant(1)
@@ -169,41 +169,41 @@ def _trunc(site: Site) -> str:
     return f"CAST(trunc({site.args[0]}, '{known}') AS string)"
 
 
-def _add_months(site: Site) -> str:
+def _add_months(site: HiveCall) -> str:
     if site.args[2:]:
         raise refusal("add_months with a pattern")
     day, later = site.args[0], site.plain
     return f"CAST(if({day} = last_day({day}), last_day({later}), {later}) AS string)"
 
 
-def _trim(site: Site) -> str:
+def _trim(site: HiveCall) -> str:
     """Spark takes the characters first."""
     return f"{site.call.name}({', '.join(reversed(site.args))})"
 
 
-def _in_zone(site: Site) -> str:
+def _in_zone(site: HiveCall) -> str:
     if not site.types[0].is_temporal:
         raise refusal(f"{site.call.name} of a number")
     return site.plain
 
 
-def _get_json_object(site: Site) -> str:
+def _get_json_object(site: HiveCall) -> str:
     if not re.fullmatch(r"\$(\.[\w-]+|\[\d+\])*", site.constant(1), re.ASCII):
         raise refusal(f'the JSON path "{site.constant(1)}"')
     return site.plain
 
 
-def _parse_url_tuple(site: Site) -> str:
+def _parse_url_tuple(site: HiveCall) -> str:
     parts = (site.constant(at).partition(":") for at in range(1, len(site.args)))
     return f"stack(1, {', '.join(_url_part(site.args[0], part, key or None) for part, _, key in parts)})"
 
 
-def _grouping(site: Site) -> str:
+def _grouping(site: HiveCall) -> str:
     bits = (f"grouping({key}) * {2**at}L" for at, key in enumerate(reversed(site.args)))
     return f"({' + '.join(bits)})"
 
 
-def _interval(site: Site) -> str:
+def _interval(site: HiveCall) -> str:
     return f"(INTERVAL '1' {site.constant(1)} * {site.args[0]})"
 
 

@@ -11,7 +11,7 @@ from honeyhouse.hiveql.types import STRING, Type
 
 
 @dataclass(frozen=True)
-class Site(CallSite):
+class HiveCall(CallSite):
     """With its arguments, rendered."""
 
     args: list[str]
@@ -25,7 +25,7 @@ class Site(CallSite):
 
 
 # Text is a template over the arguments. The result needs no parentheses around it.
-Rewrite = str | Callable[[Site], str]
+Rewrite = str | Callable[[HiveCall], str]
 
 
 def unbounded(type_: Type) -> Type:

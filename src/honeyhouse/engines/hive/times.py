@@ -42,7 +42,7 @@ def _shape(piece: str, exact: bool) -> str | None:
     return {"S": rf"\d{{{width}}}" if exact else r"\d{1,9}+", "a": "(?i:[AP]M)"}.get(letter)
 
 
-class Reading:
+class TimeParser:
     """The SQL for the parts of a time. `exact` follows Hive's `unix_timestamp`, and not a descriptor."""
 
     def __init__(self, value: str, pattern: str, *, exact: bool = False) -> None:

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 from honeyhouse.engines.duckdb.rewrites.containers import distinct
 from honeyhouse.engines.duckdb.rewrites.numbers import quotient, wrapped
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, let
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, let
 from honeyhouse.hiveql import types
 
 
-def _over(site: Site, function: str, args: str = "{0}") -> str:
+def _over(site: DuckDBCall, function: str, args: str = "{0}") -> str:
     return f"{function}({'DISTINCT ' * site.call.distinct}{args}){site.over}"
 
 
-def _plain(site: Site) -> str:
+def _plain(site: DuckDBCall) -> str:
     return f"CAST({_over(site, site.call.name, ', '.join(site.each()))} AS {site.result})"
 
 
-def _count(site: Site) -> str:
+def _count(site: DuckDBCall) -> str:
     if len(site.types) < 2:
         return _over(site, "count", "".join(site.each()) or "*")
     present = " AND ".join(f"{arg} IS NOT NULL" for arg in site.each())
     return _over(site, "count", f"CASE WHEN {present} THEN row({', '.join(site.each())}) END")
 
 
-def _sum(site: Site) -> str:
+def _sum(site: DuckDBCall) -> str:
     if site.call.type.is_integer:
         return wrapped(_over(site, "sum"), site.call.type)
     return f"TRY_CAST({_over(site, 'sum')} AS {site.result})"
 
 
-def _average(site: Site, position: int = 0, value: str = "{0}") -> str:
+def _average(site: DuckDBCall, position: int = 0, value: str = "{0}") -> str:
     if site.call.type.is_float:
         return _over(site, "avg", value)
     total = types.decimal(types.MAX_PRECISION, site.types[position].scale)
@@ -39,12 +39,12 @@ def _average(site: Site, position: int = 0, value: str = "{0}") -> str:
     )
 
 
-def _ratio(site: Site) -> str:
+def _ratio(site: DuckDBCall) -> str:
     """Where a value never varies, Hive gives NULL and DuckDB NaN."""
     return f"nullif({_over(site, site.call.name, '{0}, {1}')}, CAST('NaN' AS DOUBLE))"
 
 
-def _percentile_disc(site: Site) -> str:
+def _percentile_disc(site: DuckDBCall) -> str:
     """Hive takes the higher of the two values between which percentile_cont lies."""
     values = f"list_sort({_over(site, 'list')}, 'ASC', 'NULLS LAST')"
     pick = "ranked[CAST(ceil((list_count(ranked) - 1) * fraction) AS BIGINT) + 1]"
@@ -53,13 +53,13 @@ def _percentile_disc(site: Site) -> str:
     return let("ranked", values, pick.replace("fraction", "{1}"))
 
 
-def _percentile_approx(site: Site) -> str:
+def _percentile_approx(site: DuckDBCall) -> str:
     if site.call.type.is_nested:
         return f"py_percentile_approx({_over(site, 'list')}, {{1}})"
     return f"py_percentile_approx({_over(site, 'list')}, [{{1}}])[1]"
 
 
-def _collect(site: Site) -> str:
+def _collect(site: DuckDBCall) -> str:
     order = "" if site.over or site.call.distinct else site.row_order
     items = f"list_filter({_over(site, 'list', '{0}' + order)}, lambda item: item IS NOT NULL)"
     return (
@@ -68,7 +68,7 @@ def _collect(site: Site) -> str:
     )
 
 
-def _edge(site: Site) -> str:
+def _edge(site: DuckDBCall) -> str:
     return _over(site, site.call.name, "{0} IGNORE NULLS" if site.known(1) else "{0}")
 
 

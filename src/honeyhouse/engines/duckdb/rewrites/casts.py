@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from honeyhouse.engines.duckdb.rewrites.numbers import bridged, saturated, wrapped
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, name, type_name
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, name, type_name
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import types
 from honeyhouse.hiveql.types import INTEGER_BITS, Type
@@ -168,7 +168,7 @@ def conversion(source: Type, to: Type) -> str:
     return template
 
 
-def _cast(site: Site) -> str:
+def _cast(site: DuckDBCall) -> str:
     return conversion(site.types[0], site.call.type)
 
 

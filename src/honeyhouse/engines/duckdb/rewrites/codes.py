@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from honeyhouse.engines.duckdb.fallbacks.codes import codec
 from honeyhouse.engines.duckdb.rewrites.numbers import wrapped
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, let
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, let
 from honeyhouse.hiveql.types import BINARY, INT, Type
 
 _LOW_BITS = 2**32 - 1
 
 
-def _bytes(site: Site) -> str:
+def _bytes(site: DuckDBCall) -> str:
     return "{0}" if site.types[0] == BINARY else "encode({0})"
 
 
@@ -22,7 +22,7 @@ def _combined(hashes: str) -> str:
     return f"list_reduce({hashes}, lambda total, each: (total * 31 + each) & {_LOW_BITS}, CAST(0 AS BIGINT))"
 
 
-def _hash_code(site: Site, value: str, kind: Type) -> str:
+def _hash_code(site: DuckDBCall, value: str, kind: Type) -> str:
     """Java's hashCode as Hive defines it for each type, without a sign."""
     if kind.name == "array":
         code = _combined(f"list_transform({value}, lambda item: {_hash_code(site, 'item', kind.items[0])})")
@@ -56,25 +56,25 @@ def _hash_code(site: Site, value: str, kind: Type) -> str:
     return f"(coalesce(CAST({code} AS BIGINT), 0) & {_LOW_BITS})"
 
 
-def _hash(site: Site) -> str:
+def _hash(site: DuckDBCall) -> str:
     codes = [_hash_code(site, arg, kind) for arg, kind in zip(site.each(), site.types, strict=True)]
     return wrapped(_combined(f"[{', '.join(codes)}]") if codes[1:] else codes[0], INT)
 
 
-def _sha2(site: Site) -> str:
+def _sha2(site: DuckDBCall) -> str:
     bits = site.known(1)
     if bits in (0, 256):
         return "sha256({0})"
     return f"py_sha2({_bytes(site)}, {bits})" if bits in (1, 224, 384, 512) else "CAST(NULL AS VARCHAR)"
 
 
-def _recode(site: Site) -> str:
+def _recode(site: DuckDBCall) -> str:
     if isinstance(charset := site.known(1), str):
         codec(charset)
     return f"py_{site.call.name}({{0}}, {{1}})"
 
 
-def _mask(site: Site) -> str:
+def _mask(site: DuckDBCall) -> str:
     counted = site.call.name != "mask"
     count = "coalesce({1}, 4)" if counted and site.types[1:] else "4"
     masks = [f"coalesce({arg}, '')" for arg in site.each(1 + counted)] + ["''"] * 3

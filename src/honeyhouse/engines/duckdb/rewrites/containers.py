@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.rewrites.strings import joined
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, let, name
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, let, name
 from honeyhouse.hiveql.tree import Literal
 from honeyhouse.hiveql.types import BOOLEAN, STRING
 
@@ -19,13 +19,13 @@ def distinct(items: str) -> str:
     return let("ranked", ranked, f"list_transform({in_order}, lambda each: each.item)")
 
 
-def _index(site: Site) -> str:
+def _index(site: DuckDBCall) -> str:
     if site.types[0].name == "map":
         return "map_extract_value({0}, {1})"
     return "list_extract({0}, CASE WHEN {1} >= 0 THEN CAST({1} AS BIGINT) + 1 END)"
 
 
-def _field(site: Site) -> str:
+def _field(site: DuckDBCall) -> str:
     given = site.types[0]
     if given.name == "struct":
         return f"struct_extract_at({{0}}, {given.fields.index(site.constant(1)) + 1})"
@@ -33,7 +33,7 @@ def _field(site: Site) -> str:
     return f"list_transform({{0}}, lambda item: struct_extract_at(item, {position}))"
 
 
-def _map(site: Site) -> str:
+def _map(site: DuckDBCall) -> str:
     keys, values = (f"[{', '.join(site.each()[at::2])}]" for at in (0, 1))
     given = site.call.args[::2]
     if not all(isinstance(key, Literal) for key in given) or len(set(given)) < len(given):
@@ -49,14 +49,14 @@ def _packed(fields: tuple[str, ...], values: list[str]) -> str:
     )
 
 
-def _array_join(site: Site) -> str:
+def _array_join(site: DuckDBCall) -> str:
     kind = site.types[0].items[0]
     item = "CAST(item AS VARCHAR)" if kind == BOOLEAN else compose(conversion(kind, STRING), "item")
     items = f"list_transform({{0}}, lambda item: coalesce({item}, {'{2}' if site.types[2:] else 'NULL'}))"
     return f"CASE WHEN len({{0}}) > 0 THEN {joined(items, site, 1)} END"
 
 
-def _sort_array_by(site: Site) -> str:
+def _sort_array_by(site: DuckDBCall) -> str:
     names = [site.constant(at).lower() for at in range(1, len(site.types))]
     order = names.pop() if names[1:] and names[-1] in ("asc", "desc") else "asc"
     # Equal items stay in their order. DuckDB sorts a struct's NULLs last, and Hive first.
@@ -70,13 +70,13 @@ def _sifted(keep: str) -> str:
     return f"CASE WHEN {{1}} IS NOT NULL THEN {kept} END"
 
 
-def _explode(site: Site) -> str:
+def _explode(site: DuckDBCall) -> str:
     if site.types[0].name == "map":
         return "map_entries({0})"
     return "list_transform({0}, lambda item: struct_pack(col := item))"
 
 
-def _stack(site: Site) -> str:
+def _stack(site: DuckDBCall) -> str:
     fields, values = site.call.type.fields, site.each(1)
     rows = (_packed(fields, values[at : at + len(fields)]) for at in range(0, len(values), len(fields)))
     return f"[{', '.join(rows)}]"

@@ -11,7 +11,7 @@ from datetime import UTC, timedelta, timezone
 from honeyhouse.engines.duckdb.fallbacks import times
 from honeyhouse.engines.duckdb.rewrites import numbers
 from honeyhouse.engines.duckdb.rewrites.casts import whole_timestamp
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, text
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, text
 from honeyhouse.hiveql import datepatterns
 from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
 from honeyhouse.hiveql.types import DURATION, MONTHS
@@ -101,7 +101,7 @@ def _to_utc(value: str, zone: str) -> str:
     return f"CASE WHEN {_from_utc(earlier, zone)} = {value} THEN {earlier} ELSE {later} END"
 
 
-def _rezoned(site: Site) -> str:
+def _rezoned(site: DuckDBCall) -> str:
     value, zone = "{0}", site.known(1)
     if site.types[0].is_numeric:
         # A whole number counts milliseconds, and any other seconds.
@@ -116,7 +116,7 @@ def _seconds(instant: str) -> str:
     return f"epoch_us(date_trunc('second', {instant})) // 1000000"
 
 
-def _unix_timestamp(site: Site) -> str:
+def _unix_timestamp(site: DuckDBCall) -> str:
     if not site.types:
         return _seconds("make_timestamp(epoch_us(now()))")
     if not site.types[1:]:
@@ -141,7 +141,7 @@ def _native_format(pattern: object) -> str | None:
     return _strftime(pattern) if pattern and _fields(pattern) <= _FIELDS.keys() else None
 
 
-def _date_format(site: Site) -> str:
+def _date_format(site: DuckDBCall) -> str:
     instant = _to_utc("{0}", site.zone)
     if native := _native_format(site.known(1)):
         # A time that the clocks skipped is moved on by the hour skipped.
@@ -152,7 +152,7 @@ def _date_format(site: Site) -> str:
     return f"py_date_format(epoch_us({instant}), {{1}}, {text(site.zone)})"
 
 
-def _from_unixtime(site: Site) -> str:
+def _from_unixtime(site: DuckDBCall) -> str:
     micros = (
         "CASE WHEN abs(CAST({0} AS DOUBLE)) > 9e12 THEN error('Hive: from_unixtime takes seconds,"
         " not ' || {0}) ELSE {0} * 1000000 END"
@@ -171,7 +171,7 @@ def _text(day: str) -> str:
     return f"CAST(CAST({day} AS DATE) AS VARCHAR)"
 
 
-def _add_months(site: Site) -> str:
+def _add_months(site: DuckDBCall) -> str:
     day = "CAST({0} AS DATE)"
     moved = f"{day} + to_months({{1}})"
     moved = f"CAST(if({day} = last_day({day}), last_day({moved}), {moved}) AS DATE)"
@@ -183,7 +183,7 @@ def _add_months(site: Site) -> str:
     return f"py_date_format(epoch_us({moved} + CAST({{0}} AS TIME)), {{2}}, 'UTC')"
 
 
-def _part(site: Site) -> str:
+def _part(site: DuckDBCall) -> str:
     name, given = site.call.name, site.types[0]
     if not given.is_interval:
         return f"CAST({name}({{0}}) AS INT)"
@@ -193,7 +193,7 @@ def _part(site: Site) -> str:
     return f"CAST({{0}} // {_INTERVALS.get(name.upper(), 10**6)}{limit} AS INT)"
 
 
-def _trunc(site: Site) -> str:
+def _trunc(site: DuckDBCall) -> str:
     if site.types[0].is_numeric:
         return numbers.rounding(site)
     options = (f"WHEN '{word}' THEN date_trunc('{unit}', {{0}})" for word, unit in _UNITS.items())
@@ -202,13 +202,13 @@ def _trunc(site: Site) -> str:
     return _text(f"CASE {{1}} {' '.join(options)} END")
 
 
-def _next_day(site: Site) -> str:
+def _next_day(site: DuckDBCall) -> str:
     names = [name.upper()[:length] for name in datepatterns.WEEKDAYS for length in (2, 3, None)]
     wanted = f"(list_position({names}, upper({{1}})) + 2) // 3"
     return _text(f"{{0}} + CAST(({wanted} - isodow({{0}}) + 6) % 7 + 1 AS INT)")
 
 
-def _months_between(site: Site) -> str:
+def _months_between(site: DuckDBCall) -> str:
     into_month = "epoch(date_trunc('second', {0})) - epoch(date_trunc('month', {0}))"
     rest = f"(({into_month}) - ({compose(into_month, '{1}')})) / 2678400"
     level = "day({0}) = day({1}) OR day({0}) = day(last_day({0})) AND day({1}) = day(last_day({1}))"
@@ -216,7 +216,7 @@ def _months_between(site: Site) -> str:
     return f"round({months}, 8)" if site.known(2, True) else months
 
 
-def _shift(site: Site) -> str:
+def _shift(site: DuckDBCall) -> str:
     operator, (left, right) = site.call.name, site.types
     if not left.is_temporal:
         return numbers.arithmetic(site)
@@ -227,12 +227,12 @@ def _shift(site: Site) -> str:
     )
 
 
-def _interval(site: Site) -> str:
+def _interval(site: DuckDBCall) -> str:
     count = "CAST({0} AS BIGINT)" if site.types[0].is_integer else "CAST({0} AS DECIMAL(24, 9))"
     return f"CAST({count} * {_INTERVALS.get(site.constant(1), 10**6)} AS {site.result})"
 
 
-def _now(site: Site) -> str:
+def _now(site: DuckDBCall) -> str:
     return f"CAST({_from_utc('make_timestamp(epoch_us(now()))', site.zone)} AS {site.result})"
 
 

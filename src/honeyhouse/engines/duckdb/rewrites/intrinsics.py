@@ -6,7 +6,7 @@ from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
 from honeyhouse.engines.duckdb import regex
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.rewrites.dates import parse_time
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, compose, name, text, type_name
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, name, text, type_name
 from honeyhouse.hiveql.types import BOOLEAN, DATE, STRING, Type
 
 _DAY = r"[12]\d{3}-\d\d-\d\d"
@@ -52,18 +52,18 @@ def _from_json(value: str, to: Type, depth: int = 0) -> tuple[str, str]:
     )
 
 
-def _typed_json(site: Site) -> str:
+def _typed_json(site: DuckDBCall) -> str:
     result, wrong = _from_json("{0}", site.call.type)
     return f"CASE WHEN json_valid({{0}}) THEN CASE WHEN {wrong} THEN NULL ELSE {result} END END"
 
 
-def _cast_items(site: Site) -> str:
+def _cast_items(site: DuckDBCall) -> str:
     converted, misfit = _strict("item", site.call.type.items[0])
     fits = f"len(list_filter({{0}}, lambda item: {misfit})) = 0"
     return f"CASE WHEN {fits} THEN list_transform({{0}}, lambda item: {converted}) END"
 
 
-def _json_values(site: Site) -> str:
+def _json_values(site: DuckDBCall) -> str:
     paths = ", ".join(text(site.constant(at)) for at in range(1, len(site.types)))
     return (
         f"CASE WHEN regexp_matches({{0}},"
@@ -71,7 +71,7 @@ def _json_values(site: Site) -> str:
     )
 
 
-def _usual(site: Site) -> str:
+def _usual(site: DuckDBCall) -> str:
     to, value = site.call.type, f"TRY_CAST({{0}} AS {site.result})"
     if to.is_integer:
         return f"CASE WHEN CAST({value} AS VARCHAR) = {{0}} THEN {value} END"
@@ -79,7 +79,7 @@ def _usual(site: Site) -> str:
     return f"CASE WHEN regexp_full_match({{0}}, '{shape}') THEN {value} END"
 
 
-def _usual_instant(_: Site) -> str:
+def _usual_instant(_: DuckDBCall) -> str:
     minutes = "CAST({0}[-5:-4] AS INT) * 60 + CAST({0}[-2:] AS INT)"
     return (
         rf"CASE WHEN regexp_full_match({{0}}, '{_MOMENT}(?:Z|[+-](?:0\d|1[0-4]):[0-5]\d)') THEN"
@@ -89,7 +89,7 @@ def _usual_instant(_: Site) -> str:
     )
 
 
-def _groups(site: Site) -> str:
+def _groups(site: DuckDBCall) -> str:
     java, fields = site.constant(1), site.call.type.fields
     regex.compiled(java)
     if (re2 := regex.translate(java).searching) is not None:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite
 from honeyhouse.hiveql.calls import case_of
 
 
-def _between(site: Site) -> str:
+def _between(site: DuckDBCall) -> str:
     if site.known(1) is not None and site.known(2) is not None:
         return "{0} BETWEEN {1} AND {2}"
     # A NULL bound makes it NULL, even where the other bound would make it false.
     return "{0} BETWEEN {1} AND {2} OR CASE WHEN {1} IS NULL OR {2} IS NULL THEN NULL ELSE FALSE END"
 
 
-def _extreme(site: Site) -> str:
+def _extreme(site: DuckDBCall) -> str:
     any_null = " OR ".join(f"{arg} IS NULL" for arg in site.each())
     return f"CASE WHEN {any_null} THEN NULL ELSE {site.call.name}({', '.join(site.each())}) END"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import decimal
 
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, type_name
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, type_name
 from honeyhouse.hiveql.types import BIGINT, INTEGER_BITS, MAX_PRECISION, Type
 
 _ROUNDING = {"round": decimal.ROUND_HALF_UP, "bround": decimal.ROUND_HALF_EVEN, "trunc": decimal.ROUND_DOWN}
@@ -32,7 +32,7 @@ def bridged(kind: Type) -> str:
     return f"CASE WHEN abs({{0}}) < {10**20} THEN {{0}} END"
 
 
-def _widened(site: Site) -> str:
+def _widened(site: DuckDBCall) -> str:
     return f"CAST({{0}} AS {'HUGEINT' if site.call.type == BIGINT else 'BIGINT'})"
 
 
@@ -63,7 +63,7 @@ def quotient(left: str, left_type: Type, right: str, right_type: Type, to: Type)
     return f"CASE WHEN {fits} THEN {fast} ELSE {slow} END"
 
 
-def _decimal(site: Site) -> str:
+def _decimal(site: DuckDBCall) -> str:
     """DuckDB fails past 38 digits, where Hive rounds or gives NULL. Python takes those rows."""
     operator, result, (left, right) = site.call.name, site.call.type, site.types
     slow = _exactly(operator, "{0}", "{1}", result)
@@ -84,19 +84,19 @@ def _decimal(site: Site) -> str:
     return fast if is_narrow else f"CASE WHEN {fits} THEN {fast} ELSE {slow} END"
 
 
-def arithmetic(site: Site) -> str:
+def arithmetic(site: DuckDBCall) -> str:
     if site.call.type.is_integer:
         return wrapped(f"{_widened(site)} {site.call.name} {{1}}", site.call.type)
     return _decimal(site) if site.call.type.name == "decimal" else f"{{0}} {site.call.name} {{1}}"
 
 
-def _divide(site: Site) -> str:
+def _divide(site: DuckDBCall) -> str:
     if site.call.type.is_float:
         return "{0} / nullif({1}, 0)"
     return quotient("{0}", site.types[0], "{1}", site.types[1], site.call.type)
 
 
-def _remainder(site: Site) -> str:
+def _remainder(site: DuckDBCall) -> str:
     result = site.call.type
     if result.name == "decimal":
         return _decimal(site)
@@ -111,7 +111,7 @@ def _remainder(site: Site) -> str:
     return f"CAST({rest} AS {site.result})"
 
 
-def rounding(site: Site) -> str:
+def rounding(site: DuckDBCall) -> str:
     """Hive rounds a double as it prints, so 2.675 goes up although the double is below it."""
     name, given, result = site.call.name, site.types[0], site.call.type
     number = "CAST(CAST({0} AS DOUBLE) AS VARCHAR)" if given.is_float else "CAST({0} AS VARCHAR)"
@@ -142,13 +142,13 @@ def rounding(site: Site) -> str:
     )
 
 
-def _whole(site: Site) -> str:
+def _whole(site: DuckDBCall) -> str:
     value = f"{site.call.name}({{0}})"
     return saturated(value, BIGINT) if site.types[0].is_float else f"TRY_CAST({value} AS {site.result})"
 
 
 def _signed(template: str) -> Rewrite:
-    def rewrite(site: Site) -> str:
+    def rewrite(site: DuckDBCall) -> str:
         if site.call.type.is_integer:
             return wrapped(template.replace("{0}", _widened(site)), site.call.type)
         return template
@@ -156,13 +156,13 @@ def _signed(template: str) -> Rewrite:
     return rewrite
 
 
-def _sign(site: Site) -> str:
+def _sign(site: DuckDBCall) -> str:
     if site.types[0].is_float:
         return "CASE WHEN isnan({0}) THEN -1 ELSE CAST(sign({0}) AS DOUBLE) END"
     return f"CAST(sign({bridged(site.types[0])}) AS INT)"
 
 
-def _shift(site: Site) -> str:
+def _shift(site: DuckDBCall) -> str:
     result, bits = site.call.type, INTEGER_BITS[site.call.type.name]
     count, value = f"CAST({{1}} & {bits - 1} AS HUGEINT)", "CAST({0} AS HUGEINT)"
     if site.call.name == "shiftright":
@@ -171,13 +171,13 @@ def _shift(site: Site) -> str:
     return wrapped(f"(({value} & {mask}) {operator} {count}) & {mask}", result)
 
 
-def _log(site: Site) -> str:
+def _log(site: DuckDBCall) -> str:
     if site.types[1:]:
         return "CASE WHEN {0} > 1 AND {1} > 0 THEN ln({1}) / ln({0}) END"
     return "CASE WHEN {0} > 0 THEN ln({0}) END"
 
 
-def _width_bucket(site: Site) -> str:
+def _width_bucket(site: DuckDBCall) -> str:
     value, low, high = (f"CAST({{{n}}} AS DOUBLE)" for n in range(3))
     share = f"({value} - {low}) * {{3}} / ({high} - {low})"
     return (
@@ -187,7 +187,7 @@ def _width_bucket(site: Site) -> str:
     )
 
 
-def _rand(site: Site) -> str:
+def _rand(site: DuckDBCall) -> str:
     if site.types:
         raise site.refusal(
             "with a seed", "Its values depend on how rows are split up. Use pmod(hash(key), n)."

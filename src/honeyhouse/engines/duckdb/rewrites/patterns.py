@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from honeyhouse.engines.duckdb import regex
 from honeyhouse.engines.duckdb.fallbacks.patterns import check_group
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, finds, let, text
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, finds, let, text
 from honeyhouse.hiveql.tree import Call, Literal
 
 
-def _pattern(site: Site) -> regex.Pattern | None:
+def _pattern(site: DuckDBCall) -> regex.Pattern | None:
     """The pattern, if it is a constant that RE2 can say."""
     if not isinstance(java := site.known(1), str):
         return None
@@ -25,7 +25,7 @@ def _guarded(unsafe: str, fast: str, slow: str) -> str:
     return f"CASE WHEN {finds(unsafe)} THEN {slow} ELSE {fast} END" if unsafe else fast
 
 
-def _like(site: Site) -> str:
+def _like(site: DuckDBCall) -> str:
     # A backslash escapes % and _ alone.
     if not isinstance(like := site.known(1), str):
         return r"{0} LIKE regexp_replace(replace({1}, '\', '\\'), '\\(\\[%_])', '\1', 'g') ESCAPE '\'"
@@ -35,7 +35,7 @@ def _like(site: Site) -> str:
     return f"{{0}} LIKE {text(escaped)} ESCAPE '\\'"
 
 
-def _rlike(site: Site) -> str:
+def _rlike(site: DuckDBCall) -> str:
     slow = "py_rlike({0}, {1})"
     if not (found := _pattern(site)) or not found.searching:
         return slow
@@ -55,7 +55,7 @@ def simplified(call: Call) -> Call:
     return call
 
 
-def _extract(site: Site) -> str:
+def _extract(site: DuckDBCall) -> str:
     slow = f"py_regexp_extract({{0}}, {{1}}, {'{2}' if site.types[2:] else 1})"
     found, group = _pattern(site), site.known(2, 1)
     if isinstance(java := site.known(1), str) and isinstance(group, int):
@@ -70,7 +70,7 @@ def _extract(site: Site) -> str:
     return _guarded(unsafe, fast, slow)
 
 
-def _replace(site: Site) -> str:
+def _replace(site: DuckDBCall) -> str:
     slow = "py_regexp_replace({0}, {1}, {2})"
     found, new = _pattern(site), site.known(2)
     if not found or not isinstance(new, str):
@@ -82,12 +82,12 @@ def _replace(site: Site) -> str:
     return _guarded(found.unsafe, f"regexp_replace({{0}}, {text(found.re2 or '')}, {text(spelt)}, 'g')", slow)
 
 
-def _plain(site: Site, position: int, default: str | None = None) -> str | None:
+def _plain(site: DuckDBCall, position: int, default: str | None = None) -> str | None:
     java = site.known(position, default)
     return regex.as_plain_text(java) if isinstance(java, str) else None
 
 
-def _split(site: Site) -> str:
+def _split(site: DuckDBCall) -> str:
     if plain := _plain(site, 1):
         return f"string_split({{0}}, {text(plain)})"
     slow, found = "py_split({0}, {1})", _pattern(site)
@@ -97,7 +97,7 @@ def _split(site: Site) -> str:
     return _guarded(found.unsafe, f"string_split_regex({{0}}, {text(found.re2 or '')})", slow)
 
 
-def _str_to_map(site: Site) -> str:
+def _str_to_map(site: DuckDBCall) -> str:
     given = [
         f"coalesce({{{at}}}, '{usual}')" for at, usual in zip(range(1, len(site.types)), ",:", strict=False)
     ]

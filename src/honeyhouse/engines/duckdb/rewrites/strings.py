@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from honeyhouse.engines.duckdb.fallbacks import formats
-from honeyhouse.engines.duckdb.spelling import Rewrite, Site, finds, text
+from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, finds, text
 from honeyhouse.hiveql.types import BINARY
 
 # Whether there is a letter whose other case is longer, or depends on its place in a word.
@@ -17,18 +17,18 @@ def _is_ascii(value: str) -> str:
     return f"strlen({value}) = length({value})"
 
 
-def _length(site: Site) -> str:
+def _length(site: DuckDBCall) -> str:
     measure = "length" if site.call.name == "length" else "strlen"
     return f"CAST({'octet_length' if site.types[0] == BINARY else measure}({{0}}) AS INT)"
 
 
-def _recase(site: Site) -> str:
+def _recase(site: DuckDBCall) -> str:
     name = site.call.name
     changed = f"CASE WHEN {_SPECIAL_CASES[name]} THEN py_{name}({{0}}) ELSE {name}({{0}}) END"
     return f"left({changed}, {site.call.type.precision})" if site.call.type.precision else changed
 
 
-def _substr(site: Site) -> str:
+def _substr(site: DuckDBCall) -> str:
     is_bytes = site.call.type == BINARY
     size, start = "octet_length({0})" if is_bytes else "length({0})", site.known(1)
     first = f"CASE WHEN {{1}} = 0 THEN 1 WHEN {{1}} < -{size} THEN -CAST({{1}} AS BIGINT) ELSE {{1}} END"
@@ -40,12 +40,12 @@ def _substr(site: Site) -> str:
     return f"substring({{0}}, {first}{count and f', {count}'})"
 
 
-def _concat(site: Site) -> str:
+def _concat(site: DuckDBCall) -> str:
     joined = " || ".join(site.each())
     return f"rpad({joined}, {site.call.type.precision}, ' ')" if site.call.type.name == "char" else joined
 
 
-def _concat_ws(site: Site) -> str:
+def _concat_ws(site: DuckDBCall) -> str:
     if not any(each.is_nested for each in site.types):
         return f"concat_ws({', '.join(site.each())})"
     # Hive passes over a NULL argument, but writes a NULL within an array as the word.
@@ -56,7 +56,7 @@ def _concat_ws(site: Site) -> str:
     return joined(f"flatten([{', '.join(lists)}])", site, 0)
 
 
-def joined(items: str, site: Site, position: int) -> str:
+def joined(items: str, site: DuckDBCall, position: int) -> str:
     """The items that are not NULL, with the argument at `position` between them."""
     between = f"{{{position}}}"
     if site.known(position) is not None:
@@ -65,18 +65,18 @@ def joined(items: str, site: Site, position: int) -> str:
     return f"substring(coalesce(array_to_string({led}, ''), ''), length({between}) + 1)"
 
 
-def _instr(site: Site) -> str:
+def _instr(site: DuckDBCall) -> str:
     found = "CAST(instr({0}, {1}) AS INT)"
     return found if site.known(1) else f"CASE WHEN {{0}} || {{1}} = '' THEN 0 ELSE {found} END"
 
 
-def _replace(site: Site) -> str:
+def _replace(site: DuckDBCall) -> str:
     """Java finds an empty text before and after every character."""
     fast = "replace({0}, {1}, {2})"
     return fast if site.known(1) else f"CASE WHEN {{1}} = '' THEN py_{fast} ELSE {fast} END"
 
 
-def _pad(site: Site) -> str:
+def _pad(site: DuckDBCall) -> str:
     name = site.call.name
     usual = f"{{1}} >= 0 AND {{2}} <> '' AND {_is_ascii('{0}')} AND {_is_ascii('{2}')}"
     return (
@@ -84,7 +84,7 @@ def _pad(site: Site) -> str:
     )
 
 
-def _trim(site: Site) -> str:
+def _trim(site: DuckDBCall) -> str:
     if site.types[1:]:
         return f"{site.call.name}({{0}}, {{1}})"
     # Given a character to remove, DuckDB decodes the whole text. Most text has nothing to remove.
@@ -93,13 +93,13 @@ def _trim(site: Site) -> str:
     )
 
 
-def _locate(site: Site) -> str:
+def _locate(site: DuckDBCall) -> str:
     if not site.types[2:]:
         return "CAST(instr({1}, {0}) AS INT)"
     return "CAST(py_locate({0}, {1}, coalesce({2}, 0)) AS INT)"
 
 
-def _substring_index(site: Site) -> str:
+def _substring_index(site: DuckDBCall) -> str:
     delimiter, count = site.known(1), site.known(2)
     if not (isinstance(delimiter, str) and len(delimiter) == 1 and isinstance(count, int) and count):
         return (
@@ -110,7 +110,7 @@ def _substring_index(site: Site) -> str:
     return f"array_to_string(string_split({{0}}, {{1}})[{kept}], {text(delimiter)})"
 
 
-def _chr(site: Site) -> str:
+def _chr(site: DuckDBCall) -> str:
     code = "CAST(trunc(least({0}, 2147483647)) AS BIGINT)" if site.types[0].is_float else "{0}"
     return (
         "CASE WHEN {0} < 0 THEN '' WHEN {0} >= 0"
@@ -118,7 +118,7 @@ def _chr(site: Site) -> str:
     )
 
 
-def _format_number(site: Site) -> str:
+def _format_number(site: DuckDBCall) -> str:
     given, pattern = site.types[0], "{1}"
     if site.types[1].is_integer:
         pattern = (
@@ -131,7 +131,7 @@ def _format_number(site: Site) -> str:
     return f"py_format_number(CAST({number} AS VARCHAR), {given.is_float}, {pattern})"
 
 
-def _printf(site: Site) -> str:
+def _printf(site: DuckDBCall) -> str:
     if isinstance(pattern := site.known(0), str):
         formats.check_printf(pattern)
     values = ", ".join(f"CAST({arg} AS VARCHAR)" for arg in site.each(1))

@@ -1,0 +1,1 @@
+"""Taking steps: producing partitions, checking them and committing them."""

@@ -1,0 +1,1 @@
+"""Where each table and each column comes from."""

@@ -1,0 +1,54 @@
+"""Telling each channel of an incident once, and once more when it is over."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from honeyhouse.errors import HoneyhouseError, raise_all
+from honeyhouse.monitoring.channels import Alert, channels
+from honeyhouse.monitoring.status import status
+from honeyhouse.project.nodes import Broken, Project
+from honeyhouse.state.alerts import Incident, note_told, told
+from honeyhouse.state.ledger import Ledger
+
+_TITLES = {
+    "failed": ("{} has failed", "{} no longer fails"),
+    "late": ("{} has missed its deadline", "{} has caught up"),
+    "quiet": ("{} has gone quiet", "{} has data again"),
+    "refused": ("{} was refused", "{} is no longer refused"),
+}
+
+
+def send_alerts(project: Project, ledger: Ledger, now: datetime, *, node: str | None = None) -> list[Alert]:
+    """Send what has changed, of one `node` or of all. A channel that fails is told at the next call."""
+    sent, errors = [], list[HoneyhouseError]()
+    if not (openers := channels(project.settings.notify)):
+        return []
+    with ledger.leases.hold("alerts:"):
+        current = [each for each in status(project, ledger, now).incidents if node in (None, each.node)]
+        for channel, open_channel in openers.items():
+            known = [each for each in told(ledger.database, channel) if node in (None, each.node)]
+            news = [(each, False) for each in current if each not in known]
+            news += [(each, True) for each in known if each not in current and not _is_hidden(project, each)]
+            try:
+                # Even with no news, so that a wrong setting shows before the first incident.
+                send = open_channel()
+                for incident, is_over in news:
+                    send(alert := _alert(project, incident, is_over))
+                    note_told(ledger.database, channel, incident, is_over=is_over)
+                    sent.append(alert)
+            except HoneyhouseError as error:
+                errors.append(error)
+    raise_all(errors)
+    return sent
+
+
+def _is_hidden(project: Project, incident: Incident) -> bool:
+    """Whether a node that cannot run is late or quiet is not known, which is no recovery."""
+    return incident.kind != "failed" and isinstance(project.nodes.get(incident.node), Broken)
+
+
+def _alert(project: Project, incident: Incident, is_over: bool) -> Alert:
+    name, state = project.root.name, "resolved" if is_over else "firing"
+    title = f"[{name}] {'Recovered: ' * is_over}{_TITLES[incident.kind][is_over].format(incident.subject)}"
+    return Alert(name, state, incident.kind, incident.subject, title, incident.message)

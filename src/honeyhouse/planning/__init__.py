@@ -1,0 +1,1 @@
+"""Deciding which steps a run takes, and why. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""Answering queries: ad hoc SQL, the Python functions in it, and exports."""

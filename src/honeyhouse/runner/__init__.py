@@ -1,1 +1,0 @@
-"""Planning which steps to take, and taking them."""

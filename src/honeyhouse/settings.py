@@ -1,0 +1,169 @@
+"""`warehouse.yaml`, and the environment variables that override it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from pydantic import AfterValidator, Field, PositiveInt
+
+from honeyhouse import config
+from honeyhouse.config import Duration, Form, OneOrMore, Variables, Zone
+from honeyhouse.errors import ProjectError, UsageError, suggest
+from honeyhouse.events.beacon import Event
+from honeyhouse.periods import Grain
+
+FILE = "warehouse.yaml"
+DEFAULT_TARGET = "local"
+
+
+class TargetSettings(Form):
+    engine: str = "duckdb"
+    storage: str | None = None
+    database: str | None = None
+    redis: str | None = None
+
+
+class OutsideTable(Form):
+    """A Hive table that someone else fills. `partition` maps its columns to date patterns."""
+
+    every: Grain = Grain.NONE
+    partition: dict[str, str] = {}
+    columns: dict[str, str] = {}
+
+
+class Notify(Form):
+    webhook: str | None = None
+    email: OneOrMore[str] = ()
+    smtp: str | None = None
+    sender: str | None = None
+
+
+def _beacon_column(name: str) -> str:
+    if name not in Event._fields:
+        raise ValueError(f'a beacon has no column "{name}". {suggest(name, Event._fields)}')
+    return name
+
+
+class Collect(Form):
+    """`filter` chooses the beacons for the queue, and `rate` is events a second from one address."""
+
+    tables: OneOrMore[str] = ()
+    filter: dict[Annotated[str, AfterValidator(_beacon_column)], OneOrMore[str]] = {}
+    rate: PositiveInt = 1000
+
+    def errors(self, sources: Collection[str]) -> list[ProjectError]:
+        return [
+            ProjectError(
+                f'collect.tables: there is no source "{table}"', file=FILE, remedy=suggest(table, sources)
+            )
+            for table in self.tables
+            if table not in sources
+        ]
+
+
+class JobLimits(Form):
+    """`max_queue` is for each token. `keep` is how long a result lasts."""
+
+    timeout: Duration = timedelta(minutes=10)
+    max_memory_mb: Annotated[int, Field(ge=256)] = 2048
+    max_rows: PositiveInt = 1_000_000
+    max_result_mb: PositiveInt = 100
+    max_queue: PositiveInt = 2000
+    keep: Duration = timedelta(days=1)
+
+
+class Settings(Form):
+    timezone: Zone = "UTC"
+    vars: Variables = {}
+    connections: dict[str, str] = {}
+    tables: dict[str, OutsideTable] = {}
+    retention: dict[str, Duration] = {}
+    notify: Notify = Notify()
+    collect: Collect = Collect()
+    jobs: JobLimits = JobLimits()
+    targets: dict[str, TargetSettings | None] = {}
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the work is done and kept. `storage` is a URL or an absolute path."""
+
+    name: str
+    engine: str = field(repr=False)
+    storage: str = field(repr=False)
+    database: str = field(repr=False)
+
+
+def read_settings(root: Path) -> Settings:
+    if not (root / FILE).is_file():
+        raise ProjectError(
+            f"{root} is not a project: it has no {FILE}",
+            remedy="Make one with `honeyhouse init DIR`, or name one with -p DIR.",
+        )
+    text = config.read_text(root / FILE, FILE)
+    return with_environment(config.validate(Settings, config.parse_yaml(text, FILE), text, FILE))
+
+
+def with_environment(settings: Settings | None = None) -> Settings:
+    settings = settings or Settings()
+    if zone := os.environ.get("HONEYHOUSE_TIMEZONE"):
+        return config.validate(Settings, {"timezone": zone}, "", "HONEYHOUSE_TIMEZONE").over(settings)
+    return settings
+
+
+def target_name(settings: Settings, name: str | None) -> str:
+    name = name or os.environ.get("HONEYHOUSE_TARGET") or DEFAULT_TARGET
+    if name != DEFAULT_TARGET and name not in settings.targets:
+        raise UsageError(
+            f'there is no target "{name}"',
+            file=FILE,
+            remedy=suggest(name, {DEFAULT_TARGET, *settings.targets}),
+        )
+    return name
+
+
+def home_of(root: Path, target: str) -> Path:
+    """The folder for what a target keeps on this machine."""
+    return root / "var" if target == DEFAULT_TARGET else root / "var" / "targets" / target
+
+
+def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
+    name = target_name(settings, name)
+    written = settings.targets.get(name) or TargetSettings()
+    home = home_of(root, name)
+
+    def setting(key: str, default: str) -> str:
+        return os.environ.get(f"HONEYHOUSE_{key.upper()}") or expand(getattr(written, key) or "") or default
+
+    storage = setting("storage", str(home)).removeprefix("file://")
+    database = setting("database", f"sqlite:///{home / 'honeyhouse.db'}")
+    if database.startswith("sqlite:///"):
+        database = f"sqlite:///{root / database.removeprefix('sqlite:///')}"
+    return Target(
+        name, setting("engine", "duckdb"), storage if "://" in storage else str(root / storage), database
+    )
+
+
+def choose_redis(settings: Settings, name: str | None) -> str | None:
+    """Apart from `choose_target`, so that only the commands that use Redis need its password."""
+    written = settings.targets.get(target_name(settings, name)) or TargetSettings()
+    return os.environ.get("HONEYHOUSE_REDIS") or expand(written.redis or "") or None
+
+
+def expand(setting: str) -> str:
+    """Fill in `${NAME}` from the environment. Done at use, so other targets' secrets may be unset."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise ProjectError(f"the environment variable {match[1]} is not set", file=FILE)
+        in_credentials = "://" in setting[: match.start()] and "@" in setting[match.end() :]
+        return quote(os.environ[match[1]], safe="") if in_credentials else os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, setting)
