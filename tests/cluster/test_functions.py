@@ -11,7 +11,7 @@ from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tables import Table
 from tests.cluster.compare import same
-from tests.engines.contract import ZONE, bound, columns, opened, rows, upload
+from tests.engines.contract import EXTENSION_CALLS, ZONE, bound, columns, opened, rows, upload
 
 SHAPE = columns(
     id="int",
@@ -111,6 +111,7 @@ def test_each_server_gives_the_embedded_answer(target, kind):
 def test_every_function_that_spark_is_given_is_compared():
     queries = (bound(query_of(kind)[1], t=Table("t", SHAPE)) for kind in QUERIES)
     used = {node.name for query in queries for node in tree.walk(query) if isinstance(node, tree.Call)}
+    used |= {name for name, *_ in EXTENSION_CALLS}
     assert {name for name in spark_calls.SAME | spark_calls.REWRITES.keys() if name[0] != "_"} - used == set()
 
 

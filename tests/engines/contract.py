@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import threading
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pytest
@@ -50,6 +53,20 @@ NESTED = {
         {"at": None, "ok": True},
     ],
 }
+# Calls of the functions that Hive lacks: the name, its arguments, and the result.
+EXTENSION_CALLS = [
+    ("url_decode", "'/%E4%B8%AD%e6%96%87%20%F0%9F%90%9D'", "/中文 🐝"),
+    ("url_decode", "'/c++/中%2B'", "/c++/中+"),
+    ("url_decode", "'100%'", "100%"),
+    ("url_decode", "'%%41%zz%4%u4e2d'", "%A%zz%4%u4e2d"),
+    ("url_decode", "'%E4%B8%AD%E6%96'", "中%E6%96"),
+    ("url_decode", "'%d6%d0%20%ED%A0%80%C0%80%F4%90%80%80'", "%d6%d0 %ED%A0%80%C0%80%F4%90%80%80"),
+    ("url_decode", "'%2541%24%31%5C%0A%00'", "%41$1\\\n\0"),
+    ("url_decode", "concat(repeat('a%20', 20000), '%FF')", "a " * 20000 + "%FF"),
+    ("url_decode", "''", ""),
+    ("url_decode", "NULL", None),
+    ("url_decode", "max('%41')", "A"),
+]
 # Minutes of work over `MANY` rows.
 SLOW = "SELECT max(md5(repeat(n, 10000))) AS m FROM t"
 MANY = 1_000_000
@@ -258,6 +275,39 @@ class Contract:
     def test_percent_signs_stay_as_typed(self, project):
         found = project.rows(field_report("hive-percent-in-sql")["input"])
         assert list(map(tuple, found)) == [(1, "5%s or 5%%", 2)]
+
+    def test_extensions(self, engine):
+        calls = ", ".join(f"{name}({arguments})" for name, arguments, _ in EXTENSION_CALLS)
+        assert rows(engine, f"SELECT {calls}") == [tuple(result for *_, result in EXTENSION_CALLS)]
+
+    def test_url_decode_on_any_mixture_of_escapes(self, engine):
+        pieces = [
+            "%",
+            "%4",
+            "1",
+            "%25",
+            "+",
+            "\n",
+            "中",
+            "🐝",
+            "%E4",
+            "%b8",
+            "%AD",
+            "%C3",
+            "%F0%9F",
+            "%90",
+            "%FF",
+        ]
+        chance = random.Random(1)
+        urls = ["".join(chance.choices(pieces, k=6)) for _ in range(2000)]
+        table = upload(engine, columns(url="string"), *zip(urls)).table
+        found = rows(engine, "SELECT url, url_decode(url) AS plain FROM t", t=table)
+        assert len(found) == len(urls)
+        for url, plain in found:
+            # Python marks each byte that it cannot decode with a surrogate.
+            marked = unquote(url, errors="surrogateescape")
+            expected = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", marked)
+            assert plain == expected.replace("%B8", "%b8"), url
 
     def test_a_script_and_a_python_task(self, project):
         project.task(

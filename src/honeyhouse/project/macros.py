@@ -47,7 +47,7 @@ def read_macros(
             for function, line in (
                 _python(root, file) if path.suffix == ".py" else _sql(path, file, variables)
             ):
-                if function.name in places or function.name in functions.FUNCTIONS:
+                if function.name in places or function.name in functions.RESERVED:
                     owner = places.get(function.name, ("Hive",))[0]
                     raise ProjectError(f'{owner} already has a function "{function.name}"', line=line)
                 library.functions[function.name], places[function.name] = function, (file, line)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.hive import intrinsics
+from honeyhouse.engines.hive import extensions, intrinsics
 from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting
@@ -126,6 +126,7 @@ OPERATORS: dict[str, Rewrite] = {
 
 REWRITES: dict[str, Rewrite] = {
     **OPERATORS,
+    **extensions.REWRITES,
     **intrinsics.rewrites(intrinsics.hive_reader),
     "cast": _cast,
     "unix_timestamp": unix_timestamp,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from honeyhouse.engines.hive import jsontext, times
+from honeyhouse.engines.hive.extensions import unescaped_hex
 from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced, unbounded
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.types import STRING, Type
@@ -13,7 +14,6 @@ from honeyhouse.hiveql.types import STRING, Type
 # Given JSON whose scalars are all in quotes and fit a type: the SQL that reads it as that type.
 Reader = Callable[[str, Type], str]
 
-_HEX_DIGIT = "(3[0-9]|[46][1-6])"
 _TAIL = "[89AB]."
 _UTF8_CHARACTER = (
     rf"\G(?:[0-7].|(?:C[2-9A-F]|D.){_TAIL}|(?:E0[AB].|ED[89].|E[1-9A-CEF]{_TAIL}){_TAIL}"
@@ -47,16 +47,9 @@ def _groups(site: HiveCall) -> str:
 
 
 def _url_decode(site: HiveCall) -> str:
-    """Over the text's bytes in hexadecimal, where %41 is 25 34 31 and becomes 41."""
     value = site.args[0]
     spaced = f"replace({value}, '+', ' ')"
-    decoded = replaced(
-        f"hex({spaced})",
-        ("..", ",$0"),
-        (f",25,{_HEX_DIGIT},{_HEX_DIGIT}", "<$1<$2"),
-        *((f"<[46]{n}", letter) for n, letter in enumerate("ABCDEF", 1)),
-        ("<3|,", ""),
-    )
+    decoded = unescaped_hex(spaced)
     return (
         f"CASE WHEN instr({value}, '%') = 0 THEN {spaced}"
         f" WHEN {replaced(decoded, (_UTF8_CHARACTER, ''))} = '' THEN CAST(unhex({decoded}) AS string)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from honeyhouse.engines.hive import calls, intrinsics, times
+from honeyhouse.engines.hive import calls, extensions, intrinsics, times
 from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting, types
@@ -209,6 +209,7 @@ def _interval(site: HiveCall) -> str:
 
 REWRITES: dict[str, Rewrite] = {
     **calls.OPERATORS,
+    **extensions.REWRITES,
     **intrinsics.rewrites(intrinsics.spark_reader),
     "cast": _cast,
     "greatest": _extreme,

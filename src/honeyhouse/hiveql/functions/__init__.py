@@ -13,6 +13,7 @@ from sqlglot import exp
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import types
 from honeyhouse.hiveql.functions import aggregates, containers, dates, numbers, operators, strings
+from honeyhouse.hiveql.functions.extensions import EXTENSIONS
 from honeyhouse.hiveql.functions.intrinsics import INTRINSICS
 from honeyhouse.hiveql.functions.operators import OPERATORS
 from honeyhouse.hiveql.signatures import Mismatch
@@ -25,6 +26,7 @@ __all__ = [
     "FUNCTIONS",
     "INTRINSICS",
     "OPERATORS",
+    "RESERVED",
     "beyond_hive",
     "call",
     "is_aggregate",
@@ -42,8 +44,11 @@ FAMILIES = {
     "Aggregates": aggregates.AGGREGATES,
     "Window functions": aggregates.WINDOWS,
     "Table functions": containers.TABLES,
+    "Extensions": EXTENSIONS,
 }
 FUNCTIONS = {name: function for family in FAMILIES.values() for name, function in family.items()}
+# The names that a file in macros/ may not take.
+RESERVED = FUNCTIONS.keys() - EXTENSIONS.keys()
 
 ALIASES = {
     "ceiling": "ceil",
@@ -80,9 +85,9 @@ def is_aggregate(name: str) -> bool:
 
 
 def beyond_hive(statements: Iterable[Syntax]) -> set[str]:
-    """The names that are called, and that are not Hive's own."""
+    """The names that are called, and that the project may have defined: all but the reserved ones."""
     called = {call.name.lower() for each in statements for call in each.find_all(exp.Anonymous)}
-    return called - {*FUNCTIONS, *ALIASES, *types.SIMPLE}
+    return called - {*RESERVED, *ALIASES, *types.SIMPLE}
 
 
 def call(name: str, *args: Expr, distinct: bool = False, line: int | None = None) -> Call:
