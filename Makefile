@@ -3,17 +3,24 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, which should not each compile the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-cluster lint bench lock
+.PHONY: demo test test-slow test-all test-cluster lint bench lock
 
-demo: .venv/ready
+demo: .venv/demo
 	$(BIN)/honeyhouse demo
 
+# The quick tier, which needs only Python.
 test: .venv/ready
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto -m "not slow" $(ARGS)
+
+# The rest: real MySQL, Airflow, Chromium, nginx, Redis and the cluster, and the tests that take long.
+test-slow: .venv/ready
+	$(BIN)/pytest -n auto -m slow --override-ini "norecursedirs=.*" $(ARGS)
+
+test-all: test test-slow
 
 # Starts HDFS, Apache Hive and Spark Thrift Server on loopback. Needs Java 17 and Maven.
 test-cluster: .venv/ready
-	$(BIN)/pytest tests/cluster --timeout 900 $(ARGS)
+	$(BIN)/pytest tests/cluster $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -29,8 +36,20 @@ lock: .venv/ready
 	$(BIN)/uv pip compile --quiet --native-tls --no-header --no-annotate --python-version 3.11 \
 		--all-extras --group dev pyproject.toml --output-file requirements.txt
 
-.venv/ready: requirements.txt pyproject.toml
+$(BIN)/uv:
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
+
+# uv is several times as fast as pip, but does not read pip's settings, such as a company's own index.
+install = $(BIN)/uv pip install --quiet --native-tls --python $(BIN)/python $(1) \
+	|| $(BIN)/python -m pip install --quiet $(1)
+
+# Honeyhouse, and the one extra that the demo uses.
+.venv/demo: requirements.txt pyproject.toml | $(BIN)/uv
+	$(call install,--constraint requirements.txt --editable ".[mining]")
+	touch $@
+
+# With every extra, and the tools for testing.
+.venv/ready: requirements.txt pyproject.toml | $(BIN)/uv
+	$(call install,--no-deps --requirement requirements.txt --editable .)
 	touch $@

@@ -1,18 +1,9 @@
-import os
-
 import pytest
 
-from tests.support import mysql
+from tests.support import mysql, require_slow_tier
 from tests.support.projects import Shop
 
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """Where everything is installed, as in CI, a skip is a failure."""
-    report = yield
-    if report.skipped and os.environ.get("HONEYHOUSE_TEST_NO_SKIPS"):
-        report.outcome = "failed"
-    return report
+pytest_plugins = ["tests.support.tiers"]
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +30,7 @@ def database_server(tmp_path_factory):
     started = {}
 
     def server(flavour):
+        require_slow_tier(flavour)
         if flavour not in started:
             started[flavour] = mysql.Server(flavour, tmp_path_factory.mktemp(flavour))
         return started[flavour]

@@ -15,7 +15,7 @@ from tests.support.collecting import Service, redis_server
 from tests.support.serving import remote
 from tests.test_main_job import TRAFFIC, expected_traffic
 
-pytestmark = [pytest.mark.xdist_group("installation"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("installation"), pytest.mark.timeout(900)]
 PINS = ("--constraint", ROOT / "requirements.txt")
 
 

@@ -10,6 +10,7 @@ from honeyhouse import HoneyhouseError
 from tests.support.projects import Shop
 from tests.support.promises import begin, partitions, settled, torn
 
+pytestmark = pytest.mark.slow
 STEP = 20 * 1024
 
 

@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import pairwise
@@ -159,7 +160,9 @@ def test_what_a_killed_airflow_left_is_ended_by_the_next_and_no_other_process_is
     with ExitStack() as stack:
         # The second has an id that was another's, and the third belongs to another project.
         for name, folder, shift in (("a", record.parent, 0), ("b", record.parent, 9), ("c", shop.root, 0)):
-            each = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=folder))
+            each = stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE, cwd=folder)
+            )
             created = psutil.Process(each.pid).create_time() - shift
             record.write_text(f"{record.read_text()}{name} {each.pid} {created}\n")
             started.append(each)

@@ -8,6 +8,7 @@ import time
 import httpx
 
 from tests.support import free_port
+from tests.support.tiers import slow
 
 PATIENCE = 600
 
@@ -84,6 +85,7 @@ class Api:
         return json.dumps(self.api(f"{run}/taskInstances/{task}/logs/1")["content"])
 
 
+@slow
 class Airflow(Api):
     def __init__(self, shop, **environment):
         super().__init__(free_port())

@@ -1,11 +1,15 @@
-"""Running the command line in a process that is killed before one of its lasting changes, or is capped."""
+"""Running the command line in a forked process: plainly, killed before a lasting change, or capped."""
 
+import functools
 import itertools
 import multiprocessing
 import os
 import resource
 import signal
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import psutil
 import sqlalchemy as sa
@@ -14,22 +18,40 @@ from honeyhouse.cli import main
 
 # Each process is a fork of one that has the libraries loaded, and starts in milliseconds.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [
-        __name__,
-        "alembic.command",
-        "honeyhouse.engines.duckdb.engine",
-        "honeyhouse.ingest.load",
-        "honeyhouse.publish.values",
-        "honeyhouse.workspace",
-        "pandas",
-        "pyarrow.dataset",
-        "pymysql",
-    ]
-)
+_FORKS.set_forkserver_preload([__name__, "tests.support.preloaded"])
 
 
-def _die_before(number, args):
+def run(shop, *args, prepare=None):
+    """As `subprocess.run` with its output captured. The new process calls `prepare` before the command."""
+    args = ["-p", str(shop.root), *map(str, args)]
+    with tempfile.TemporaryDirectory() as folder:
+        stdout = Path(folder, "stdout")
+        stderr = Path(folder, "stderr")
+        process = _FORKS.Process(
+            target=_main, args=(args, shop.root, dict(os.environ), stdout, stderr, prepare)
+        )
+        process.start()
+        try:
+            process.join()
+        finally:
+            process.kill()  # If the test has timed out.
+        return subprocess.CompletedProcess(args, process.exitcode, stdout.read_text(), stderr.read_text())
+
+
+def _main(args, folder, environment, stdout, stderr, prepare):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, path in ((1, stdout), (2, stderr)):
+        with path.open("w") as file:
+            os.dup2(file.fileno(), descriptor)
+    if prepare:
+        prepare()
+    sys.argv[1:] = args
+    main()
+
+
+def _die_before(number):
     changes = itertools.count()
 
     def change(*_):
@@ -61,35 +83,23 @@ def _die_before(number, args):
 
     sa.event.listen(sa.Engine, "commit", on_commit)
     sa.event.listen(sa.Engine, "before_cursor_execute", on_statement)
-    sys.argv[1:] = args
-    main()
 
 
 def is_killed_before(number, shop, *args):
     """False if the command made no more than `number` changes to files and database, and so finished."""
-    process = _FORKS.Process(target=_die_before, args=(number, ["-p", str(shop.root), *map(str, args)]))
-    process.start()
-    process.join()
-    assert process.exitcode in (0, -signal.SIGKILL)
-    return process.exitcode != 0
+    done = run(shop, *args, prepare=functools.partial(_die_before, number))
+    assert done.returncode in (0, -signal.SIGKILL), done.stderr
+    return done.returncode != 0
 
 
-def _run_capped(output, args):
+def _cap():
     # The libraries have reserved much, and used little of it.
     most = psutil.Process().memory_info().data + (1 << 30)
     resource.setrlimit(resource.RLIMIT_DATA, (most, most))
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-    with output.open("w") as file:
-        os.dup2(file.fileno(), 1)
-        os.dup2(file.fileno(), 2)
-    sys.argv[1:] = args
-    main()
 
 
 def capped(shop, *args):
     """The exit code and the output of a command that may take 1 GiB more and 30 seconds of processor time."""
-    output = shop.root / "output.txt"
-    process = _FORKS.Process(target=_run_capped, args=(output, ["-p", str(shop.root), *map(str, args)]))
-    process.start()
-    process.join()
-    return process.exitcode, output.read_text()
+    done = run(shop, *args, prepare=_cap)
+    return done.returncode, done.stdout + done.stderr

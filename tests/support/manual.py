@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import ROOT, program
 
 
 def shell_blocks(page):
@@ -17,7 +17,7 @@ def run_shell(script, folder, environment=None):
     """What it prints."""
     path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(
-        ["bash", "-ec", script],
+        [program("bash"), "-ec", script],
         cwd=folder,
         env=os.environ | (environment or {}) | path,
         capture_output=True,

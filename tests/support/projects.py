@@ -12,6 +12,7 @@ import yaml
 from honeyhouse import Warehouse
 from honeyhouse.hiveql import plain
 from honeyhouse.scaffold import create_project
+from tests.support import forked
 
 # A small source for tests of the runner: "2024-03-01 09:00:00<TAB>ann<TAB>5".
 EVENTS = {
@@ -102,14 +103,19 @@ class Shop:
         return [sys.executable, "-m", "honeyhouse", "-p", str(self.root), *map(str, args)]
 
     def cli(self, *args, code=0, stdin=None, **environment):
-        done = subprocess.run(
-            self.command(*args),
-            cwd=self.root,
-            input=stdin,
-            env=os.environ | environment,
-            capture_output=True,
-            text=True,
-        )
+        """Run the command line in a process of its own, and check its exit code."""
+        if stdin is None and not environment:
+            done = forked.run(self, *args)
+        else:
+            # A fork is too late for a variable that Python or a library reads as it starts.
+            done = subprocess.run(
+                self.command(*args),
+                cwd=self.root,
+                input=stdin,
+                env=os.environ | environment,
+                capture_output=True,
+                text=True,
+            )
         assert "Traceback" not in done.stderr
         assert done.returncode == code, done.stderr
         return done

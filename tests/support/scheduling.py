@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from honeyhouse.building.scheduled import Firing, run_scheduled
 from honeyhouse.workspace import Workspace
+from tests.support.tiers import slow
 
 PRELUDE = """
 import json, sys
@@ -17,6 +18,7 @@ dags = build_dags(".")
 """
 
 
+@slow
 def in_airflow(shop, code):
     """What some code leaves in `found`. Importing Airflow changes a process, so it gets its own."""
     done = subprocess.run(
