@@ -17,7 +17,7 @@ from honeyhouse.descriptors.model import Field, Version
 from honeyhouse.descriptors.times import patterns_of
 from honeyhouse.errors import LoadError, ProjectError, suggest
 from honeyhouse.hiveql import plain
-from honeyhouse.publish.dialects import quote
+from honeyhouse.hiveql.quoting import name as quote
 from honeyhouse.settings import Settings, expand
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import RawFile

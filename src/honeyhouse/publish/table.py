@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from honeyhouse.errors import PublishError
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.periods import Period
 from honeyhouse.project.header import Publish
@@ -15,44 +15,61 @@ from honeyhouse.state.records import StoredTable, table_to_json
 
 @dataclass(frozen=True)
 class PublishedTable:
+    """The copy that a header's `publish` asks for, of a table as it is stored now."""
+
     stored: StoredTable
     options: Publish
 
     @property
     def name(self) -> str:
+        """Its name in the database."""
         return self.options.target(self.stored.table.name)
 
     @property
     def indexes(self) -> list[list[str]]:
+        """The names of each index's columns. The first has the partition columns and the key."""
         partition = [column.name for column in self.stored.table.partition_by]
         key = list(dict.fromkeys([*partition, *(name.lower() for name in self.options.key)]))
-        return [*filter(None, [key]), *([name.lower() for name in index] for index in self.options.indexes)]
+        indexes = [[name.lower() for name in index] for index in self.options.indexes]
+        return [key, *indexes] if key else indexes
 
     @property
     def shape(self) -> dict[str, Any]:
+        """Its columns and indexes, as the manifest records them."""
         return table_to_json(self.stored.table) | {"indexes": self.indexes}
 
+    def indexed_columns(self) -> list[list[Column]]:
+        """The columns of each index. A nested one is refused."""
+        columns = {column.name: column for column in self.stored.table.all_columns}
+        for index in self.indexes:
+            for name in index:
+                if columns[name].type.is_nested:
+                    raise PublishError(f'column "{name}" is published as JSON, which cannot be indexed')
+        return [[columns[name] for name in index] for index in self.indexes]
+
     def added_columns(self, publication: Publication | None) -> list[Column] | None:
-        """The columns that the published table lacks, or None if it must be made anew."""
+        """The columns that the table in the database lacks, or None if it must be made anew."""
         if publication is None or publication.shape is None or publication.table != self.stored.table.name:
             return None
-        old: Mapping[str, Any] = publication.shape
+        old = dict(publication.shape)
         new = self.shape
-        if {**old, "columns": None} != {**new, "columns": None} or any(
-            c not in new["columns"] for c in old["columns"]
-        ):
+        old_columns = old.pop("columns")
+        new_columns = new.pop("columns")
+        if old != new or any(column not in new_columns for column in old_columns):
             return None
-        pairs = zip(self.stored.table.columns, new["columns"], strict=True)
-        return [column for column, spelt in pairs if spelt not in old["columns"]]
+        pairs = zip(self.stored.table.columns, new_columns, strict=True)
+        return [column for column, recorded in pairs if recorded not in old_columns]
 
     def steps_behind(self, publication: Publication | None) -> set[Period]:
         """The steps whose partitions in the database are not those in the warehouse."""
         partitions = self.stored.partitions
-        if publication is None or self.added_columns(publication) != []:
-            return {each.step for each in partitions.values()} | set(
-                publication.periods.values() if publication else ()
-            )
+        every_step = {each.step for each in partitions.values()}
+        if publication is None:
+            return every_step
+        if self.added_columns(publication) != []:
+            return every_step | set(publication.periods.values())
         gone = {period for name, period in publication.periods.items() if name not in partitions}
-        return gone | {
+        changed = {
             each.step for name, each in partitions.items() if publication.versions.get(name) != each.version
         }
+        return gone | changed

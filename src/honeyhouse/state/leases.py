@@ -75,10 +75,14 @@ class Leases:
         with self._database.transaction() as connection:
             renewal = {"lease": lease.name, "held": lease.fence, "expires_at": utc_now() + self._term}
             if not connection.execute(_CHANGE, renewal).rowcount:
-                raise TransientError(
-                    f"another process took over {lease.name.rstrip('/')} while this one was stalled"
-                )
+                raise _taken_over(lease)
             yield connection
+
+    def require_held(self, lease: Lease) -> None:
+        """Raise if another process has taken the lease over. It locks nothing, and writes nothing."""
+        [row] = self._database.rows(_READ, {"lease": lease.name})
+        if row.fence != lease.fence:
+            raise _taken_over(lease)
 
     def _take(self, name: str) -> Lease | None:
         grant = {"holder": this_process(), "expires_at": utc_now() + self._term}
@@ -104,3 +108,7 @@ class Leases:
         while not done.wait(self._term.total_seconds() / 4):
             with suppress(HoneyhouseError), self.fenced(lease):
                 pass
+
+
+def _taken_over(lease: Lease) -> TransientError:
+    return TransientError(f"another process took over {lease.name.rstrip('/')} while this one was stalled")

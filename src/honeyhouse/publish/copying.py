@@ -1,0 +1,163 @@
+"""Copying a table's rows from the engine to a destination, one partition in each transaction."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from honeyhouse.engines.protocol import Engine
+from honeyhouse.errors import PublishError, TransientError
+from honeyhouse.hiveql import tree
+from honeyhouse.hiveql.tables import Column, partition_values
+from honeyhouse.periods import Period
+from honeyhouse.publish.fencing import FencedTable
+from honeyhouse.publish.manifest import Manifest, owners
+from honeyhouse.publish.table import PublishedTable
+from honeyhouse.state.ledger import Publication
+from honeyhouse.state.records import Partition
+
+log = logging.getLogger(__name__)
+_Batch = list[tuple[Any, ...]]
+
+
+def staging_name(name: str) -> str:
+    """The table that is filled aside, to be swapped in for the published table `name`."""
+    return f"hh_new_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+class TableCopier:
+    """Makes a table in a destination what `wanted` says that it should be."""
+
+    def __init__(self, engine: Engine, fenced: FencedTable, wanted: PublishedTable) -> None:
+        self._engine = engine
+        self._fenced = fenced
+        self._destination = fenced.destination
+        self._wanted = wanted
+        self._name = wanted.name
+        self._table = wanted.stored.table
+        self._partitions = wanted.stored.partitions
+
+    def bring_up_to_date(self, step: Period) -> None:
+        """Copy a step's partitions or, if the table's shape has changed, all of them."""
+        publication = self._publication(step)
+        added = self._wanted.added_columns(publication)
+        if publication is None or added is None:
+            self._make_anew(is_on_record=publication is not None)
+            return
+        if added:
+            self._add_columns(added)
+        for name in publication.versions.keys() - self._partitions.keys():
+            with self._fenced.transaction() as connection:
+                self._remove(connection, name)
+        for name, partition in self._partitions.items():
+            if partition.step == step and publication.versions.get(name) != partition.version:
+                self._replace(partition)
+
+    def _publication(self, step: Period) -> Publication | None:
+        """The record of a step's partitions, and of the others too unless their number is right.
+
+        A backfill would otherwise read all of a table's entries again after each step.
+        """
+        others = sum(each.step != step for each in self._partitions.values())
+        with self._fenced.reading() as connection:
+            manifest = Manifest(connection, self._name)
+            publication = manifest.read(step)
+            if publication is not None and manifest.count() != len(publication.versions) + others:
+                publication = manifest.read()
+        return publication
+
+    def _add_columns(self, columns: list[Column]) -> None:
+        with self._fenced.transaction() as connection:
+            # Where DDL commits by itself, a run that was cut short may have added some.
+            present = {column["name"] for column in sa.inspect(connection).get_columns(self._name)}
+            for column in columns:
+                if column.name not in present:
+                    self._destination.add_column(connection, self._name, column)
+            Manifest(connection, self._name).note_shape(self._table.name, self._wanted.shape)
+
+    def _replace(self, partition: Partition) -> None:
+        batches = self._started(partition)
+        with self._fenced.transaction() as connection:
+            self._remove(connection, partition.name)
+            self._insert(connection, self._name, partition, batches)
+            Manifest(connection, self._name).add([partition])
+
+    def _remove(self, connection: sa.Connection, partition: str) -> None:
+        self._destination.delete(connection, self._name, partition_values(partition))
+        Manifest(connection, self._name).remove(partition)
+
+    def _make_anew(self, *, is_on_record: bool) -> None:
+        """Fill a table aside, and swap it in."""
+        staging = staging_name(self._name)
+        with self._fenced.transaction() as connection:
+            if not is_on_record:
+                self._claim_name(connection)
+            # With no shape on record, a crash after the swap leads here again.
+            Manifest(connection, self._name).note_shape(self._table.name, None)
+            self._destination.drop_table(connection, staging)
+            self._destination.create_table(connection, staging, self._table, self._wanted.indexed_columns())
+        for partition in self._partitions.values():
+            batches = self._started(partition)
+            with self._fenced.transaction() as connection:
+                self._insert(connection, staging, partition, batches)
+        with self._fenced.transaction() as connection:
+            self._destination.swap_in(connection, staging, self._name)
+            manifest = Manifest(connection, self._name)
+            manifest.remove_all()
+            manifest.add(self._partitions.values())
+            manifest.note_shape(self._table.name, self._wanted.shape)
+
+    def _claim_name(self, connection: sa.Connection) -> None:
+        """Refuse a name that someone else's table has."""
+        inspector = sa.inspect(connection)
+        if not inspector.has_table(self._name):
+            return
+        # In a database that ignores letter case, our own `Orders` also answers to `orders`.
+        alike = [name for name in inspector.get_table_names() if name.lower() == self._name.lower()]
+        for name in owners(connection):
+            if name.lower() == self._name.lower() and len(alike) == 1 and inspector.has_table(name):
+                Manifest(connection, name).forget()
+                return
+        raise PublishError(
+            f'the database already has a table "{self._name}", which Honeyhouse did not make',
+            remedy="Drop it, or choose another name with publish: {table: NAME}.",
+        )
+
+    def _started(self, partition: Partition) -> Iterator[_Batch]:
+        """A partition's rows. The first are read now, so that no lock is held while the engine starts."""
+        batches = self._batches(partition)
+        first = list(itertools.islice(batches, 1))
+        return itertools.chain(first, batches)
+
+    def _batches(self, partition: Partition) -> Iterator[_Batch]:
+        # Arrow is slow to import, and a run with nothing to do does not need it.
+        from honeyhouse.publish.values import convert
+
+        constants = [itertools.repeat(value) for value in partition_values(partition.name).values()]
+        not_finite: set[str] = set()
+        for batch in self._engine.query(tree.Query(tree.read(self._table, (partition.name,)))):
+            if len(batch):
+                columns = [
+                    convert(column, array, self._destination, not_finite)
+                    for column, array in zip(self._table.columns, batch.columns, strict=True)
+                ]
+                yield list(zip(*constants, *columns, strict=False))
+        for column in sorted(not_finite):
+            place = f"{self._name} {partition.name}".strip()
+            log.warning('%s: NaN or infinity in column "%s" is published as NULL.', place, column)
+
+    def _insert(
+        self, connection: sa.Connection, into: str, partition: Partition, batches: Iterator[_Batch]
+    ) -> None:
+        columns = (*self._table.partition_by, *self._table.columns)
+        for rows in batches:
+            self._destination.insert(connection, into, columns, rows)
+        arrived = self._destination.count(connection, into, partition_values(partition.name))
+        if arrived != partition.rows:
+            what = partition.name or "the table"
+            raise TransientError(f"{self._name} received {arrived} rows of {what}, not {partition.rows}")
