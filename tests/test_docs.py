@@ -71,6 +71,7 @@ def test_the_examples_of_macros_and_python(shop):
 
 
 @pytest.mark.parametrize("page", ["itemcf.md", "search.md", "hot-words.md", "ctr.md"])
+@pytest.mark.slow
 def test_the_commands_of_a_pipeline(reference, monkeypatch, page):
     monkeypatch.setattr(samples, "DAYS", 1)
     monkeypatch.chdir(reference.root)

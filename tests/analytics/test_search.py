@@ -13,6 +13,7 @@ from honeyhouse import samples
 from tests.support import field_report, shared
 from tests.support.projects import Shop
 from tests.support.serving import Site
+from tests.support.tiers import slow
 
 REFERRERS = {
     "https://www.google.com.hk/search?oq=b&q=Bee+hive&aq=c": "Bee hive",
@@ -114,6 +115,7 @@ def test_the_shared_case_and_a_teams_own_script(reference):
 
 
 @pytest.fixture(scope="module")
+@slow
 def demo(tmp_path_factory):
     project = Shop(tmp_path_factory.mktemp("search") / "project", empty=False)
     files = samples.write_samples(project.root / "in", date(2024, 3, 14))

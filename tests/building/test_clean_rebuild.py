@@ -115,7 +115,9 @@ def accounts(shop):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 3, 4, 5))]
+)
 def test_random_histories(shop, tmp_path, seed):
     player = Player(shop, seed)
     player.load_new()

@@ -57,6 +57,7 @@ def race(shop, *commands):
 
 
 @pytest.mark.parametrize("any_database", ["sqlite", "mysql"], indirect=True)
+@pytest.mark.slow
 def test_loads_and_runs_race_while_a_reader_queries(shop, any_database):
     shop.use_database(any_database)
     shop.source()

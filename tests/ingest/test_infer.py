@@ -191,6 +191,7 @@ def test_what_is_unsure_in_a_header_is_said():
         doubts("id,Name,name\n1,a,b\n")
 
 
+@pytest.mark.slow
 def test_the_ready_descriptors_give_their_samples_rows(reference):
     ready = list((reference.root / "schemas/_ready").glob("*.json"))
     assert len(ready) == 4

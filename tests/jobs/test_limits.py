@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from tests.support import wait_for
 from tests.support.serving import Site
 
@@ -15,6 +17,7 @@ def test_time(shop):
         assert "time limit of 1 s" in site.client("a").refusal(ENDLESS)
 
 
+@pytest.mark.slow
 def test_memory_and_cancelling(shop):
     shop.configure(jobs={"max_memory_mb": 400})
     with closing(Site(shop)) as site, site.working():

@@ -19,7 +19,7 @@ _SLOW_HELPERS = {support.program, support.shared}
 
 
 def slow(helper):
-    """Put every test that uses this function or class in the slow tier."""
+    """Put every test that uses this function, class or fixture in the slow tier."""
     _SLOW_HELPERS.add(helper)
     return helper
 

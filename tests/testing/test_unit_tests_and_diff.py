@@ -1,5 +1,7 @@
 """`test`, `diff` and the lineage of a column."""
 
+import pytest
+
 from honeyhouse.project.nodes import Task
 from honeyhouse.workspace import Workspace
 from tests.support.projects import event
@@ -7,6 +9,7 @@ from tests.support.projects import event
 BY_WHO = "SELECT who, sum(n) AS n FROM events WHERE ds = '{{ ds }}' GROUP BY who"
 
 
+@pytest.mark.slow
 def test_every_reference_table_from_sql_has_a_unit_test_that_passes_with_no_data(reference):
     passed = reference.cli("test", PYTHONWARNINGS="error::UserWarning").stdout
     assert list(reference.root.glob("var/[!c]*")) == [], "only the cache is written"
