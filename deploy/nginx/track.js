@@ -11,6 +11,14 @@
   const IDLE_MS = 30 * 60 * 1000;
   const MAX_UNSENT = 50;
   const MAX_VALUE_BYTES = 2000;
+  const MAX_TITLE_BYTES = 1000;
+  // A view waits this long for a router's redirect, and at most this much longer for its title.
+  const REDIRECT_MS = 100;
+  const TITLE_MS = 900;
+  // The part of a URL that names no page: an #anchor or campaign tags.
+  const NOT_THE_PAGE = /#(?![/!]).*|\b(utm_[a-z]+|gclid|fbclid|msclkid)=[^&#]*&?/g;
+  // One character, which in a URL may be written as several escapes.
+  const CHARACTER = /%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%[0-9a-f]{2}|./gisu;
 
   // Where storage is blocked or full, a session lasts as long as the page.
   const memory = {};
@@ -39,12 +47,27 @@
     return id;
   }
 
-  // What fails is kept with its event id, so it counts once even if the first try did arrive.
+  let departures = 0;
+
+  // What fails is kept with its event id, so it can be counted once even if the first try did arrive.
   function send(query) {
+    const departuresBefore = departures;
     const keep = () => save("unsent", [...(load("unsent") || []), query].slice(-MAX_UNSENT));
+    if (!navigator.onLine) {
+      keep();
+      return;
+    }
     fetch(`${endpoint}?${query}`, { method: "POST", keepalive: true, credentials: "omit" }).then(
-      (answer) => (answer.status === 429 || answer.status >= 500) && keep(),
-      keep,
+      (answer) => {
+        if (answer.status === 429 || answer.status >= 500) keep();
+      },
+      () => {
+        // As a page is left, the browser rejects each request that has no reply yet, and still delivers it.
+        // The timer lets `pagehide` come first.
+        setTimeout(() => {
+          if (departures === departuresBefore) keep();
+        });
+      },
     );
   }
 
@@ -55,11 +78,11 @@
   }
 
   // A beacon may have 8,000 bytes, so a long value is cut, between characters.
-  function encoded(value) {
+  function encoded(value, maxBytes = MAX_VALUE_BYTES) {
     let text = "";
-    for (const character of String(value)) {
+    for (const [character] of String(value).matchAll(CHARACTER)) {
       const more = new URLSearchParams({ "": character }).toString().slice(1);
-      if (text.length + more.length > MAX_VALUE_BYTES) break;
+      if (text.length + more.length > maxBytes) break;
       text += more;
     }
     return text;
@@ -67,21 +90,40 @@
 
   let page = { curl: location.href, ref: document.referrer };
   let shownAt = null;
+  // The timer of a view that has begun and is not sent yet.
+  let pendingView = null;
+  let mayRedirect = false;
 
   function track(ev, more) {
+    sendPendingView();
     const { pid, uid } = script.dataset;
     const sid = more?.sid || session();
     send(
       Object.entries({ ...page, uid, sid, pid, ev, eid: newId(), ...more })
         .filter(([, value]) => value != null && value !== "")
-        .map(([key, value]) => `${encoded(key)}=${encoded(value)}`)
+        .map(([key, value]) => `${encoded(key)}=${encoded(value, key === "title" ? MAX_TITLE_BYTES : undefined)}`)
         .join("&"),
     );
   }
 
-  function view() {
-    track("view");
+  // An application sets the title after the URL, so a title that is still `oldTitle` is waited for.
+  function view(oldTitle = "") {
+    mayRedirect = true;
+    pendingView = setTimeout(() => {
+      mayRedirect = false;
+      if (document.title === oldTitle) pendingView = setTimeout(sendPendingView, TITLE_MS);
+      else sendPendingView();
+    }, REDIRECT_MS);
     show();
+  }
+
+  function sendPendingView() {
+    if (pendingView === null) return;
+    clearTimeout(pendingView);
+    pendingView = null;
+    mayRedirect = false;
+    page.title = document.title;
+    track("view");
   }
 
   function show() {
@@ -89,18 +131,31 @@
   }
 
   function leave() {
+    sendPendingView();
     if (shownAt === null) return;
     // It belongs to the session in which the page was read, however long ago that last stirred.
     track("leave", { tos: Math.round((performance.now() - shownAt) / 1000), sid: load("session")?.id });
     shownAt = null;
   }
 
+  const pageOf = (url) => url.replace(NOT_THE_PAGE, "").replace(/[?&](?=#|$)/, "");
+
   // A single-page application changes the URL, and loads nothing.
-  function moved() {
-    if (location.href.split("#")[0] === page.curl.split("#")[0]) return;
+  function moved(how) {
+    if (pageOf(location.href) === pageOf(page.curl)) return;
+    if (how === "replaceState" && mayRedirect) {
+      page.curl = location.href;
+      return;
+    }
     leave();
+    const oldTitle = page.title;
     page = { curl: location.href, ref: page.curl };
-    view();
+    view(oldTitle);
+  }
+
+  function depart() {
+    leave();
+    departures += 1;
   }
 
   function clicked(event) {
@@ -109,13 +164,16 @@
   }
 
   function start() {
-    const pushState = history.pushState;
-    history.pushState = function (...given) {
-      pushState.apply(this, given);
-      moved();
-    };
-    addEventListener("popstate", moved);
-    addEventListener("pagehide", leave);
+    for (const how of ["pushState", "replaceState"]) {
+      const original = history[how];
+      history[how] = function (...given) {
+        original.apply(this, given);
+        moved(how);
+      };
+    }
+    // Back, Forward and a link to a #/route all fire this.
+    addEventListener("popstate", () => moved("popstate"));
+    addEventListener("pagehide", depart);
     addEventListener("pageshow", (event) => event.persisted && view());
     addEventListener("online", sendUnsent);
     addEventListener("click", clicked, true);

@@ -1,6 +1,6 @@
 /* task
 description: >
-  The day's beacons that the recommender learns from. Profiles read this and not file_pv_track,
+  The day's events that the recommender learns from. Profiles read this and not page_events,
   so that a retention on the beacons does not freeze them.
 columns:
   reader: "user:NAME or, for one who is not signed in, session:ID. Empty if the beacon had neither."
@@ -15,5 +15,5 @@ SELECT
   END AS reader,
   page_url(if(event <> 'view' AND target <> '', target, curl)) AS url,
   event, event_id, unix_timestamp(ts) AS moment
-FROM file_pv_track
+FROM page_events
 WHERE ds = '{{ ds }}' AND (event IN ('view', 'like', 'comment') OR (event = 'click' AND target <> ''))

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from honeyhouse.events import stream
+from honeyhouse.events import beacon, stream
 from honeyhouse.events.hourly import HourlyLog, folder_of
 from honeyhouse.events.queue import open_queue
 from tests.support import wait_for
@@ -47,7 +47,7 @@ def test_the_table_and_the_queue_get_the_same_values(running):
     shop, service = running
     odd = 'a "b" \\ \n+&=% 蜂🐝'
     answer = service.send(
-        "/track.gif?curl=http%3A%2F%2Fa%2F%3Fq%3D1&uid=ann+b&eid=v1&tos=7", User_Agent='x "y"'
+        "/track.gif?curl=http%3A%2F%2Fa%2F%3Fq%3D1&uid=ann+b&eid=v1&tos=7&title=%E8%9C%82", User_Agent='x "y"'
     )
     assert (answer.status, answer.headers["content-type"]) == (200, "image/gif")
     service.send('/track.gif?curl=%B7%E4"&eid=v2&curl=second', X_Forwarded_For="2001:db8::7")
@@ -55,15 +55,20 @@ def test_the_table_and_the_queue_get_the_same_values(running):
     assert json.loads(service.send("/events", batch).text) == {"accepted": 1}
 
     shop.warehouse.load("file_pv_track", shop.root / "inbox/file_pv_track")
-    columns = ("event_id", "ip", "curl", "user_name", "event", "tos", "agt")
+    columns = ("event_id", "ip", "curl", "user_name", "event", "tos", "agt", "title")
     rows = shop.rows(f"SELECT {', '.join(columns)} FROM file_pv_track WHERE event_id LIKE 'v_' ORDER BY 1")
     assert rows == [
-        ("v1", "127.0.0.1", "http://a/?q=1", "ann b", "view", 7, r"x \x22y\x22"),
-        ("v2", "2001:db8::7", "%B7%E4%22", None, "view", None, "-"),
-        ("v3", "127.0.0.1", odd, "12", "like", 3, "-"),
+        ("v1", "127.0.0.1", "http://a/?q=1", "ann b", "view", 7, r"x \x22y\x22", "蜂"),
+        ("v2", "2001:db8::7", "%B7%E4%22", None, "view", None, "-", None),
+        ("v3", "127.0.0.1", odd, "12", "like", 3, "-", None),
     ]
     events = drained(open_queue(shop.root, {"event_id": ["v1", "v2", "v3"]}, None))
     assert [tuple(getattr(event, column) for column in columns) for event in events] == rows
+
+
+def test_a_long_header_is_cut_between_characters():
+    line = beacon.line(0, "192.0.2.1", "GET", b"curl=a&eid=1", b"", "蜂".encode() * 1000)
+    assert beacon.event_of(line.rstrip()).agt == r"\xE8\x9C\x82" * 666
 
 
 def test_batches_for_a_table_keep_their_digits_and_stay_on_one_line(running):

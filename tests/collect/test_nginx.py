@@ -4,31 +4,14 @@ import functools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support import program, wait_for
-from tests.support.collecting import collector, nginx
-
-
-def alone(shop, folder, **environment):
-    (shop.root / "inbox/file_pv_track").mkdir(parents=True)
-    site = (shop.root / "deploy/nginx/track.conf").read_text().replace("/srv/warehouse", str(shop.root))
-    return nginx(folder, site, **environment)
-
-
-@pytest.fixture(params=["alone", "before the collector"])
-def receiver(request, reference, tmp_path):
-    with ExitStack() as stack:
-        if request.param == "alone":
-            yield stack.enter_context(alone(reference, tmp_path))
-        else:
-            port = stack.enter_context(collector(reference)).port
-            site = (reference.root / "deploy/nginx/collect.conf").read_text().replace(":8090", f":{port}")
-            yield stack.enter_context(nginx(tmp_path, site))
+from tests.support.collecting import beacon_lines, beacon_logs, nginx_alone
 
 
 @pytest.fixture
@@ -44,17 +27,11 @@ def blog(receiver, tmp_path):
         server.shutdown()
 
 
-def logs(shop):
-    return sorted((shop.root / "inbox/file_pv_track").glob("*.log"))
-
-
-def lines(shop):
-    return [line for path in logs(shop) for line in path.read_text().splitlines()]
-
-
 def test_a_visit_becomes_rows(reference, blog):
     def sent(count):
-        wait_for(lambda: page.wait_for_timeout(1) or len(lines(reference)) >= count, 30, f"beacon {count}")
+        wait_for(
+            lambda: page.wait_for_timeout(1) or len(beacon_lines(reference)) >= count, 30, f"beacon {count}"
+        )
 
     def lose_the_answer(route):
         route.fetch()
@@ -75,7 +52,7 @@ def test_a_visit_becomes_rows(reference, blog):
         page.evaluate("history.pushState(null, '', '/c')")
         sent(8)
 
-    assert reference.warehouse.load("file_pv_track", *logs(reference))["rejects"] == 0
+    assert reference.warehouse.load("file_pv_track", *beacon_logs(reference))["rejects"] == 0
     rows = reference.rows("SELECT DISTINCT event, curl, referrer, target, recommendation FROM file_pv_track")
     assert set(rows) - {("leave", c, b, None, None)} == {
         ("view", a, None, None, None),
@@ -105,13 +82,13 @@ def test_only_beacons_are_logged(reference, receiver):
     assert [answer.status // 100 for answer in refused] == [4] * 4
     assert receiver.send("/track.gif?curl=a", method="HEAD").status == 200
     assert receiver.send("/track.gif?curl=a", X_Forwarded_For="192.0.2.9").status == 200
-    assert [line.split()[0] for line in wait_for(lambda: lines(reference))] == ["127.0.0.1"]
+    assert [line.split()[0] for line in wait_for(lambda: beacon_lines(reference))] == ["127.0.0.1"]
 
 
 def test_the_hour_turns_under_load_and_nothing_is_lost_or_doubled(reference, tmp_path):
     # In this zone, nginx's clock is three seconds short of a full hour.
     minutes, seconds = divmod(int(-time.time() - 3) % 3600, 60)
-    server = alone(reference, tmp_path, TZ=f"XXX-0:{minutes}:{seconds}")
+    server = nginx_alone(reference, tmp_path, TZ=f"XXX-0:{minutes}:{seconds}")
     stop = threading.Event()
 
     def flood(client):
@@ -130,14 +107,14 @@ def test_the_hour_turns_under_load_and_nothing_is_lost_or_doubled(reference, tmp
     with server, ThreadPoolExecutor() as pool:
         clients = [pool.submit(flood, client) for client in range(4)]
         try:
-            wait_for(lambda: logs(reference))
-            reference.cli("load", "file_pv_track", *logs(reference))
-            wait_for(lambda: len(logs(reference)) == 2, 10, "the second file")
+            wait_for(lambda: beacon_logs(reference))
+            reference.cli("load", "file_pv_track", *beacon_logs(reference))
+            wait_for(lambda: len(beacon_logs(reference)) == 2, 10, "the second file")
         finally:
             stop.set()
         acknowledged = [event_id for client in clients for event_id in client.result()]
 
-    reference.warehouse.load("file_pv_track", *logs(reference))
+    reference.warehouse.load("file_pv_track", *beacon_logs(reference))
     assert len(acknowledged) > 500
     assert sorted(row[0] for row in reference.rows("SELECT event_id FROM file_pv_track")) == sorted(
         acknowledged

@@ -159,6 +159,18 @@ def test_newer_formats_are_refused(shop, start):
         start()
 
 
+def test_a_view_that_is_sent_again_weeks_later_counts_once(shop, start):
+    now = time.time()
+    page = row("page", "a", counts={"views": 1}, topics={0: 1})
+    running = start()
+    running.send(now - 20 * 86400, curl="a", uid="ann", eid="again")
+    publish(shop, [settings(counted_until=now - 3600), page])
+    # The second refresh forgets what the push has made needless.
+    running.refresh().refresh()
+    running.send(now, curl="a", uid="ann", eid="again")
+    assert running.views("a") == 1
+
+
 def test_the_nightly_schedule_pushes_again_after_old_beacons_expire(reference, start):
     reference.configure(retention={"file_pv_track": "30d"})
     reference.load("blog", ['{"url": "a"}'])
@@ -166,7 +178,7 @@ def test_the_nightly_schedule_pushes_again_after_old_beacons_expire(reference, s
     for day in (1, 2):
         moment = datetime(2024, 3, day, 9, tzinfo=UTC).timestamp()
         reference.load("file_pv_track", beacon_line(moment, curl="a"), complete_through=f"2024-03-0{day}")
-        for task in TASKS:
+        for task in ("beacon_ids", "page_events", *TASKS):
             fire(reference, task, f"2024-03-0{day + 1}", now=f"2024-03-0{day + 1}T07")
         assert running.refresh().views("a") == day
         if day == 1:

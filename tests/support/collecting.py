@@ -81,3 +81,18 @@ def nginx(folder, site, **environment):
     )
     command = [program("nginx"), "-e", "stderr", "-c", str(folder / "nginx.conf")]
     return Service(command, port, folder / "nginx.out", **environment)
+
+
+def nginx_alone(shop, folder, **environment):
+    """nginx as the only receiver of a project's beacons."""
+    (shop.root / "inbox/file_pv_track").mkdir(parents=True)
+    site = (shop.root / "deploy/nginx/track.conf").read_text().replace("/srv/warehouse", str(shop.root))
+    return nginx(folder, site, **environment)
+
+
+def beacon_logs(shop):
+    return sorted((shop.root / "inbox/file_pv_track").glob("*.log"))
+
+
+def beacon_lines(shop):
+    return [line for path in beacon_logs(shop) for line in path.read_text().splitlines()]

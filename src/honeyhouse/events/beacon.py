@@ -29,6 +29,7 @@ COLUMNS = {
     "ev": "event",
     "to": "target",
     "rec": "recommendation",
+    "title": "title",
 }
 _RULES = {
     b"tos": (re.compile(rb"[0-9]{1,9}").fullmatch, "a whole number of seconds"),
@@ -61,6 +62,7 @@ class Event(NamedTuple):
     tos: int | None = None
     target: str | None = None
     recommendation: str | None = None
+    title: str | None = None
 
     def matches(self, wanted: Mapping[str, Collection[str]]) -> bool:
         """Whether each of the columns has one of its values. With `*`, any value will do."""
@@ -76,7 +78,11 @@ def _parameters(query: bytes) -> dict[bytes, bytes]:
 
 
 def checked(query: bytes) -> bytes:
-    """A beacon's query string, fit to be logged, and with an event id if it came with none."""
+    """A beacon's query string, fit to be logged, and with an event id if it came with none.
+
+    >>> checked(b'curl=/a "b"&eid=7f3a')
+    b'curl=/a%20%22b%22&eid=7f3a'
+    """
     if query.translate(None, _PLAIN_IN_QUERY):
         query = quote_from_bytes(query, _PLAIN_IN_QUERY).encode()
     if len(query) > MAX_BYTES:
@@ -101,6 +107,13 @@ def _escaped(header: bytes) -> bytes:
     return _ODD_IN_HEADER.sub(lambda match: b"\\x%02X" % match[0][0], header) or b"-"
 
 
+def _shortened(header: bytes) -> bytes:
+    """A header within the limit, cut between characters."""
+    if len(header) <= MAX_HEADER_BYTES:
+        return header
+    return header[:MAX_HEADER_BYTES].decode(errors="ignore").encode()
+
+
 def line(now: float, address: str, method: str, query: bytes, referer: bytes, agent: bytes) -> bytes:
     """A checked beacon as nginx would log it, in the combined format."""
     return b'%s - - [%s] "%s /track.gif?%s HTTP/1.1" 200 43 "%s" "%s"\n' % (
@@ -108,8 +121,8 @@ def line(now: float, address: str, method: str, query: bytes, referer: bytes, ag
         _time_local(int(now)),
         method.encode(),
         query,
-        _escaped(referer[:MAX_HEADER_BYTES]),
-        _escaped(agent[:MAX_HEADER_BYTES]),
+        _escaped(_shortened(referer)),
+        _escaped(_shortened(agent)),
     )
 
 

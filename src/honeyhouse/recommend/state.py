@@ -27,7 +27,8 @@ from honeyhouse.recommend.profiles import EmbeddedProfiles, Profile, Profiles, R
 from honeyhouse.recommend.pushes import BATCH, Intake, PublishedProfiles, Row, strong_topics
 from honeyhouse.recommend.store import Store, Transaction
 
-REMEMBERED_SECONDS = 7 * 86400
+# A browser may send a beacon again on its next visit. sql/beacon/ looks back as far.
+REMEMBERED_SECONDS = 30 * 86400
 # Other writers wait while this many events are applied.
 _EVENTS_AT_ONCE = 50
 _log = logging.getLogger(__name__)

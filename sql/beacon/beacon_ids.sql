@@ -1,0 +1,8 @@
+/* task
+description: >
+  The ids of the beacons that arrived in the day. page_events looks back through these and not through
+  file_pv_track, which is larger and may have a shorter retention.
+*/
+SELECT DISTINCT event_id
+FROM file_pv_track
+WHERE ds = '{{ ds }}' AND event_id <> ''
