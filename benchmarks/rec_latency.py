@@ -17,7 +17,6 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.recommending import recommender
-from honeyhouse.events import beacon
 from honeyhouse.events.hourly import HourlyLog, folder_of
 from tests.support.projects import Shop
 from tests.support.recommending import IDL, beacon_line, publish, row, settings, thrift
@@ -61,7 +60,7 @@ class Corpus:
 def write(corpus, shop, port, stop):
     """Gives the writes a second that it reached."""
     documents, started = thrift(IDL.Documents, port), time.monotonic()
-    with closing(HourlyLog(folder_of(shop.root, beacon.TABLE))) as log:
+    with closing(HourlyLog(folder_of(shop.root, "file_pv_track"))) as log:
         for count in itertools.count():
             if stop.wait(max(started + count / 100 - time.monotonic(), 0)):
                 break

@@ -133,7 +133,7 @@ def try_recommend(outside, project):
 
 def try_redis(outside, project):
     with redis_server(project) as redis:
-        code = f"from honeyhouse.events.queue import open_queue; print(open_queue(None, {{}}, '{redis.url}').read('', 0)[0])"
+        code = f"from honeyhouse.events.queue import open_queue; print(open_queue(None, 'beacons', {{}}, '{redis.url}').read('', 0)[0])"
         assert outside.python(code) == "[]\n"
 
 

@@ -51,21 +51,44 @@ def _beacon_column(name: str) -> str:
     return name
 
 
+def _table_name(name: str) -> str:
+    # It becomes a folder's name, and part of a query.
+    if not re.fullmatch(r"\w+", name.strip()):
+        raise ValueError("a table's name has only letters, digits and _")
+    return name.strip().lower()
+
+
+_TableName = Annotated[str, AfterValidator(_table_name)]
+
+
 class Collect(Form):
     """`filter` chooses the beacons for the queue, and `rate` is events a second from one address."""
 
+    beacons: _TableName = "file_pv_track"
     tables: OneOrMore[str] = ()
     filter: dict[Annotated[str, AfterValidator(_beacon_column)], OneOrMore[str]] = {}
     rate: PositiveInt = 1000
 
     def errors(self, sources: Collection[str]) -> list[ProjectError]:
+        """An error for each table here that is not among the project's sources."""
+        named = [("tables", table) for table in self.tables]
+        # A project that takes no beacons need not have the default table.
+        if self.given("beacons"):
+            named.append(("beacons", self.beacons))
         return [
             ProjectError(
-                f'collect.tables: there is no source "{table}"', file=FILE, remedy=suggest(table, sources)
+                f'collect.{key}: there is no source "{table}"', file=FILE, remedy=suggest(table, sources)
             )
-            for table in self.tables
+            for key, table in named
             if table not in sources
         ]
+
+
+class Recommend(Form):
+    """The recommender's tables: the published one that it serves, and the source that logs its answers."""
+
+    profiles: _TableName = "rec_profiles"
+    impressions: _TableName = "rec_impressions"
 
 
 class JobLimits(Form):
@@ -87,6 +110,7 @@ class Settings(Form):
     retention: dict[str, Duration] = {}
     notify: Notify = Notify()
     collect: Collect = Collect()
+    recommend: Recommend = Recommend()
     jobs: JobLimits = JobLimits()
     targets: dict[str, TargetSettings | None] = {}
 

@@ -62,7 +62,7 @@ def test_the_table_and_the_queue_get_the_same_values(running):
         ("v2", "2001:db8::7", "%B7%E4%22", None, "view", None, "-", None),
         ("v3", "127.0.0.1", odd, "12", "like", 3, "-", None),
     ]
-    events = drained(open_queue(shop.root, {"event_id": ["v1", "v2", "v3"]}, None))
+    events = drained(open_queue(shop.root, "file_pv_track", {"event_id": ["v1", "v2", "v3"]}, None))
     assert [tuple(getattr(event, column) for column in columns) for event in events] == rows
 
 
@@ -159,7 +159,10 @@ def test_what_was_acknowledged_survives_kill_9_in_the_files_and_once_in_redis(sh
                 acknowledged.extend([str(number)] * (answer.status == 200))
                 answer.read()
 
-    with redis_server(tmp_path) as redis, closing(open_queue(shop.root, {}, redis.url)) as stream:
+    with (
+        redis_server(tmp_path) as redis,
+        closing(open_queue(shop.root, "file_pv_track", {}, redis.url)) as stream,
+    ):
         service = collector(shop, HONEYHOUSE_REDIS=redis.url)
         for goal in (500, 1000):
             with service, ThreadPoolExecutor() as pool:
@@ -169,7 +172,7 @@ def test_what_was_acknowledged_survives_kill_9_in_the_files_and_once_in_redis(sh
                     wait_for(lambda goal=goal: len(acknowledged) > goal)
                 finally:
                     service.kill()
-        in_files = [event.event_id for event in drained(open_queue(shop.root, {}, None))]
+        in_files = [event.event_id for event in drained(open_queue(shop.root, "file_pv_track", {}, None))]
         assert set(acknowledged) <= set(in_files)
         with service:
             wait_for(lambda: len(drained(stream)) >= len(in_files))
@@ -180,8 +183,8 @@ def test_past_its_limit_the_queue_in_redis_loses_the_oldest(shop, tmp_path, monk
     monkeypatch.setattr(stream, "KEPT_EVENTS", 200)
     with closing(HourlyLog(folder_of(shop.root, "file_pv_track"))) as log:
         log.append(b"".join(beacon_line(curl=f"/{n}") for n in range(500)), time.time())
-    files = open_queue(shop.root, {}, None)
-    with redis_server(tmp_path) as redis, closing(stream.StreamQueue(redis.url)) as queue:
+    files = open_queue(shop.root, "file_pv_track", {}, None)
+    with redis_server(tmp_path) as redis, closing(stream.StreamQueue(redis.url, "file_pv_track")) as queue:
         queue.take_from(files, "here", 0)
         kept = queue.read()[0]
     assert 200 <= len(kept) <= 300
@@ -193,7 +196,7 @@ def test_with_redis_down_it_keeps_writing_and_catches_up(shop, tmp_path):
     shop.configure(
         collect={"filter": {"event": "view", "user_name": "*"}}, targets={"local": {"redis": redis.url}}
     )
-    with collector(shop) as service, closing(open_queue(shop.root, {}, redis.url)) as stream:
+    with collector(shop) as service, closing(open_queue(shop.root, "file_pv_track", {}, redis.url)) as stream:
         for query in ("eid=1&uid=ann", "eid=2", "eid=3&uid=ann&ev=leave"):
             assert service.send(f"/track.gif?curl=a&{query}").status == 200
         wait_for(lambda: "Redis is held up" in service.log.read_text())

@@ -3,11 +3,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from honeyhouse.events import beacon
 from honeyhouse.events.hourly import HourlyLog, folder_of
 from honeyhouse.events.queue import open_queue
 from honeyhouse.recommend.algorithms import read_algorithms
-from honeyhouse.recommend.answers import IMPRESSIONS, Question, Recommender
+from honeyhouse.recommend.answers import Question, Recommender
 from honeyhouse.recommend.pushes import PublishedProfiles
 from honeyhouse.recommend.state import State
 from honeyhouse.recommend.store import Store
@@ -23,10 +22,12 @@ class Running:
         self.store = self.stack.enter_context(closing(Store(shop.root / "var/recommend")))
         self.impressions, self._beacons = (
             self.stack.enter_context(closing(HourlyLog(folder_of(shop.root, table))))
-            for table in (IMPRESSIONS, beacon.TABLE)
+            for table in ("rec_impressions", "file_pv_track")
         )
         self.state = State(self.store, redis)
-        self.publication = PublishedProfiles(database or f"sqlite:///{shop.root}/var/honeyhouse.db")
+        self.publication = PublishedProfiles(
+            database or f"sqlite:///{shop.root}/var/honeyhouse.db", "rec_profiles"
+        )
         self.recommender = Recommender(self.state, read_algorithms(shop.root), self.impressions)
 
     def refresh(self):
@@ -38,7 +39,7 @@ class Running:
         self.consume()
 
     def consume(self):
-        self.state.consume(open_queue(self.shop.root, {}, None), 0)
+        self.state.consume(open_queue(self.shop.root, "file_pv_track", {}, None), 0)
 
     def use(self, algorithms):
         self.shop.write("recommend/algorithms.yaml", algorithms)

@@ -38,10 +38,10 @@ def settings(**changed):
     return row("push", "", settings={"format": 1, "topics": 2, "window": 10, "counted_until": 0} | changed)
 
 
-def publish(shop, rows):
-    """Make these the rows of rec_profiles, in an empty project."""
+def publish(shop, rows, table="rec_profiles"):
+    """Make these the published profiles, in an empty project."""
     fields = [{"name": "kind"}, {"name": "name"}, {"name": "facts", "type": FACTS}]
     shop.source("given", {"partition": "none", "sources": {"v1": {"type": "json", "ref": fields}}})
-    shop.task("rec_profiles", "SELECT kind, name, facts FROM given", publish=True)
+    shop.task(table, "SELECT kind, name, facts FROM given", publish=True)
     shop.load("given", list(map(json.dumps, rows)), replace=True)
     shop.run()

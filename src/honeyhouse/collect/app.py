@@ -44,8 +44,9 @@ class _Allowances:
 
 
 class _Routes:
-    def __init__(self, logs: Mapping[str, HourlyLog], rate: int) -> None:
+    def __init__(self, logs: Mapping[str, HourlyLog], beacons: str, rate: int) -> None:
         self._logs, self._allowances = logs, _Allowances(rate)
+        self._beacons = beacons
         self._pixel = Response(_PIXEL, headers=_HEADERS, media_type="image/gif")
         self._too_fast = _refusal(
             429,
@@ -64,19 +65,19 @@ class _Routes:
         except UsageError as error:
             return _refusal(400, str(error))
         now = time.time()
-        return self._store(beacon.TABLE, _lines(request, [query], now), now) or self._pixel
+        return self._store(self._beacons, _lines(request, [query], now), now) or self._pixel
 
     async def events(self, request: Request) -> Response:
         if request.method == "OPTIONS":
             asked = {"access-control-allow-headers": "content-type", "access-control-max-age": "86400"}
             return Response(status_code=204, headers=_HEADERS | asked)
-        table = request.path_params.get("table", beacon.TABLE)
+        table = request.path_params.get("table", self._beacons)
         if table not in self._logs:
             return _refusal(404, "this table is not under collect.tables in warehouse.yaml.")
         # A request costs one event before it is read, so that bad ones are limited too.
         if not self._allowances.take(_address(request), 1):
             return self._too_fast
-        are_beacons = table == beacon.TABLE
+        are_beacons = table == self._beacons
         try:
             body = await read_body(request)
             events = batches.read_batch(body, batches.as_query if are_beacons else batches.as_json_line)
@@ -113,7 +114,7 @@ def _lines(request: Request, queries: list[bytes], now: float) -> bytes:
     return b"".join([beacon.line(now, address, request.method, query, referer, agent) for query in queries])
 
 
-def make_app(logs: Mapping[str, HourlyLog], rate: int, script: bytes) -> FastAPI:
+def make_app(logs: Mapping[str, HourlyLog], beacons: str, rate: int, script: bytes) -> FastAPI:
     async def health(_: Request) -> Response:
         return Response(status_code=204)
 
@@ -121,7 +122,7 @@ def make_app(logs: Mapping[str, HourlyLog], rate: int, script: bytes) -> FastAPI
         return Response(script, headers={"cache-control": "max-age=3600"}, media_type="text/javascript")
 
     # Plain routes: FastAPI's own would cost more for each request than all of the work.
-    app, routes = FastAPI(openapi_url=None), _Routes(logs, rate)
+    app, routes = FastAPI(openapi_url=None), _Routes(logs, beacons, rate)
     app.add_route("/health", health)
     app.add_route(beacon.PATH, routes.track, ["GET", "POST"])
     app.add_route("/events", routes.events, ["POST", "OPTIONS"])

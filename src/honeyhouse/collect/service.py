@@ -12,7 +12,6 @@ from honeyhouse import servers
 from honeyhouse.background import repeating
 from honeyhouse.collect.app import make_app
 from honeyhouse.errors import raise_all
-from honeyhouse.events import beacon
 from honeyhouse.events.hourly import HourlyLog, check_origin, folder_of
 from honeyhouse.events.queue import FileQueue, open_stream
 from honeyhouse.project.files import files_in
@@ -24,33 +23,39 @@ _log = logging.getLogger(__name__)
 
 
 def collect(root: Path, target: str | None, host: str, port: int, origin: str) -> None:
-    """Serve until a signal ends it. It needs neither the engine nor the database."""
+    """Run the collector until a signal ends it. It needs neither the engine nor the database."""
     check_origin(origin)
     settings = read_settings(root)
     sources = {path.stem.lower() for path in files_in(root / "schemas", ".json")}
     raise_all(settings.collect.errors(sources))
-    if beacon.TABLE not in sources:
-        descriptor = reference_project() / "schemas" / f"{beacon.TABLE}.json"
+    beacons = settings.collect.beacons
+    if beacons not in sources:
+        descriptor = reference_project() / "schemas" / f"{beacons}.json"
         _log.warning("Beacons will be kept, but to load them, copy %s into schemas/.", descriptor)
     with ExitStack() as stack:
         logs = {
             table: stack.enter_context(closing(HourlyLog(folder_of(root, table, origin))))
-            for table in {beacon.TABLE, *settings.collect.tables}
+            for table in {beacons, *settings.collect.tables}
         }
         listener = stack.enter_context(servers.listen(host, port))
         for table, log in logs.items():
             stack.enter_context(repeating(log.sync, 1, f"Syncing {table} to disk"))
-        folder = logs[beacon.TABLE].folder
+        folder = logs[beacons].folder
         if url := choose_redis(settings, target):
-            stream = stack.enter_context(closing(open_stream(url)))
+            stream = stack.enter_context(closing(open_stream(url, beacons)))
             files = FileQueue(folder, settings.collect.filter, origins=False)
             forward = partial(stream.take_from, files, _name_of(folder), 0.5)
             stack.enter_context(repeating(forward, 0, "Passing events on to Redis"))
-        script = ((root if (root / _SCRIPT).is_file() else reference_project()) / _SCRIPT).read_bytes()
+        app = make_app(logs, beacons, settings.collect.rate, _script(root))
         _log.info("Collecting at http://%s:%s, into %s.", host, listener.getsockname()[1], folder)
-        servers.run(
-            make_app(logs, settings.collect.rate, script), listener, log_level="error", lifespan="off"
-        )
+        servers.run(app, listener, log_level="error", lifespan="off")
+
+
+def _script(root: Path) -> bytes:
+    """The project's own track.js, or else the reference project's."""
+    if (root / _SCRIPT).is_file():
+        return (root / _SCRIPT).read_bytes()
+    return (reference_project() / _SCRIPT).read_bytes()
 
 
 def _name_of(folder: Path) -> str:

@@ -13,7 +13,6 @@ from urllib.parse import quote_from_bytes, unquote_plus
 
 from honeyhouse.errors import UsageError
 
-TABLE = "file_pv_track"
 PATH = "/track.gif"
 # nginx refuses a request line past 8 KiB, and both receivers should take the same beacons.
 MAX_BYTES = 8000

@@ -6,30 +6,18 @@ import json
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from honeyhouse.errors import HoneyhouseError, install
 from honeyhouse.events import beacon, hourly
 from honeyhouse.events.beacon import Event
+from honeyhouse.events.protocol import Queue
 
 if TYPE_CHECKING:
     from honeyhouse.events.stream import StreamQueue
 
 # Often, so that a reader takes events a few at a time, and not in bursts that hold up its other work.
 _POLL_SECONDS = 0.02
-
-
-class Queue(Protocol):
-    """Reading takes nothing away. A reader keeps its own position, best with what it made of the events."""
-
-    def read(self, after: str = "", wait: float = 0) -> tuple[list[Event], str]:
-        """The next few events and the position after them, or none if none comes in `wait` seconds.
-
-        An empty position, or one of another kind of queue, is before the oldest event that is kept.
-        A beacon that was sent twice comes twice, with one `event_id`. An outage is a TransientError.
-        """
-
-    def close(self) -> None: ...
 
 
 class FileQueue:
@@ -57,7 +45,7 @@ class FileQueue:
         """It holds nothing open between reads."""
 
 
-def open_stream(url: str) -> StreamQueue:
+def open_stream(url: str, table: str) -> StreamQueue:
     try:
         from honeyhouse.events.stream import StreamQueue
     except ModuleNotFoundError as error:
@@ -65,8 +53,11 @@ def open_stream(url: str) -> StreamQueue:
             f"a queue in Redis needs the package {error.name}",
             remedy=install("redis"),
         ) from None
-    return StreamQueue(url)
+    return StreamQueue(url, table)
 
 
-def open_queue(root: Path, wanted: Mapping[str, Collection[str]], redis: str | None) -> Queue:
-    return open_stream(redis) if redis else FileQueue(hourly.folder_of(root, beacon.TABLE), wanted)
+def open_queue(root: Path, table: str, wanted: Mapping[str, Collection[str]], redis: str | None) -> Queue:
+    """The queue of a table's beacons: in Redis if there is its URL, and otherwise in the project's inbox."""
+    if redis:
+        return open_stream(redis, table)
+    return FileQueue(hourly.folder_of(root, table), wanted)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
@@ -14,11 +14,8 @@ from redis.retry import Retry
 from honeyhouse.errors import ProjectError, TransientError
 from honeyhouse.events import beacon
 from honeyhouse.events.beacon import Event
+from honeyhouse.events.protocol import Queue
 
-if TYPE_CHECKING:
-    from honeyhouse.events.queue import Queue
-
-STREAM = f"honeyhouse:{beacon.TABLE}"
 KEPT_EVENTS = 1_000_000
 _TIMEOUT_SECONDS = 5
 _READ_EVENTS = 1000
@@ -49,8 +46,9 @@ def connect(url: str, timeout: float = _TIMEOUT_SECONDS) -> Any:
 
 
 class StreamQueue:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, table: str) -> None:
         self._client = connect(url)
+        self._stream = f"honeyhouse:{table}"
 
     def read(self, after: str = "", wait: float = 0) -> tuple[list[Event], str]:
         after = after if re.fullmatch(r"\d+-\d+", after) else "0-0"
@@ -58,7 +56,7 @@ class StreamQueue:
             # A wait must be shorter than the socket's timeout, and to Redis 0 means for ever.
             turn = min(wait, _TIMEOUT_SECONDS / 2)
             with transient():
-                found = self._client.xread({STREAM: after}, _READ_EVENTS, int(turn * 1000) or None)
+                found = self._client.xread({self._stream: after}, _READ_EVENTS, int(turn * 1000) or None)
             if found:
                 entries = found[0][1]
                 return [beacon.from_texts(texts) for _, texts in entries], entries[-1][0]
@@ -71,7 +69,7 @@ class StreamQueue:
         Its position is kept in Redis and moves in the same transaction, so no crash or timeout on
         either side loses or doubles an event, and a Redis that lost its data is filled again.
         """
-        key = f"{STREAM}:taken:{name}"
+        key = f"{self._stream}:taken:{name}"
         with transient(), self._client.pipeline() as transaction:
             transaction.watch(key)
             after = transaction.get(key) or ""
@@ -79,7 +77,7 @@ class StreamQueue:
             if position != after:
                 transaction.multi()
                 for event in events:
-                    transaction.xadd(STREAM, beacon.to_texts(event), maxlen=KEPT_EVENTS)
+                    transaction.xadd(self._stream, beacon.to_texts(event), maxlen=KEPT_EVENTS)
                 transaction.set(key, position)
                 transaction.execute()
 

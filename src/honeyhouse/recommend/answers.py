@@ -24,7 +24,6 @@ from honeyhouse.recommend.profiles import Profile
 from honeyhouse.recommend.protocols import Candidate, Reader
 from honeyhouse.recommend.state import State
 
-IMPRESSIONS = "rec_impressions"
 DEFAULT_N, MAX_N = 10, 100
 MAX_ID_CHARACTERS = 256
 MAX_CANDIDATES = 1000

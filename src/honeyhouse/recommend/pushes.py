@@ -22,35 +22,36 @@ from honeyhouse.state.database import Database
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.schema import published
 
-TABLE = "rec_profiles"
 BATCH = 500
 # A cluster is taken to have this many more members, who opened nothing, so that tiny ones are not sure.
 _IDLE_MEMBERS = 5
 Parts = dict[str, dict[str, float]]
 Row = tuple[str, str, str]
-_STAMP = sa.select(published.c.version, published.c.published_at).filter_by(target=TABLE)
 _log = logging.getLogger(__name__)
 
 
 class PublishedProfiles:
     """The database is first opened when it is needed, so the recommender can start while it is down."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, table: str) -> None:
         self._url = url
+        self.table = table
 
     @cached_property
     def database(self) -> Database:
         return Ledger(Database(self._url)).database
 
     def stamp(self) -> str | None:
-        found = self.database.rows(_STAMP)
+        latest = sa.select(published.c.version, published.c.published_at).filter_by(target=self.table)
+        found = self.database.rows(latest)
         return f"version {found[0].version}, published {found[0].published_at} UTC" if found else None
 
     def rows(self) -> Iterator[Row]:
         """One statement, and so one version."""
         with self.database.connect() as connection:
             streamed = connection.execution_options(yield_per=BATCH)
-            yield from streamed.exec_driver_sql(f"SELECT kind, name, facts FROM {TABLE}")
+            table = connection.dialect.identifier_preparer.quote_identifier(self.table)
+            yield from streamed.exec_driver_sql(f"SELECT kind, name, facts FROM {table}")
 
 
 def _parts(facts: str) -> Parts:
@@ -63,7 +64,8 @@ def _parts(facts: str) -> Parts:
 class Intake:
     """Writes a push under a new name, which nobody reads yet. With no `profiles`, it leaves readers out."""
 
-    def __init__(self, store: Store, profiles: Profiles | None, stamp: str) -> None:
+    def __init__(self, store: Store, profiles: Profiles | None, table: str, stamp: str) -> None:
+        self._table = table
         self._push, self._draft, self._profiles = Push(token_hex(6), stamp), Transaction(store), profiles
         self._indexes: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
         self._readers: dict[str, Profile] = {}
@@ -83,7 +85,7 @@ class Intake:
                 takers[kind](name, _parts(facts))
             except (KeyError, TypeError, ValueError) as error:
                 raise PublishError(
-                    f'{TABLE}: the row of the {kind} "{name}" is not understood: {error!r}',
+                    f'{self._table}: the row of the {kind} "{name}" is not understood: {error!r}',
                     remedy="Correct its task, or upgrade Honeyhouse.",
                 ) from None
             self._draft.commit(once_over=BATCH)
@@ -147,7 +149,7 @@ class Intake:
 
     def _settings(self, _: str, parts: Parts) -> None:
         given = parts["settings"]
-        require_format(int(given["format"]), TABLE, PublishError)
+        require_format(int(given["format"]), self._table, PublishError)
         # One beacon that is dated ahead must not make every live event pass for counted.
         until = min(given["counted_until"], int(time.time()))
         self._push = self._push._replace(

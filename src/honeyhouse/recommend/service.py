@@ -16,10 +16,10 @@ from honeyhouse.errors import HoneyhouseError
 from honeyhouse.events.hourly import HourlyLog, check_origin, folder_of
 from honeyhouse.events.queue import open_queue
 from honeyhouse.recommend.algorithms import files_stamp, read_algorithms
-from honeyhouse.recommend.answers import IMPRESSIONS, Recommender
+from honeyhouse.recommend.answers import Recommender
 from honeyhouse.recommend.calls import Calls
 from honeyhouse.recommend.frames import ThriftServer
-from honeyhouse.recommend.pushes import TABLE, PublishedProfiles
+from honeyhouse.recommend.pushes import PublishedProfiles
 from honeyhouse.recommend.routes import make_app
 from honeyhouse.recommend.state import State
 from honeyhouse.recommend.store import Store
@@ -32,28 +32,33 @@ _log = logging.getLogger(__name__)
 def recommend(
     root: Path, target_name: str | None, host: str, port: int, thrift_port: int, origin: str
 ) -> None:
-    """Serve until a signal ends it. It needs the database, and never the engine."""
+    """Run the recommender until a signal ends it. It needs the database, and never the engine."""
     check_origin(origin)
     settings = read_settings(root)
-    target, redis = choose_target(root, settings, target_name), choose_redis(settings, target_name)
+    target = choose_target(root, settings, target_name)
+    redis = choose_redis(settings, target_name)
     stamp: object = files_stamp(root)
     algorithms = read_algorithms(root)
+    store_folder = home_of(root, target.name) / (f"recommend-{origin}" if origin else "recommend")
+    impressions_folder = folder_of(root, settings.recommend.impressions, origin)
     with ExitStack() as stack:
-        http, thrift = (stack.enter_context(servers.listen(host, each)) for each in (port, thrift_port))
-        folder = home_of(root, target.name) / "-".join(filter(None, ("recommend", origin)))
-        state = State(stack.enter_context(closing(Store(folder))), redis)
-        impressions = stack.enter_context(closing(HourlyLog(folder_of(root, IMPRESSIONS, origin))))
-        queue = stack.enter_context(closing(open_queue(root, settings.collect.filter, redis)))
-        recommender, publication = (
-            Recommender(state, algorithms, impressions),
-            PublishedProfiles(target.database),
-        )
+        http = stack.enter_context(servers.listen(host, port))
+        thrift = stack.enter_context(servers.listen(host, thrift_port))
+        state = State(stack.enter_context(closing(Store(store_folder))), redis)
+        impressions = stack.enter_context(closing(HourlyLog(impressions_folder)))
+        queue = open_queue(root, settings.collect.beacons, settings.collect.filter, redis)
+        stack.callback(queue.close)
+        recommender = Recommender(state, algorithms, impressions)
+        publication = PublishedProfiles(target.database, settings.recommend.profiles)
 
         def reread() -> None:
             nonlocal stamp
-            if (now := files_stamp(root)) != stamp:
+            current = files_stamp(root)
+            if current != stamp:
+                # If the files are wrong, they are read again each time, and stay reported.
                 stamp = None
-                recommender.algorithms, stamp = read_algorithms(root), now
+                recommender.algorithms = read_algorithms(root)
+                stamp = current
 
         def keep_doing(part: str, work: Callable[[], None], pause: float, what: str) -> None:
             stack.enter_context(repeating(partial(_noting, recommender.held_up, part, work), pause, what))
@@ -63,15 +68,15 @@ def recommend(
             _noting(recommender.held_up, "push", refresh)
         if not state.catalog.push.stamp:
             _log.warning(
-                "There are no profiles yet. They come when `honeyhouse run` has published %s.", TABLE
+                "There are no profiles yet. They come when `honeyhouse run` has published %s.",
+                publication.table,
             )
         keep_doing("push", refresh, 1, "Taking the newest profiles")
         keep_doing("events", partial(state.consume, queue, 0.5), 0, "Reading the collector's queue")
         keep_doing("algorithms", reread, 0.5, "Reading the changed algorithms")
         keep_doing("impressions", impressions.sync, 1, "Syncing impressions to disk")
-        tokens = (
-            None if servers.is_loopback(thrift.getsockname()[0]) else lambda: Tokens(publication.database)
-        )
+        is_local = servers.is_loopback(thrift.getsockname()[0])
+        tokens = None if is_local else lambda: Tokens(publication.database)
         server = ThriftServer(thrift, partial(Calls, recommender, tokens))
         keep_doing("thrift", server.accept, 0, "Accepting Thrift connections")
         stack.callback(setattr, state, "is_stopping", True)
@@ -86,6 +91,7 @@ def recommend(
 
 
 def _noting(held_up: set[str], part: str, work: Callable[[], None]) -> None:
+    """Do some work, and keep `part` in `held_up` for as long as it fails."""
     try:
         work()
     except Exception:

@@ -20,7 +20,7 @@ from secrets import token_hex
 from typing import Any
 
 from honeyhouse.errors import PublishError, TransientError, UsageError
-from honeyhouse.events.queue import Queue
+from honeyhouse.events.protocol import Queue
 from honeyhouse.recommend.catalog import Push, StoredCatalog
 from honeyhouse.recommend.changes import Changes, Engagement, engagement_of
 from honeyhouse.recommend.profiles import EmbeddedProfiles, Profile, Profiles, RedisProfiles
@@ -116,7 +116,7 @@ class State:
             raise self._refused[1].with_traceback(None)
         self._is_tidy = False
         try:
-            intake = Intake(self._store, None if outage else self.profiles, stamp)
+            intake = Intake(self._store, None if outage else self.profiles, publication.table, stamp)
             self._switch_to(intake.take(self._until_stopped(publication.rows())), with_events=not outage)
         except PublishError as error:
             self._refused = stamp, error
