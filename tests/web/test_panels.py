@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from honeyhouse.reports import panels
+from honeyhouse.reports.panel_types import chart
 from tests.support.projects import event
 from tests.support.serving import Site, chart_of, text_of
 from tests.web import FORMULA, MARKUP, QUOTE, published_shop
@@ -23,7 +23,7 @@ def site(request, tmp_path_factory, database_server):
 def test_a_chart_past_its_limit_says_so_and_its_csv_is_whole(site, monkeypatch):
     whole = site.csv(f"{SALES}/stack.csv")
     for spare, is_refused in ((0, False), (-1, True)):
-        monkeypatch.setattr(panels, "MOST_POINTS", len(whole) - 1 + spare)
+        monkeypatch.setattr(chart, "MOST_POINTS", len(whole) - 1 + spare)
         assert ("the chart has over" in site.panel(f"{SALES}/stack")) == is_refused
     assert site.csv(f"{SALES}/stack.csv") == whole
 

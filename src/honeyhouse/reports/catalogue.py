@@ -15,7 +15,8 @@ from honeyhouse.hiveql.tables import Column
 from honeyhouse.lineage.tables import edges_of
 from honeyhouse.periods import Grain
 from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
-from honeyhouse.reports.model import Panel, PanelValue, Report, ReportFile, label_of
+from honeyhouse.reports.files import Report, ReportFile
+from honeyhouse.reports.model import Panel, PanelValue, label_of
 from honeyhouse.reports.published import Published
 from honeyhouse.state.ledger import Ledger
 
@@ -127,7 +128,11 @@ def automatic_report(source: Published) -> Report:
     panels = [Panel(title="Rows", type="table", table=table.name, width="full")]
     if source.day_column:
         panels = [panels[0].model_copy(update={"sort": f"{source.day_column} desc"})]
-    if source.day_column and len(table.partition_by) == 1 and all(part.rows <= 1 for part in source.parts):
+    if (
+        source.day_column
+        and len(table.partition_by) == 1
+        and all(each.rows <= 1 for each in source.partitions)
+    ):
         numbers = [column.name for column in table.columns if column.type.is_numeric][:_MOST_CHARTS]
         panels[:0] = (
             Panel(

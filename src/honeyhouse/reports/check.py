@@ -7,23 +7,27 @@ from collections.abc import Iterator
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.project.nodes import Broken, Project, Task
-from honeyhouse.reports.model import Panel, Report, read_reports
+from honeyhouse.reports.files import Report, read_reports
+from honeyhouse.reports.model import Panel
+from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.published import Published
-from honeyhouse.reports.queries import PanelQuery
 from honeyhouse.reports.sums import check_sums
 
-_Place = list[str | int]
+# The keys and positions that lead to a place in a YAML file.
+_KeyPath = list[str | int]
 
 
 def check_reports(project: Project) -> Iterator[HoneyhouseError]:
+    """Every fault in the project's reports, with its file and line."""
     for each in read_reports(project.root):
         if each.error:
             yield from each_of(each.error)
-        for place, error in _faults(project, each.report) if each.report else ():
-            yield error.at(each.file, config.locate(each.text, place))
+        if each.report:
+            for path, error in _faults(project, each.report):
+                yield error.at(each.file, config.locate(each.text, path))
 
 
-def _faults(project: Project, report: Report) -> Iterator[tuple[_Place, HoneyhouseError]]:
+def _faults(project: Project, report: Report) -> Iterator[tuple[_KeyPath, HoneyhouseError]]:
     for at, panel in enumerate(report.panels):
         try:
             _check_panel(project, panel)
@@ -49,5 +53,5 @@ def _check_panel(project: Project, panel: Panel) -> None:
             f"{panel.table} is not published, and a report reads only the database",
             remedy=f"Put `publish: true` in the header of {where}.",
         )
-    PanelQuery(panel, Published(panel.table, project.tables[panel.table], ()))
-    check_sums(project, panel)
+    source = Published(panel.table, project.tables[panel.table], ())
+    check_sums(project, PANEL_TYPES[panel.type].query(panel, source))

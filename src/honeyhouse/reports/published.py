@@ -14,132 +14,170 @@ import sqlalchemy as sa
 
 from honeyhouse.hiveql.tables import Table, partition_values
 from honeyhouse.periods import Grain
+from honeyhouse.reports.formula_sql import Expression, column
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import table_from_json
 from honeyhouse.state.schema import publications, published, tables
 
 _OWN = published.c.target == publications.c.target
+# A row of this changes whenever its table's partitions do, in the warehouse or in the database.
 _STATE = sa.select(
     publications,
     tables.c.revision,
-    sa.select(sa.func.count()).where(_OWN).scalar_subquery().label("parts"),
+    sa.select(sa.func.count()).where(_OWN).scalar_subquery().label("partitions"),
     sa.select(sa.func.max(published.c.published_at)).where(_OWN).scalar_subquery().label("latest"),
 ).join(tables, tables.c.name == publications.c.table_name)
 
 
-class Part(NamedTuple):
-    """A published partition: its first and last days, and the values that spell its period."""
+class PublishedPartition(NamedTuple):
+    """A partition in the database: its first and last days, and its values of the period's columns."""
 
     first: date
     last: date
     values: tuple[str, ...]
     rows: int
     partial: bool
+    no_input: bool
     published_at: datetime
 
 
 @dataclass(frozen=True, eq=False)
 class Published:
-    """`target` is its name in the database. `parts` are in order of time."""
+    """A table as the database has it. `target` is its name there, and `partitions` are in order of time."""
 
     target: str
     table: Table
-    parts: Sequence[Part]
+    partitions: Sequence[PublishedPartition]
+
+    @property
+    def relation(self) -> sa.TableClause:
+        """What a query selects from."""
+        return sa.table(sa.quoted_name(self.target, True))
 
     @property
     def is_dated(self) -> bool:
+        """Whether it is partitioned by time."""
         return self.table.grain is not Grain.NONE
 
     @property
     def period_columns(self) -> list[str]:
-        return [column.name for column in self.table.partition_by[: len(self.table.patterns)]]
+        """The partition columns that tell the period, such as `ds` and `hr`."""
+        return [each.name for each in self.table.partition_by[: len(self.table.patterns)]]
 
     @cached_property
     def day_column(self) -> str | None:
         """The column whose values sort as the days do. A table by year, month and day has none."""
-        in_step = all(
-            (a.values[0] == b.values[0]) if a.first == b.first else (a.values[0] < b.values[0])
-            for a, b in pairwise(self.parts if self.is_dated else ())
-        )
-        return self.period_columns[0] if self.is_dated and in_step else None
+        if not self.is_dated:
+            return None
+        for one, following in pairwise(self.partitions):
+            if one.first == following.first:
+                is_in_step = one.values[0] == following.values[0]
+            else:
+                is_in_step = one.values[0] < following.values[0]
+            if not is_in_step:
+                return None
+        return self.period_columns[0]
 
-    def within(self, start: date, end: date) -> Sequence[Part]:
+    def within(self, start: date, end: date) -> Sequence[PublishedPartition]:
         """The partitions that have a day in the range."""
         if not self.is_dated:
-            return self.parts
-        first = bisect_left(self.parts, start, key=lambda part: part.last)
-        return self.parts[first : bisect_right(self.parts, end, key=lambda part: part.first)]
+            return self.partitions
+        first = bisect_left(self.partitions, start, key=lambda each: each.last)
+        return self.partitions[first : bisect_right(self.partitions, end, key=lambda each: each.first)]
 
-    def before(self, start: date, end: date) -> Sequence[Part]:
-        """The partitions of as long a range just before, or none unless it has as many days of data."""
-        if not self.is_dated or not (own := self.within(start, end)):
+    def before(self, start: date, end: date) -> Sequence[PublishedPartition]:
+        """The partitions of as long a range just before, or none unless it has as many periods."""
+        own = self.within(start, end)
+        if not (self.is_dated and own):
             return ()
-        start, end = min(start, own[0].first), max(end, own[-1].last)
-        length = end - start + timedelta(days=1)
         if self.table.grain is Grain.MONTH:
-            at = self.parts.index(own[0])
-            earlier = self.parts[max(at - len(own), 0) : at]
-            is_unbroken = all((b.first - a.last).days <= 1 for a, b in pairwise([*earlier, own[0]]))
-            earlier = earlier if is_unbroken else ()
+            at = self.partitions.index(own[0])
+            earlier = self.partitions[max(at - len(own), 0) : at]
+            if any((following.first - one.last).days > 1 for one, following in pairwise([*earlier, own[0]])):
+                return ()
         else:
+            start = min(start, own[0].first)
+            length = max(end, own[-1].last) - start + timedelta(days=1)
             earlier = self.within(start - length, start - timedelta(days=1))
-        return earlier if count_periods(earlier) == count_periods(own) else ()
+        return earlier if len(first_days(earlier)) == len(first_days(own)) else ()
 
-    def rows_of(self, parts: Sequence[Part]) -> sa.ColumnElement[bool]:
-        """The condition that picks a run of partitions, which must hold whole days."""
+    def rows_of(self, partitions: Sequence[PublishedPartition]) -> Expression:
+        """The condition that picks some partitions, in a form that the table's index serves."""
+        if not (self.day_column and partitions):
+            return self.exactly(partitions)
+        between = column(self.day_column).between(partitions[0].values[0], partitions[-1].values[0])
+        spanned = self.within(partitions[0].first, partitions[-1].last)
+        if len(spanned) == len(partitions):
+            return between
+        picked = {each.values for each in partitions}
+        left_out = [each for each in spanned if each.rows and each.values not in picked]
+        if not left_out:
+            return between
+        # For NOT IN of several columns, SQLite would go through the whole list at each row.
+        return sa.and_(between, sa.case((self.exactly(left_out), 1), else_=0) == 0)
+
+    def exactly(self, partitions: Sequence[PublishedPartition]) -> Expression:
+        """The condition that picks some partitions, by naming each."""
+        if not partitions:
+            return sa.false()
         if not self.is_dated:
             return sa.true()
-        if self.day_column and parts:
-            return _column(self.day_column).between(parts[0].values[0], parts[-1].values[0])
-        return self.exactly(parts)
-
-    def exactly(self, parts: Sequence[Part]) -> sa.ColumnElement[bool]:
-        if not (self.is_dated and parts):
-            return sa.true() if parts else sa.false()
-        return sa.tuple_(*map(_column, self.period_columns)).in_(sorted({part.values for part in parts}))
+        key = sa.tuple_(*(column(name, sa.String()) for name in self.period_columns))
+        values = sorted({each.values for each in partitions})
+        # Written into the statement, since years of hours are more than SQLite takes as parameters.
+        return key.in_(sa.bindparam(None, values, key.type, expanding=True, literal_execute=True))
 
 
-def count_periods(parts: Sequence[Part]) -> int:
-    """Hours count by their days, since a day's hours vary."""
-    return len({part.first for part in parts})
+def first_days(partitions: Sequence[PublishedPartition]) -> list[date]:
+    """The days on which some partitions' periods begin, each once. So hours count by their days."""
+    return list(dict.fromkeys(each.first for each in partitions))
 
 
-def _column(name: str) -> sa.ColumnClause[Any]:
-    return sa.column(sa.quoted_name(name, True))
+def with_input(partitions: Sequence[PublishedPartition]) -> list[PublishedPartition]:
+    """The partitions that figures are made of. The zeros of a period with no input were never measured."""
+    return [each for each in partitions if not each.no_input]
 
 
 class Publications:
-    """Reads a table's partitions again only when it has been published to."""
+    """The published tables of a ledger. It reads one's partitions again only when they have changed."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self.database = ledger, ledger.database
-        self._known: dict[str, tuple[Any, Published]] = {}
+        self.database = ledger.database
+        self._ledger = ledger
+        self._known: dict[str, tuple[sa.Row[Any], Published]] = {}
 
     def of(self, names: Collection[str] | None = None) -> dict[str, Published]:
-        """By the warehouse's name. A table that has never been published is left out."""
+        """Some tables, or all, by the warehouse's name. One that has never been published is left out."""
         wanted = _STATE if names is None else _STATE.where(publications.c.table_name.in_(names))
-        rows = (row for row in self.database.rows(wanted) if row.shape and row.parts)
-        # After a change of `publish: {table: ...}`, the old copy stays until it is expired.
-        return {row.table_name: self._read(row) for row in sorted(rows, key=lambda row: row.latest)}
+        rows = (row for row in self.database.rows(wanted) if row.shape and row.partitions)
+        # Just after a change of `publish: {table: ...}` there are two copies, and the newer wins.
+        return {row.table_name: self._cached(row) for row in sorted(rows, key=lambda row: row.latest)}
 
-    def _read(self, row: sa.Row[Any]) -> Published:
-        if (known := self._known.get(row.target)) and known[0] == row:
-            return known[1]
-        table, stored = table_from_json(row.table_name, row.shape), self._ledger.table(row.table_name)
-        copied = sa.select(published.c.part, published.c.published_at).filter_by(target=row.target)
-        times = dict(map(tuple, self.database.rows(copied)))
-        parts = [
-            Part(
-                each.period.start.date(),
-                (each.period.end - timedelta(seconds=1)).date(),
-                tuple(partition_values(name).values())[: len(table.patterns)],
-                each.rows,
-                each.partial,
-                times[name],
+    def _cached(self, state: sa.Row[Any]) -> Published:
+        known = self._known.get(state.target)
+        if known is None or known[0] != state:
+            known = (state, self._read(state))
+            self._known[state.target] = known
+        return known[1]
+
+    def _read(self, state: sa.Row[Any]) -> Published:
+        table = table_from_json(state.table_name, state.shape)
+        stored = self._ledger.table(state.table_name)
+        if stored is None:
+            return Published(state.target, table, ())
+        copied = sa.select(published.c.part, published.c.published_at).filter_by(target=state.target)
+        times = {row.part: row.published_at for row in self.database.rows(copied)}
+        partitions = [
+            PublishedPartition(
+                first=each.period.start.date(),
+                last=(each.period.end - timedelta(seconds=1)).date(),
+                values=tuple(partition_values(name).values())[: len(table.patterns)],
+                rows=each.rows,
+                partial=each.partial,
+                no_input=False,
+                published_at=times[name],
             )
-            for name, each in (stored.partitions if stored else {}).items()
+            for name, each in stored.partitions.items()
             if name in times
         ]
-        found = Published(row.target, table, parts)
-        self._known[row.target] = row, found
-        return found
+        return Published(state.target, table, partitions)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from datetime import datetime
-from decimal import Context, Decimal
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, suggest
+from honeyhouse.errors import HoneyhouseError, ProjectError, suggest
+from honeyhouse.hiveql import grouping, quoting, tree
 from honeyhouse.hiveql.types import Type
 from honeyhouse.reports import formulas
-from honeyhouse.reports.formulas import NUMBER, Expression, Formulas
+from honeyhouse.reports.filters import ExactDecimal, filter_value
+from honeyhouse.reports.formula_sql import Expression, as_number, column, to_sql
 from honeyhouse.reports.model import Panel, PanelValue, label_of
-from honeyhouse.reports.published import Part, Published
+from honeyhouse.reports.published import Published, PublishedPartition
+
+Row = Sequence[Any]
 
 
 class PanelColumn(NamedTuple):
@@ -32,80 +33,97 @@ class PanelColumn(NamedTuple):
 
     @property
     def has_bounds(self) -> bool:
+        """Whether a low and a high bound follow it in each row."""
         return bool(self.value and self.value.low)
+
+    @property
+    def format(self) -> str:
+        """How its numbers are written."""
+        return self.value.format if self.value else "number"
 
 
 class SortOrder(NamedTuple):
+    """The order of a panel's rows. `field` is a position in its `fields`."""
+
     field: int
     descending: bool = False
 
 
-class _Digits(sa.TypeDecorator[Decimal]):
-    """A decimal column with every digit. SQLite has a wide one as text, and a narrow one as a double."""
-
-    impl = sa.types.NullType
-    cache_ok = True
-
-    def __init__(self, scale: int) -> None:
-        super().__init__()
-        self.scale = scale
-
-    def process_bind_param(self, value: Decimal | None, dialect: sa.Dialect) -> Any:
-        return f"{value:f}" if dialect.name == "sqlite" else value
-
-    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Decimal | None:
-        return None if value is None else _scaled(str(value), self.scale)
-
-
-def _scaled(text: str, scale: int) -> Decimal:
-    return Decimal(text).quantize(Decimal(1).scaleb(-scale), context=Context(prec=38))
-
-
 class PanelQuery:
-    """Making one validates the panel against the table. `last` reads `latest` or, with None, every row."""
+    """The query behind a panel. Making one validates the panel against the table.
 
-    def __init__(self, panel: Panel, source: Published, latest: Sequence[Part] | None = None) -> None:
-        self.panel, self.source = panel, source
+    `last` adds up the partitions in `latest` or, with None, every row. A query that `lists_rows` has
+    the table's rows as they are stored, unless a value has an aggregate. Any other has one row for
+    each point. Only one that `takes_text` may have values that are not numbers.
+    """
+
+    def __init__(
+        self,
+        panel: Panel,
+        source: Published,
+        latest: Sequence[PublishedPartition] | None,
+        *,
+        lists_rows: bool,
+        takes_text: bool,
+    ) -> None:
+        self.panel = panel
+        self.source = source
+        self._lists_rows = lists_rows
+        self._takes_text = takes_text
         table = source.table
         self._types = {
             each.name: each.type for each in (*table.partition_by, *table.columns) if not each.hidden
         }
-        # Where each period has its own point, each is the last of its point.
-        is_each = latest is None or set(source.period_columns) <= set(panel.by)
-        self._formulas = Formulas(
-            table.name, self._types, sa.true() if is_each else source.exactly(latest or ())
-        )
         self._by = panel.by if panel.by or panel.values else tuple(self._types)
+        # Where each period has its own point, each is the last of its point.
+        self._is_latest = sa.true() if latest is None or self.is_by_period else source.exactly(latest)
+
         self.fields: list[PanelColumn] = []
         self._outputs: list[Expression] = []
         for name in self._by:
-            self._add(label_of(name), self._kind(name), None, [self._listed(name)])
-        self.is_grouped = self._is_grouped()
+            self._add_key(name)
+        # Each formula of the panel's values, bound.
+        self.bound = {
+            formula: self._bind(formula) for value in panel.values.values() for formula in value.formulas
+        }
+        has_aggregate = any(map(grouping.has_aggregate, self.bound.values()))
+        self.is_grouped = has_aggregate or not (lists_rows or self.is_by_period)
         for label, value in panel.values.items():
             self._add_value(label, value)
-        with _about("where"):
-            self._where = [self._formulas.condition(panel.where)] if panel.where else []
-        self.order = self._order()
+        self._conditions: list[Expression] = []
+        if panel.where:
+            with _naming("where"):
+                self._conditions.append(to_sql(formulas.bind_condition(panel.where, table), self._is_latest))
+        self.order = self._default_order()
+
+    @property
+    def is_by_period(self) -> bool:
+        """Whether `by` keeps the table's periods apart, so that nothing is combined over days."""
+        return set(self.source.period_columns) <= set(self.panel.by)
 
     @property
     def labels(self) -> list[str]:
-        """One for each position of a row."""
-        return [
-            field.label + end
-            for field in self.fields
-            for end in (("", " (low)", " (high)") if field.has_bounds else ("",))
-        ]
+        """A heading for each position of a row."""
+        labels = []
+        for field in self.fields:
+            labels.append(field.label)
+            if field.has_bounds:
+                labels += [f"{field.label} (low)", f"{field.label} (high)"]
+        return labels
 
     @property
     def reads_last(self) -> bool:
-        return any("last" in formulas.aggregates_in(value.value) for value in self.panel.values.values())
+        """Whether any value uses `last`."""
+        return any(formulas.IS_LATEST in tree.walk(value) for value in self.bound.values())
 
     def ignores(self, filters: Mapping[str, str]) -> list[str]:
+        """The filters whose columns the table lacks."""
         return [name for name in filters if name not in self._types]
 
-    def select(self, parts: Sequence[Part], filters: Mapping[str, str]) -> sa.Select[Any]:
+    def select(self, partitions: Sequence[PublishedPartition], filters: Mapping[str, str]) -> sa.Select[Any]:
+        """The panel's rows from some partitions, in no order."""
         tests = [
-            self._stored(name) == typed(name, text, self._types[name])
+            self._stored(name) == filter_value(name, text, self._types[name])
             for name, text in filters.items()
             if name in self._types
         ]
@@ -113,111 +131,90 @@ class PanelQuery:
         outputs = (each.label(f"hh_{at}") for at, each in enumerate(self._outputs))
         statement: sa.Select[Any] = (
             sa.select(*outputs)
-            .select_from(sa.table(sa.quoted_name(self.source.target, True)))
-            .where(self.source.rows_of(parts), *self._where, *tests)
+            .select_from(self.source.relation)
+            .where(self.source.rows_of(partitions), *self._conditions, *tests)
         )
-        return statement.group_by(*self._outputs[: len(self._by)]) if self.is_grouped else statement
+        if self.is_grouped:
+            return statement.group_by(*self._outputs[: len(self._by)])
+        return statement
 
     def sorted(self, statement: sa.Select[Any], order: SortOrder) -> sa.Select[Any]:
-        """NULLs come last. Ties go by the columns of `by`, so that pages neither skip nor repeat."""
-        at = self.fields[order.field].at
+        """Order what `select` gave. Ties go by the columns of `by`, so that pages neither skip nor repeat."""
+        field = self.fields[order.field]
         columns = [
-            formulas.as_number(output) if isinstance(output.type, _Digits) else label
+            as_number(output) if isinstance(output.type, ExactDecimal) else label
             for output, label in zip(self._outputs, statement.selected_columns, strict=True)
         ]
+        keys: list[Expression] = []
+        # A value's NULLs come last. Both databases put NULL lowest, so only a rising order needs telling.
+        if field.value and not order.descending:
+            keys.append(self._outputs[field.at].is_(None))
+        keys.append(columns[field.at].desc() if order.descending else columns[field.at])
         ties = columns[: len(self._by)] if self.is_grouped else columns
-        # Both databases put NULL lowest, so only a rising order of values needs telling.
-        nulls = (
-            [self._outputs[at].is_(None)] if self.fields[order.field].value and not order.descending else []
-        )
-        first = columns[at].desc() if order.descending else columns[at]
-        return statement.order_by(*nulls, first, *(each for n, each in enumerate(ties) if n != at))
+        keys += [each for at, each in enumerate(ties) if at != field.at]
+        return statement.order_by(*keys)
+
+    def _bind(self, formula: str) -> tree.Expr:
+        with _naming(formula):
+            return formulas.bind_value(formula, self.source.table)
 
     def _stored(self, name: str) -> Expression:
         type_ = self._types[name]
-        return sa.column(
-            sa.quoted_name(name, True), _Digits(type_.scale) if type_.name == "decimal" else None
-        )
+        return column(name, ExactDecimal(type_.scale) if type_.name == "decimal" else None)
 
-    def _listed(self, name: str) -> Expression:
-        """A table has a column as it is stored, and a chart as a formula reads it."""
-        return self._stored(name) if self.panel.type == "table" else self._formulas.column(name).sql
-
-    def _add(self, label: str, kind: str, value: PanelValue | None, outputs: list[Expression]) -> None:
-        self.fields.append(PanelColumn(label, kind, len(self._outputs), value))
-        self._outputs += outputs
+    def _add_key(self, name: str) -> None:
+        table = self.source.table
+        if name not in self._types:
+            raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, self._types))
+        is_day = table.patterns[:1] == ("yyyy-MM-dd",) and name == table.partition_by[0].name
+        kind = "day" if is_day else _kind_of(self._types[name])
+        self.fields.append(PanelColumn(label_of(name), kind, len(self._outputs)))
+        if self._lists_rows:
+            self._outputs.append(self._stored(name))
+        else:
+            self._outputs.append(to_sql(self._bind(quoting.name(name)), self._is_latest))
 
     def _add_value(self, label: str, value: PanelValue) -> None:
-        terms = []
+        own = self.bound[value.value]
+        self.fields.append(PanelColumn(label, _kind_of(own.type), len(self._outputs), value))
+        outputs = []
         for formula in value.formulas:
-            with _about(formula):
-                terms.append(term := self._formulas.value(formula, grouped=self.is_grouped))
-                if term.kind != NUMBER and (self.panel.type not in ("table", "number") or value.low):
+            bound = self.bound[formula]
+            with _naming(formula):
+                if self.is_grouped:
+                    formulas.require_combined(bound)
+                outputs.append(to_sql(bound, self._is_latest))
+                if not bound.type.is_numeric and (value.low or not self._takes_text):
                     raise ProjectError("this is not a number")
-        kind = {NUMBER: "number", formulas.CONDITION: "boolean"}.get(terms[0].kind or "", "text")
-        outputs = [term.sql for term in terms]
-        if (name := value.value.lower()) in self._types and self._types[name].name == "decimal":
-            outputs[0] = self._listed(name)
-        self._add(label, kind, value, outputs)
+        if self._lists_rows and isinstance(own, tree.Ref) and own.type.name == "decimal":
+            outputs[0] = self._stored(own.name)
+        self._outputs += outputs
 
-    def _is_grouped(self) -> bool:
-        """A chart's rows are combined if it says how, or if it has several periods at each point."""
-        for formula in (each for value in self.panel.values.values() for each in value.formulas):
-            with _about(formula):
-                if formulas.aggregates_in(formula):
-                    return True
-        return self.panel.type != "table" and not set(self.source.period_columns) <= set(self._by)
-
-    def _kind(self, name: str) -> str:
-        self._formulas.column(name)
-        type_, table = self._types[name], self.source.table
-        if type_.name == "date" or (
-            table.patterns[:1] == ("yyyy-MM-dd",) and name == table.partition_by[0].name
-        ):
-            return "day"
-        return (
-            "number"
-            if type_.is_numeric
-            else {"timestamp": "time", "boolean": "boolean"}.get(type_.name, "text")
-        )
-
-    def _order(self) -> SortOrder:
-        if not (sort := (self.panel.sort or "").strip().lower()):
+    def _default_order(self) -> SortOrder:
+        sort = (self.panel.sort or "").strip().lower()
+        if not sort:
             return SortOrder(1, descending=True) if self.panel.limit else SortOrder(0)
         written = (*self._by, *(each.value.lower() for each in self.panel.values.values()))
-        names = {name: at for at, name in enumerate(written)}
-        names |= {field.label.lower(): at for at, field in enumerate(self.fields)}
-        name, _, way = sort.rpartition(" ") if sort.endswith((" asc", " desc")) else (sort, "", "")
-        if name.strip() not in names:
-            raise ProjectError(
-                f'sort: the panel has no column "{name}"',
-                remedy=suggest(name, (f.label for f in self.fields)),
-            )
-        return SortOrder(names[name.strip()], way == "desc")
+        positions = {name: at for at, name in enumerate(written)}
+        positions |= {field.label.lower(): at for at, field in enumerate(self.fields)}
+        descending = sort.endswith(" desc")
+        name = sort.removesuffix(" desc" if descending else " asc").strip()
+        if name not in positions:
+            labels = [field.label for field in self.fields]
+            raise ProjectError(f'sort: the panel has no column "{name}"', remedy=suggest(name, labels))
+        return SortOrder(positions[name], descending)
+
+
+def _kind_of(type_: Type) -> str:
+    if type_.is_numeric:
+        return "number"
+    return {"date": "day", "timestamp": "time", "boolean": "boolean"}.get(type_.name, "text")
 
 
 @contextmanager
-def _about(formula: str) -> Iterator[None]:
+def _naming(formula: str) -> Iterator[None]:
+    """Put the formula before any error that is found in it."""
     try:
         yield
     except HoneyhouseError as error:
         raise ProjectError(f"{formula[:120]}: {error.cause}", remedy=error.remedy) from None
-
-
-def typed(column: str, text: str, type_: Type) -> Any:
-    """A filter's text as its column's type. MySQL would take any word for the number 0."""
-    if not (type_.is_numeric or type_.is_temporal or type_.name == "boolean"):
-        return text
-    with suppress(ValueError, KeyError, ArithmeticError):
-        if type_.name == "boolean":
-            return {"true": 1, "1": 1, "false": 0, "0": 0}[text.strip().lower()]
-        if type_.is_temporal:
-            moment = datetime.fromisoformat(text.strip())
-            return str(moment.date() if type_.name == "date" else moment)
-        if type_.is_integer and abs(int(text)) < 2**63:
-            return int(text)
-        if type_.name == "decimal" and (exact := _scaled(text, type_.scale)) == Decimal(text):
-            return exact
-        if type_.is_float and math.isfinite(float(text)):
-            return float(text)
-    raise UsageError(f'the filter {column} takes a value of type {type_}, and "{text}" is not one')

@@ -1,69 +1,70 @@
-"""Refusing to add up over days what does not add up, as told by the SQL that made it."""
+"""Refusing to add up over days what does not add up, as told by the SQL that made it.
+
+If a task has `count(DISTINCT ip) AS visitors`, then `sum(visitors)` over a week counts a person who
+came on each day seven times.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
-
-from sqlglot import exp
 
 from honeyhouse.errors import ProjectError
-from honeyhouse.hiveql import tree
-from honeyhouse.hiveql.syntax import Syntax
+from honeyhouse.hiveql import grouping, tree
 from honeyhouse.project.nodes import Project, SelectTask
-from honeyhouse.reports import formulas
-from honeyhouse.reports.model import Panel
-from honeyhouse.reports.published import Published
+from honeyhouse.reports.formulas import IS_LATEST
+from honeyhouse.reports.queries import PanelQuery
 
 
-def check_sums(project: Project, panel: Panel) -> None:
-    node, table = project.writers.get(panel.table), project.tables.get(panel.table)
-    if not (isinstance(node, SelectTask) and table):
+def check_sums(project: Project, query: PanelQuery) -> None:
+    """Raise if a panel adds up, over several periods, a distinct count or a ratio."""
+    task = project.writers.get(query.panel.table)
+    if not isinstance(task, SelectTask) or query.is_by_period:
         return
-    if not set(Published(panel.table, table, ()).period_columns) <= set(panel.by):
-        for value in panel.values.values():
-            for column in () if value.adds_up else _totalled(value.value):
-                _check_adds_up(node.query, column)
+    for value in query.panel.values.values():
+        if not value.adds_up:
+            for column in _summed_columns(query.bound[value.value]):
+                _check_adds_up(task.query, column)
 
 
-@lru_cache(maxsize=4096)
-def _totalled(formula: str) -> tuple[str, ...]:
-    return tuple(column for call in _sums(formulas.parse(formula)) for column in _passed_on(call))
-
-
-def _sums(node: Syntax) -> Iterator[Syntax]:
+def _summed_columns(value: tree.Expr) -> Iterator[str]:
     """A quotient of two aggregates is a weighted mean, which any column may be part of."""
-    if isinstance(node, exp.Anonymous) and node.name.lower() == "sum":
-        yield from node.expressions
-    elif not (isinstance(node, exp.Div) and any(map(formulas.aggregates, node.expression.walk()))):
-        for child in node.iter_expressions():
-            yield from _sums(child)
+    if not isinstance(value, tree.Call):
+        return
+    if value.name == "sum":
+        if IS_LATEST not in tree.walk(value):
+            yield from _terms(value.args[0])
+    elif value.name != "/" or not grouping.has_aggregate(value.args[1]):
+        for argument in value.args:
+            yield from _summed_columns(argument)
 
 
-def _passed_on(node: Syntax) -> Iterator[str]:
+def _terms(value: tree.Expr) -> Iterator[str]:
     """The columns whose values are added. A product of two is another quantity, such as rate * visits."""
-    if isinstance(node, exp.Column):
-        yield node.name.lower()
-    elif isinstance(node, exp.Anonymous):
-        for argument in node.expressions[node.name.lower() == "if" :]:
-            yield from _passed_on(argument)
-    elif not (
-        isinstance(node, exp.Mul | exp.Div) and all(each.find(exp.Column) for each in node.iter_expressions())
-    ):
-        for child in node.iter_expressions():
-            yield from _passed_on(child)
+    if isinstance(value, tree.Ref):
+        yield value.name
+    elif isinstance(value, tree.Call):
+        if value.name in ("*", "/") and all(map(_has_column, value.args)):
+            return
+        arguments = value.args[1:] if value.name == "if" else value.args
+        for argument in arguments:
+            yield from _terms(argument)
+
+
+def _has_column(value: tree.Expr) -> bool:
+    return any(isinstance(node, tree.Ref) for node in tree.walk(value))
 
 
 def _check_adds_up(query: tree.Query, column: str) -> None:
     value = _definition(query, column)
-    if isinstance(value, tree.Call) and value.name == "count" and value.distinct:
+    if not isinstance(value, tree.Call):
+        return
+    if value.name == "count" and value.distinct:
         raise ProjectError(
             f"{column} is a distinct count, so its sum counts again whatever is there on several days",
             remedy=f"Use avg({column}), max({column}) or last({column}), or count the whole range in a task."
             " If nothing is counted on two days, give the value `adds_up: true`.",
         )
-    is_ratio = isinstance(value, tree.Call) and value.name == "/" and _varies(value.args[1])
-    if is_ratio or (isinstance(value, tree.Call) and value.name == "avg"):
+    if value.name == "avg" or (value.name == "/" and _varies(value.args[1])):
         raise ProjectError(
             f"{column} is a ratio, which does not add up over days",
             remedy="Divide the sums of its parts, as in sum(bounces) / sum(sessions).",
@@ -71,10 +72,8 @@ def _check_adds_up(query: tree.Query, column: str) -> None:
 
 
 def _varies(value: tree.Expr) -> bool:
-    return any(
-        isinstance(node, tree.Ref | tree.Call) and getattr(node, "name", "") != "cast"
-        for node in tree.walk(value)
-    )
+    calls = (node for node in tree.walk(value) if isinstance(node, tree.Call))
+    return _has_column(value) or any(call.name != "cast" for call in calls)
 
 
 def _definition(query: tree.Query, column: str) -> tree.Expr | None:
@@ -89,7 +88,8 @@ def _definition(query: tree.Query, column: str) -> tree.Expr | None:
             value = value.args[0]
         if not isinstance(value, tree.Ref):
             return value
-        body, column = _source(body, value.source, ctes), value.name
+        body = _source(body, value.source, ctes)
+        column = value.name
     return None
 
 

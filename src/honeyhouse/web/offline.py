@@ -15,8 +15,9 @@ from markupsafe import Markup
 
 from honeyhouse.hiveql import plain
 from honeyhouse.reports import catalogue
-from honeyhouse.reports.model import Panel, read_reports
-from honeyhouse.reports.panels import Dashboard
+from honeyhouse.reports.dashboard import Dashboard
+from honeyhouse.reports.files import read_reports
+from honeyhouse.reports.model import Panel
 from honeyhouse.web.rendering import Links, render, static_files
 from honeyhouse.web.service import Service
 

@@ -8,8 +8,9 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from honeyhouse.errors import suggest
 from honeyhouse.monitoring.status import status
 from honeyhouse.reports import catalogue
-from honeyhouse.reports.model import Panel, Report, ReportFile, read_reports
-from honeyhouse.reports.panels import Dashboard
+from honeyhouse.reports.dashboard import Dashboard
+from honeyhouse.reports.files import Report, ReportFile, read_reports
+from honeyhouse.reports.model import Panel
 from honeyhouse.web.access import REPORTS, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
@@ -98,7 +99,9 @@ def _board(kind: str, name: str, request: Request, service: Service) -> Dashboar
         if not (source := service.publications.of([name]).get(name)):
             raise HTTPException(404, f"{name} has not been published.")
         automatic = catalogue.automatic_report(source)
-        return Dashboard(automatic, service.publications, None, request.query_params, page_rows=25)
+        return Dashboard(
+            automatic, service.publications, service.project(), request.query_params, page_rows=25
+        )
     file = _named(name, read_reports(service.root) if kind == "reports" else [])
     if not file.report:
         raise HTTPException(409, str(file.error))

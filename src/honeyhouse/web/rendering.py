@@ -18,8 +18,9 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from honeyhouse.periods import to_local
-from honeyhouse.reports.model import label_of, read_reports
-from honeyhouse.web import charts, wording
+from honeyhouse.reports import wording
+from honeyhouse.reports.files import read_reports
+from honeyhouse.reports.model import label_of
 from honeyhouse.web.service import Service
 
 
@@ -69,10 +70,13 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    {each.__name__: each for each in (wording.number, wording.cell, wording.bounds, wording.change)},
-    **{each.__name__: each for each in (wording.day, wording.ago, wording.counted, wording.places_in)},
-    chart=charts.chart,
-    sparkline=charts.sparkline,
+    ago=wording.ago,
+    bounds=wording.bounds,
+    cell=wording.cell,
+    counted=wording.counted,
+    day=wording.day,
+    number=wording.number,
+    places_in=wording.places_in,
     label=label_of,
     highlighted=_highlighted,
 )

@@ -1,9 +1,10 @@
-// Draws what web/charts.py describes. Every label in it is already escaped for Plotly.
+// Draws what a chart type in reports/panel_types/ describes. Every label in it is already escaped for Plotly.
 "use strict";
 
 const COLOURS = ["#e8930c", "#3f63d8", "#1a9e8f", "#d6506d", "#8a63d2", "#6f9a2e", "#2f9fd6", "#a8683a", "#c45bb5", "#8b8780"];
 const TICKS = { number: { separatethousands: true }, percent: { tickformat: ".1~%" }, bytes: { tickformat: "~s", ticksuffix: "B" }, seconds: { ticksuffix: "s" } };
 const AXIS = { ticks: "", automargin: true, fixedrange: true, zeroline: false, ticklabelstandoff: 6 };
+const colourOf = (at) => COLOURS[at % COLOURS.length];
 const styled = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
 
 function written(value, format) {
@@ -42,40 +43,58 @@ function namedAxis(names, room, most) {
   return { type: "linear", tickvals: shown, ticktext: shown.map((at) => cut(names[at])), showgrid: false, zeroline: false };
 }
 
+// A trace for each series, which the panel's type may have given attributes of its own.
+function plain(chart) {
+  return chart.series.map((series, at) => ({
+    x: chart.x, y: series.y, name: series.name, legendgroup: `${at}`, marker: { color: colourOf(at) },
+    customdata: described(series), hovertemplate: "%{customdata}", error_y: whiskers(series),
+    ...series.trace,
+  }));
+}
+
+// A point with a gap on both sides has no line to show it, so it gets a dot.
+function asLine(trace, colour, width) {
+  const isAlone = (at) => (trace.y[at - 1] ?? null) === null && (trace.y[at + 1] ?? null) === null;
+  const marker = { color: colour, size: trace.y.map((_, at) => (isAlone(at) ? 7 : 0)), opacity: 1, line: { width: 0 } };
+  return { ...trace, mode: "lines+markers", line: { color: colour, width }, marker };
+}
+
 function lines(chart, layout) {
-  const isStacked = chart.type === "area";
-  return chart.series.flatMap((series, at) => {
-    const colour = COLOURS[at % COLOURS.length];
-    const isAlone = (_, n) => (series.y[n - 1] ?? null) === null && (series.y[n + 1] ?? null) === null;
-    const trace = {
-      x: chart.x, y: series.y, name: series.name, legendgroup: `${at}`,
-      customdata: described(series), hovertemplate: "%{customdata}",
-      mode: "lines+markers", line: { color: colour, width: 2.2 }, marker: { size: series.y.map((y, n) => (isAlone(y, n) ? 7 : 0)), opacity: 1, line: { width: 0 } },
-      fillcolor: colour + (isStacked ? "55" : "1c"),
-    };
+  return plain(chart).flatMap((given, at) => {
+    const series = chart.series[at];
+    const colour = colourOf(at);
+    const trace = asLine(given, colour, 2.2);
     // A rate would lie flat on the axis of a count.
-    if (!isStacked && series.format !== chart.format) {
+    if (series.format !== chart.format) {
       layout.yaxis2 ??= { ...AXIS, overlaying: "y", side: "right", tickmode: "auto", showgrid: false, rangemode: "tozero", nticks: 6, tickfont: { color: colour }, ...TICKS[series.format] };
       trace.yaxis = "y2";
     }
-    if (isStacked) return { ...trace, stackgroup: "all", line: { color: colour, width: 1.5 } };
-    if (!series.low) return chart.series.length === 1 && !series.y.includes(null) ? { ...trace, fill: "tozeroy" } : trace;
-    if (series.y.includes(null)) return { ...trace, error_y: whiskers(series) };
+    // Plotly would fill across a gap.
+    if (series.y.includes(null)) return trace;
+    if (!series.low) return chart.series.length === 1 ? { ...trace, fill: "tozeroy", fillcolor: `${colour}1c` } : trace;
     const edge = { x: chart.x, yaxis: trace.yaxis, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false, legendgroup: `${at}` };
-    return [{ ...edge, y: series.low }, { ...edge, y: series.high, fill: "tonexty", fillcolor: `${colour}26` }, trace];
+    return [{ ...edge, y: series.low }, { ...edge, y: series.high, fill: "tonexty", fillcolor: `${colour}26` }, { ...trace, error_y: undefined }];
   });
 }
 
-function bars(chart, layout) {
-  Object.assign(layout, { barmode: chart.stacks ? "relative" : "group", bargap: 0.3, barcornerradius: 3 });
-  return chart.series.map((series, at) => ({
-    type: "bar", x: chart.x, y: series.y, name: series.name, marker: { color: COLOURS[at % COLOURS.length] },
-    customdata: described(series), hovertemplate: "%{customdata}", error_y: whiskers(series),
+// Plotly stacks a missing value as zero. So each run of points between two gaps is a stack of its own.
+function areas(chart) {
+  const gaps = new Set([...chart.gaps, ...chart.unpublished]);
+  const runs = [[]];
+  for (const [at, x] of chart.x.entries()) {
+    if (gaps.has(x)) runs.push([]);
+    else runs.at(-1).push(at);
+  }
+  const traces = plain(chart);
+  return runs.filter((run) => run.length).flatMap((run, number) => traces.map((trace, at) => {
+    const [x, y, customdata] = [trace.x, trace.y, trace.customdata].map((all) => run.map((point) => all[point]));
+    const line = asLine({ ...trace, x, y, customdata, error_y: undefined }, colourOf(at), 1.5);
+    return { ...line, stackgroup: `run ${number}`, fillcolor: `${colourOf(at)}55`, showlegend: number === 0 };
   }));
 }
 
 function ranking(chart, layout, box) {
-  const traces = bars(chart, layout);
+  const traces = plain(chart);
   const hasBounds = chart.series.some((series) => series.low);
   box.style.height = `${Math.max(270, Math.min(chart.x.length * chart.series.length * 24 + 40, 1200))}px`;
   layout.xaxis = { ...layout.yaxis, visible: hasBounds };
@@ -111,10 +130,34 @@ function dayTicks(chart, box) {
   return { ...step, tickformat: days > 300 ? "%b %Y" : "%-d %b", hoverformat: "%a %-d %b %Y", tickangle: 0 };
 }
 
+// Each gives a chart's traces, and may change its layout.
+const DRAWINGS = { plain, lines, areas, ranking, heatmap };
+
+// A grey band over each run of periods that had no input. Without it, a missing bar would read as zero.
+function gapBands(chart) {
+  const gaps = new Set(chart.gaps);
+  const places = chart.x.map((x, at) => {
+    if (chart.axis === "category") return at;
+    return chart.axis === "date" ? Date.parse(x) : x;
+  });
+  const half = Math.min(...places.slice(1).map((place, at) => place - places[at])) / 2;
+  const written = (place) => (chart.axis === "date" ? new Date(place).toISOString() : place);
+  const bands = [];
+  for (const [at, x] of chart.x.entries()) {
+    if (!gaps.has(x)) continue;
+    if (!gaps.has(chart.x[at - 1])) {
+      bands.push({ type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, x0: written(places[at] - half), fillcolor: styled("--faint"), line: { width: 0 } });
+    }
+    bands.at(-1).x1 = written(places[at] + half);
+  }
+  const label = { text: "No input", textangle: -90, font: { size: 10, color: styled("--quiet") } };
+  return chart.x.length <= 31 ? bands.map((band) => ({ ...band, label })) : bands;
+}
+
 function draw(box) {
   const chart = (box.chart ??= JSON.parse(box.firstElementChild.textContent));
   // A long legend takes room of its own.
-  if (chart.series.length > 4 && !["heatmap", "ranking"].includes(chart.type)) box.style.height = `${270 + 12 * chart.series.length}px`;
+  if (chart.series.length > 4 && !["heatmap", "ranking"].includes(chart.drawing)) box.style.height = `${270 + 12 * chart.series.length}px`;
   const layout = {
     font: { family: styled("font-family"), size: 11.5, color: styled("--quiet") },
     paper_bgcolor: "#0000", plot_bgcolor: "#0000", margin: { l: 12, r: 18, t: 8, b: 28 },
@@ -124,8 +167,12 @@ function draw(box) {
     legend: { orientation: "h", x: 1, xanchor: "right", y: 1.02, yanchor: "bottom", traceorder: "normal" },
     xaxis: { ...AXIS, type: chart.axis, showgrid: false, spikethickness: 1, spikedash: "solid", spikecolor: styled("--line"), ...(chart.axis === "date" && dayTicks(chart, box)) },
     yaxis: { ...AXIS, gridcolor: styled("--faint"), rangemode: "tozero", nticks: 6, ...TICKS[chart.format] },
+    colorway: COLOURS, shapes: chart.gaps.length ? gapBands(chart) : [],
+    ...chart.layout,
   };
-  const traces = { line: lines, area: lines, bar: bars, ranking, heatmap }[chart.type](chart, layout, box);
+  // Otherwise the names come in the order of the traces, which need not have them all.
+  if (chart.axis === "category") Object.assign(layout.xaxis, { categoryorder: "array", categoryarray: chart.x });
+  const traces = DRAWINGS[chart.drawing ?? "plain"](chart, layout, box);
   Plotly.react(box, traces, layout, { displayModeBar: false });
 }
 

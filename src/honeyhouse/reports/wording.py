@@ -1,0 +1,116 @@
+"""Numbers, days and cells as a page writes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from honeyhouse.hiveql import plain
+from honeyhouse.periods import utc_now
+from honeyhouse.reports.queries import PanelColumn, Row
+
+NOTHING = "–"
+_LONGEST_CELL = 500
+_BYTE_UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
+# From here on, a number is written with an exponent.
+_HUGE = 1e19
+
+
+def number(value: Any, format: str = "number", places: int = 0) -> str:
+    """A number in one of a value's formats. With `places`, a plain one has so many decimals.
+
+    >>> number(1234.5), number(0.256, "percent"), number(1_500_000, "bytes"), number(95, "seconds")
+    ('1,234.50', '25.6%', '1.5 MB', '1m 35s')
+    """
+    if value is None:
+        return NOTHING
+    if format == "percent":
+        places = 2 if 0 < abs(value) < 0.01 else 1
+        return f"{value * 100:,.{places}f}%"
+    if format == "bytes":
+        return _size(value)
+    if format == "seconds":
+        return _duration(value)
+    if places:
+        return f"{value:,.{places}f}"
+    if value == int(value) and abs(value) < _HUGE:
+        return f"{int(value):,}"
+    return f"{value:,.2f}" if 1 <= abs(value) < _HUGE else f"{float(value):.3g}"
+
+
+def _size(value: Any) -> str:
+    power = 0
+    # From 999.95 on, one decimal would round to a thousand.
+    while power < len(_BYTE_UNITS) - 1 and abs(value) >= 999.95 * 1000**power:
+        power += 1
+    return f"{value / 1000**power:,.{min(power, 1)}f} {_BYTE_UNITS[power]}"
+
+
+def _duration(value: Any) -> str:
+    minutes, seconds = divmod(round(abs(value)), 60)
+    if not minutes:
+        return f"{float(value):.3g}s"
+    sign = "-" if value < 0 else ""
+    if minutes < 60:
+        return f"{sign}{minutes}m {seconds:02}s"
+    return f"{sign}{minutes // 60:,}h {minutes % 60:02}m"
+
+
+def places_in(field: PanelColumn, rows: Sequence[Row]) -> int:
+    """The decimals that line a column up. It is 0 if all is whole, or if that would round a value away."""
+    column = (row[field.at] for row in rows)
+    sizes = [abs(float(value)) for value in column if isinstance(value, float | Decimal) and value]
+    if all(size == int(size) for size in sizes) or min(sizes) < 0.01 or max(sizes) >= _HUGE:
+        return 0
+    return 2 if max(sizes) >= 1 else 3
+
+
+def cell(row: Row, field: PanelColumn, places: int = 0) -> str:
+    """A row's value in one column of a table. A double is rounded, and the CSV has all its digits."""
+    value = row[field.at]
+    if isinstance(value, float) and not field.value:
+        return number(value, places=places)
+    return written(value, field, places)
+
+
+def written(value: Any, field: PanelColumn, places: int = 0) -> str:
+    """A value as text. A column of `by` is a name, such as a year or a status, even if it is a number."""
+    if value is None:
+        return NOTHING
+    if field.kind == "number" and field.value and isinstance(value, int | float | Decimal):
+        return number(value, field.format, places)
+    if field.kind == "boolean":
+        value = bool(value)
+    text = value if isinstance(value, str) else plain.to_text(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+
+
+def bounds(row: Row, field: PanelColumn) -> str:
+    """A value's interval, as `1 to 13`. It is empty if the value has none."""
+    if not field.has_bounds:
+        return ""
+    low, high = row[field.at + 1 : field.at + 3]
+    if low is None or high is None:
+        return ""
+    return f"{number(low, field.format)} to {number(high, field.format)}"
+
+
+def day(value: date) -> str:
+    """A date, as `8 Mar 2024`."""
+    return f"{value.day} {value:%b %Y}"
+
+
+def ago(instant: datetime) -> str:
+    """How long ago a UTC time was, in its largest unit."""
+    seconds = (utc_now() - instant).total_seconds()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def counted(count: int, noun: str) -> str:
+    """A number of things, as `1 day` or `1,200 days`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
