@@ -8,7 +8,8 @@ from typing import Any, TypeVar, overload
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The attributes under which a decorated function carries what it was declared with.
-TASK, FUNCTION = "__honeyhouse_task__", "__honeyhouse_function__"
+TASK = "__honeyhouse_task__"
+FUNCTION = "__honeyhouse_function__"
 
 
 def task(*, inputs: Mapping[str, str], columns: Mapping[str, str], **header: Any) -> Callable[[F], F]:
@@ -48,9 +49,8 @@ def function(
 
     def declare(function: F) -> F:
         names = [tables] if isinstance(tables, str) else tables
-        setattr(
-            function, FUNCTION, (returns, dict(names) if isinstance(names, Mapping) else dict.fromkeys(names))
-        )
+        converters = dict(names) if isinstance(names, Mapping) else dict.fromkeys(names)
+        setattr(function, FUNCTION, (returns, converters))
         return function
 
     return declare(body) if body else declare

@@ -21,8 +21,9 @@ def repeat(work: Callable[[], None], pause: float, what: str, stop: threading.Ev
         except Exception as error:
             # One outage has many wordings. Another lasting fault is news.
             cause = str(error) if isinstance(error, HoneyhouseError | OSError) else repr(error)
-            told, failure = failure, "outage" if isinstance(error, TransientError | OSError) else cause
-            if failure != told:
+            kind = "outage" if isinstance(error, TransientError | OSError) else cause
+            if kind != failure:
+                failure = kind
                 _log.warning("%s is held up, and will catch up. %s", what, cause)
         else:
             if failure:
@@ -32,7 +33,7 @@ def repeat(work: Callable[[], None], pause: float, what: str, stop: threading.Ev
 
 @contextmanager
 def repeating(work: Callable[[], None], pause: float, what: str) -> Iterator[None]:
-    """`repeat`, in a thread."""
+    """Run `repeat` in a thread, until the block ends."""
     stop = threading.Event()
     thread = threading.Thread(target=repeat, args=(work, pause, what, stop), daemon=True)
     thread.start()
@@ -44,7 +45,10 @@ def repeating(work: Callable[[], None], pause: float, what: str) -> Iterator[Non
 
 
 def keep_cancelling(cancel: Callable[[], None], done: threading.Event, after: float = 0) -> None:
-    """Returns at once. A cancel that falls between two statements stops neither, so it is repeated."""
+    """In a thread, wait `after` seconds and then call `cancel` again and again, until `done` is set.
+
+    A cancel that falls between two statements stops neither, which is why it is repeated.
+    """
 
     def insist() -> None:
         pause = after

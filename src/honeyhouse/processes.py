@@ -10,11 +10,12 @@ from pathlib import Path
 
 
 def this_process() -> str:
+    """This process's name, PID@HOST, as leases and scratch folders record their owner."""
     return f"{os.getpid()}@{socket.gethostname()}"
 
 
 def is_dead(process: str) -> bool:
-    """True only when certain: the process ran on this host, and has ended."""
+    """Whether a named process has ended. It is true only when certain, and so never for another host's."""
     pid, _, host = process.partition("@")
     if host != socket.gethostname() or int(pid) == os.getpid():
         return False

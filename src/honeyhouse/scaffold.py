@@ -22,7 +22,9 @@ PARTS = (
     "plugins",
     "deploy/nginx",
 )
-_READY = "schemas/_ready"
+# An empty project has these parts, and these folders with nothing of its own in them.
+_EMPTY_PARTS = (FILE, "descriptor.schema.json", "schemas/_ready", "dags", "plugins")
+_CONTENT_FOLDERS = ("schemas", "sql", "macros", "reports", "jobs", "recommend")
 
 
 def reference_project() -> Path:
@@ -32,28 +34,27 @@ def reference_project() -> Path:
 
 
 def create_project(folder: Path, *, empty: bool = False) -> None:
+    """Copy the reference project into a folder. With `empty`, leave out its sources, tasks and reports."""
     if taken := [part for part in PARTS if (folder / part).exists()]:
         raise UsageError(f"{folder} already has {taken[0]}", remedy="Choose another folder.")
+    parts = _EMPTY_PARTS if empty else PARTS
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for part in PARTS:
-            original = reference_project() / part
-            if original.is_file():
-                shutil.copyfile(original, folder / part)
-            elif empty and part == "deploy/nginx":
-                continue
-            elif empty and part not in ("dags", "plugins"):
-                (folder / part).mkdir()
-            else:
-                shutil.copytree(
-                    original,
-                    folder / part,
-                    ignore=shutil.ignore_patterns("__pycache__"),
-                    copy_function=shutil.copyfile,
-                )
         if empty:
-            shutil.copytree(reference_project() / _READY, folder / _READY, copy_function=shutil.copyfile)
+            for part in _CONTENT_FOLDERS:
+                (folder / part).mkdir()
+        for part in parts:
+            _copy(reference_project() / part, folder / part)
         if not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("var/\ninbox/\n__pycache__/\n")
     except OSError as error:
         raise UsageError(f"{folder} cannot be made: {error.strerror}") from None
+
+
+def _copy(original: Path, copy: Path) -> None:
+    """Copy a file or a folder. Files get new permissions, as an installed package's may be read-only."""
+    if original.is_file():
+        shutil.copyfile(original, copy)
+    else:
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(original, copy, ignore=ignored, copy_function=shutil.copyfile)

@@ -20,6 +20,7 @@ class TooLarge(UsageError):
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether only this machine can reach an address."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -27,6 +28,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def listen(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
+    """Open a port. `flags` names the options that an error tells the user to change."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server((str(address[0]), port), family=family, backlog=2048)
@@ -39,7 +41,7 @@ def listen(host: str, port: int, flags: str = "--host or --port") -> socket.sock
 
 
 def run(app: FastAPI, listener: socket.socket, **options: Any) -> None:
-    """Answer until a signal comes."""
+    """Serve an application on an open port, until a signal comes. `options` go to uvicorn."""
     import uvicorn
 
     config = uvicorn.Config(
@@ -58,6 +60,7 @@ def run(app: FastAPI, listener: socket.socket, **options: Any) -> None:
 
 
 async def read_body(request: Request) -> bytes:
+    """A request's body. One that is too large is refused before it has all been read."""
     from starlette.requests import ClientDisconnect
 
     too_large = TooLarge(f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")

@@ -24,6 +24,8 @@ DEFAULT_TARGET = "local"
 
 
 class TargetSettings(Form):
+    """One entry under `targets`, as it is written, with its `${VARIABLES}` unfilled."""
+
     engine: str = "duckdb"
     storage: str | None = None
     database: str | None = None
@@ -39,6 +41,8 @@ class OutsideTable(Form):
 
 
 class Notify(Form):
+    """Where alerts are sent: to a webhook, by mail, or both."""
+
     webhook: str | None = None
     email: OneOrMore[str] = ()
     smtp: str | None = None
@@ -62,7 +66,11 @@ _TableName = Annotated[str, AfterValidator(_table_name)]
 
 
 class Collect(Form):
-    """`filter` chooses the beacons for the queue, and `rate` is events a second from one address."""
+    """The collector's settings.
+
+    `beacons` is the source that takes beacons, and `tables` are those that take JSON batches. `filter`
+    chooses the beacons for the queue, and `rate` is events a second from one address.
+    """
 
     beacons: _TableName = "file_pv_track"
     tables: OneOrMore[str] = ()
@@ -92,7 +100,10 @@ class Recommend(Form):
 
 
 class JobLimits(Form):
-    """`max_queue` is for each token. `keep` is how long a result lasts."""
+    """The limits on SQL that is submitted over HTTP.
+
+    `max_queue` is for each token. `keep` is how long a result lasts.
+    """
 
     timeout: Duration = timedelta(minutes=10)
     max_memory_mb: Annotated[int, Field(ge=256)] = 2048
@@ -103,6 +114,8 @@ class JobLimits(Form):
 
 
 class Settings(Form):
+    """The whole of `warehouse.yaml`."""
+
     timezone: Zone = "UTC"
     vars: Variables = {}
     connections: dict[str, str] = {}
@@ -126,6 +139,7 @@ class Target:
 
 
 def read_settings(root: Path) -> Settings:
+    """Read and check a project's `warehouse.yaml`, and apply the environment to it."""
     if not (root / FILE).is_file():
         raise ProjectError(
             f"{root} is not a project: it has no {FILE}",
@@ -136,6 +150,7 @@ def read_settings(root: Path) -> Settings:
 
 
 def with_environment(settings: Settings | None = None) -> Settings:
+    """The settings, or else the defaults, with HONEYHOUSE_TIMEZONE in place of their time zone."""
     settings = settings or Settings()
     if zone := os.environ.get("HONEYHOUSE_TIMEZONE"):
         return config.validate(Settings, {"timezone": zone}, "", "HONEYHOUSE_TIMEZONE").over(settings)
@@ -143,6 +158,7 @@ def with_environment(settings: Settings | None = None) -> Settings:
 
 
 def target_name(settings: Settings, name: str | None) -> str:
+    """The target to use: the one named, or else that in HONEYHOUSE_TARGET, or else the local one."""
     name = name or os.environ.get("HONEYHOUSE_TARGET") or DEFAULT_TARGET
     if name != DEFAULT_TARGET and name not in settings.targets:
         raise UsageError(
@@ -159,6 +175,10 @@ def home_of(root: Path, target: str) -> Path:
 
 
 def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
+    """Work out a target's engine, storage and database.
+
+    Each comes from its HONEYHOUSE_ variable, or else from `warehouse.yaml`, or else is the embedded default.
+    """
     name = target_name(settings, name)
     written = settings.targets.get(name) or TargetSettings()
     home = home_of(root, name)
@@ -176,7 +196,10 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
 
 
 def choose_redis(settings: Settings, name: str | None) -> str | None:
-    """Apart from `choose_target`, so that only the commands that use Redis need its password."""
+    """The URL of a target's Redis, if it has one.
+
+    It is apart from `choose_target`, so that only the commands that use Redis need its password.
+    """
     written = settings.targets.get(target_name(settings, name)) or TargetSettings()
     return os.environ.get("HONEYHOUSE_REDIS") or expand(written.redis or "") or None
 

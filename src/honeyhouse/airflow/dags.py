@@ -33,43 +33,74 @@ from honeyhouse.project.outline import NodeOutline, read_outline
 
 _RETRIES = 2
 _LONGEST_KEY = 180  # Of Airflow's 250, which must hold a prefix too.
-_NAMES = {"0 * * * *": "hourly", "0 0 * * *": "daily", "0 0 * * 1": "weekly", "0 0 1 * *": "monthly"}
+_NAMES = {
+    "0 * * * *": "hourly",
+    "0 0 * * *": "daily",
+    "0 0 * * 1": "weekly",
+    "0 0 1 * *": "monthly",
+    "@weekly": "sundays",
+}
 _CRON_SIGNS = str.maketrans({" ": "_", "*": "x", "/": "e", ",": ".", "#": "n", "@": ""})
 
 
-def _key(text: str) -> str:
+def _airflow_id(text: str) -> str:
     """An id that Airflow takes. One that it refuses would stop every DAG of the file."""
     key = re.sub(r"[^\w.-]", "_", re.sub(r"[/.]+", ".", text))
-    return key if len(key) <= _LONGEST_KEY else f"{key[:_LONGEST_KEY]}-{_mark(text)}"
+    return key if len(key) <= _LONGEST_KEY else f"{key[:_LONGEST_KEY]}-{_checksum(text)}"
 
 
-def _mark(text: str) -> str:
+def _checksum(text: str) -> str:
     return f"{zlib.crc32(ascii(text).encode()):08x}"
 
 
 def _task_id(folder: str, entry: NodeOutline) -> str:
     # Files whose names cannot name a table may differ only in signs that an id cannot have.
-    name = entry.name if re.fullmatch(r"\w+", entry.name) else f"{entry.name}-{_mark(entry.file)}"
-    return _key(f"{folder}.{name}" if folder else name)
+    name = entry.name if re.fullmatch(r"\w+", entry.name) else f"{entry.name}-{_checksum(entry.file)}"
+    return _airflow_id(f"{folder}.{name}" if folder else name)
 
 
-def _form() -> dict[str, Param]:
+def _form(timezone: str) -> dict[str, Param]:
+    """The fields that Airflow shows when a DAG is triggered, and also when it is backfilled.
+
+    For a backfill, the browser turns the days picked into instants, in the zone that Airflow's pages are
+    set to. A task learns neither that zone nor the range, so all that can be done is to say so here.
+    """
+
     def date(title: str, more: str) -> Param:
-        description = f"A day, 2024-03-01, or an hour, 2024-03-01T07. {more}"
-        return Param(None, type=["null", "string"], title=title, description=description)
+        description = f"A day, 2024-03-01, or an hour, 2024-03-01T07, in {timezone}. {more}"
+        return Param(None, type=["null", "string"], title=title, description_md=description)
 
+    backfill_days = (
+        f"**Backfill: set Airflow's time zone to {timezone} first,** in the user menu. Date Range is read in"
+        f" Airflow's zone, and this warehouse's days are in {timezone}. The periods built are those that"
+        " begin within the range, so from a zone further west they are a day later than those you picked."
+        " Leave From, To, Date and Variables empty. Or choose Single Run, where From and To are exact."
+    )
+    backfill_force = (
+        "**Backfill: Airflow drops this unless you tick *Override parameters on existing runs*.**"
+    )
     return {
-        "from": date("From", "If empty, the first that has data. Logical Date is not used."),
+        "from": date(
+            "From", f"If empty, the first that has data. Logical Date is not used.\n\n{backfill_days}"
+        ),
         "to": date("To", "It is included. If empty, the last period that has data."),
         "date": date("Date", "In place of a range."),
         "vars": Param({}, type=["null", "object"], title="Variables", description='Such as {"top": 10}.'),
-        "force": Param(False, type="boolean", title="Force", description="Build what is fresh too."),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Force",
+            description_md=f"Build what is fresh too.\n\n{backfill_force}",
+        ),
     }
 
 
 class Dags:
+    """Makes a project's DAGs from its outline, which is all of the project that parsing needs."""
+
     def __init__(self, deployment: Deployment, prefix: str) -> None:
-        self.deployment, self.prefix = deployment, prefix
+        self.deployment = deployment
+        self.prefix = prefix
         self.outline = read_outline(deployment.root, deployment.cache)
         self.dags: dict[str, DAG] = {}
         self._assets: dict[str, Asset] = {}
@@ -77,6 +108,7 @@ class Dags:
         self._wanted = get_parsing_context().dag_id
 
     def build(self, intake: str) -> dict[str, DAG]:
+        """The DAGs by id. `intake` is the cron schedule of the intake and alerts DAGs."""
         groups: dict[str, list[NodeOutline]] = {}
         for entry in self.outline.entries:
             if entry.schedule:
@@ -85,18 +117,21 @@ class Dags:
             self._tasks(name, entries)
         self._intake(intake)
         self._housekeeping()
-        if dag := self._chore("jobs", "* * * * *", "Runs the SQL that was submitted over HTTP."):
+        if dag := self._maintenance_dag("jobs", "* * * * *", "Runs the SQL that was submitted over HTTP."):
             JobsOperator(task_id="work", dag=dag, deployment=self.deployment)
-        if self.outline.notifies and (dag := self._chore("alerts", intake, "Sends alerts, and recoveries.")):
+        if self.outline.notifies and (
+            dag := self._maintenance_dag("alerts", intake, "Sends alerts, and recoveries.")
+        ):
             AlertOperator(task_id="alerts", dag=dag, deployment=self.deployment)
         return self.dags
 
     @staticmethod
     def _name(folder: str, cron: str) -> str:
-        when = _NAMES.get(cron) or ("sundays" if cron == "@weekly" else cron.translate(_CRON_SIGNS))
-        return _key(f"{folder or 'sql'}_{when}")
+        when = _NAMES.get(cron) or cron.translate(_CRON_SIGNS)
+        return _airflow_id(f"{folder or 'sql'}_{when}")
 
     def _dag(self, name: str, tags: Iterable[str] = (), **options: Any) -> DAG | None:
+        """A new DAG, or None if Airflow is parsing the file for another one."""
         dag_id = f"{self.prefix}_{name}"
         if self._wanted not in (None, dag_id):
             return None
@@ -110,7 +145,7 @@ class Dags:
         )
         return self.dags[dag_id]
 
-    def _chore(self, name: str, cron: str, description: str, **options: Any) -> DAG | None:
+    def _maintenance_dag(self, name: str, cron: str, description: str, **options: Any) -> DAG | None:
         timetable = CronTriggerTimetable(cron, timezone=self.outline.timezone)
         return self._dag(name, schedule=timetable, description=description, max_active_runs=1, **options)
 
@@ -132,7 +167,9 @@ class Dags:
         return about
 
     def _tasks(self, name: str, entries: list[NodeOutline]) -> None:
-        broken, folder = [entry for entry in entries if entry.error], f"sql/{entries[0].folder}"
+        """Add the DAG of the tasks that share a folder and a schedule."""
+        broken = [entry for entry in entries if entry.error]
+        folder = f"sql/{entries[0].folder}"
         dag = self._dag(
             name,
             tags=["broken"] if broken else [],
@@ -156,7 +193,7 @@ class Dags:
             operators[entry.name].inlets = self._assets_of(entry.inputs)
             operators[entry.name].outlets = self._assets_of(entry.outputs)
         # Given sooner, the form would be validated for each DAG and deep-copied into each task.
-        dag.params.update(_form())
+        dag.params.update(_form(self.outline.timezone))
         for entry in entries:
             if upstream := [operators[parent] for parent in entry.parents if parent in operators]:
                 operators[entry.name].set_upstream(upstream)
@@ -164,7 +201,7 @@ class Dags:
     def _intake(self, cron: str) -> None:
         sources = [entry for entry in self.outline.entries if entry.is_taken_in]
         tags = ["broken"] if any(entry.error for entry in sources) else []
-        if dag := self._chore(
+        if dag := self._maintenance_dag(
             "intake", cron, "Loads the inboxes and databases, and repairs what late data changed.", tags=tags
         ):
             repair = RepairOperator(
@@ -188,7 +225,9 @@ class Dags:
             "orphans": Param(False, type="boolean", title="Also drop the tables of deleted tasks"),
             "dry_run": Param(False, type="boolean", title="Only log what would be dropped"),
         }
-        if dag := self._chore("housekeeping", "0 12 * * *", "Drops what is past its retention.", params=form):
+        if dag := self._maintenance_dag(
+            "housekeeping", "0 12 * * *", "Drops what is past its retention.", params=form
+        ):
             ExpireOperator(task_id="expire", dag=dag, deployment=self.deployment, retries=_RETRIES)
 
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -24,21 +24,27 @@ from honeyhouse.servers import listen
 USER = "admin"
 _HOST = "127.0.0.1"
 _AUTH_MANAGER = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
-_START_SECONDS, _STOP_SECONDS = 600, 20
+_START_SECONDS = 600
+_STOP_SECONDS = 20
 # `airflow standalone` would also open log servers on every interface.
 _SERVICES = {"api-server": (), "scheduler": ("--skip-serve-logs",), "dag-processor": ()}
 
 
 class LocalAirflow:
+    """Starts, watches and stops the three services that make up `honeyhouse airflow`."""
+
     def __init__(self, root: Path, target: str, port: int) -> None:
         _require_airflow()
         if not any((root / "dags").glob("*.py")):
             raise ProjectError(
                 f"{root} has no DAG file", remedy="Copy dags/ from a project that `honeyhouse init` made."
             )
-        self.root, self.target, self.port = root, target, port
+        self.root = root
+        self.target = target
+        self.port = port
         self.home = root / "var" / ("airflow" if target == "local" else f"airflow-{target}")
-        self.url, self.password_file = f"http://{_HOST}:{port}", self.home / "passwords.json"
+        self.url = f"http://{_HOST}:{port}"
+        self.password_file = self.home / "passwords.json"
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._record = self.home / "services"
 
@@ -76,6 +82,10 @@ class LocalAirflow:
             time.sleep(0.5)
 
     def _environment(self) -> dict[str, str]:
+        """The services' environment.
+
+        The user's own variables win over the tunable options, and not the fixed.
+        """
         _secret(self.password_file, json.dumps({USER: secrets.token_urlsafe(16)}))
         tunable = {
             "core__dags_are_paused_at_creation": False,
@@ -105,15 +115,12 @@ class LocalAirflow:
             # Never the database of another Airflow that this shell is set up for.
             "database__sql_alchemy_conn": f"sqlite:///{self.home}/airflow.db",
         }
-        defaults, forced = (
-            {f"AIRFLOW__{k.upper()}": str(v) for k, v in each.items()} for each in (tunable, fixed)
-        )
         own = {"AIRFLOW_HOME": str(self.home), "AIRFLOW_CONFIG": str(self.home / "airflow.cfg")}
         own |= {"HONEYHOUSE_PROJECT": str(self.root), "HONEYHOUSE_TARGET": self.target}
         own["no_proxy"] = ",".join(
             filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), _HOST])
         )
-        return {**defaults, **os.environ, **forced, **own}
+        return {**_variables(tunable), **os.environ, **_variables(fixed), **own}
 
     def _start(
         self, name: str, arguments: tuple[str, ...], environment: dict[str, str]
@@ -158,8 +165,10 @@ class LocalAirflow:
 
     def _left_behind(self) -> dict[str, int]:
         """The services of a `honeyhouse airflow` that was killed. An id may since have gone to another."""
+        if not self._record.exists():
+            return {}
         left = {}
-        for line in self._record.read_text().splitlines() if self._record.exists() else ():
+        for line in self._record.read_text().splitlines():
             with suppress(psutil.Error, OSError, ValueError):
                 name, pid, created = line.split()
                 found = psutil.Process(int(pid))
@@ -169,19 +178,25 @@ class LocalAirflow:
         return left
 
 
+def _variables(options: Mapping[str, object]) -> dict[str, str]:
+    """Airflow's options, written as section__key, as environment variables."""
+    return {f"AIRFLOW__{name.upper()}": str(value) for name, value in options.items()}
+
+
 def _end(services: dict[str, int]) -> None:
     """End processes and their descendants. Running tasks report to the API server, so it goes last."""
     for names in (services.keys() - {"api-server"}, services.keys() & {"api-server"}):
         family = []
         for name in names:
             with suppress(psutil.NoSuchProcess):
-                family += [parent := psutil.Process(services[name]), *parent.children(recursive=True)]
-        for sign, seconds in ((signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 5)):
+                parent = psutil.Process(services[name])
+                family += [parent, *parent.children(recursive=True)]
+        for number, seconds in ((signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 5)):
             for member in family:
                 with suppress(psutil.NoSuchProcess):
-                    member.send_signal(sign)
+                    member.send_signal(number)
             deadline = time.monotonic() + seconds
-            while (family := list(filter(_is_alive, family))) and time.monotonic() < deadline:
+            while any(map(_is_alive, family)) and time.monotonic() < deadline:
                 time.sleep(0.1)
 
 

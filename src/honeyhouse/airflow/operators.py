@@ -25,13 +25,16 @@ class WarehouseOperator(BaseOperator):
 
     def __init__(self, *, deployment: Deployment, node: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.deployment, self.node = deployment, node
+        self.deployment = deployment
+        self.node = node
         self._work: Work | None = None
 
     def perform(self, work: Work) -> None:
+        """Do this operator's part of the work."""
         raise NotImplementedError
 
     def execute(self, context: Context) -> None:
+        """Run one try. An error that is not transient fails the task with no retry."""
         from honeyhouse.airflow.work import Work
 
         try:
@@ -45,6 +48,7 @@ class WarehouseOperator(BaseOperator):
             raise AirflowFailException(str(error)) from None
 
     def _perform(self, work: Work, context: Context) -> None:
+        """Perform, and alert at once on a recovery or on a failure that will not be retried."""
         try:
             self.perform(work)
         except (AirflowRescheduleException, AirflowSkipException):
@@ -62,6 +66,7 @@ class WarehouseOperator(BaseOperator):
         work.alert()
 
     def on_kill(self) -> None:
+        """Cancel the running statement, which on a cluster would outlive this process."""
         if self._work:
             self._work.cancel()
 
@@ -82,7 +87,7 @@ class TaskOperator(WarehouseOperator):
     sql = ""
 
     def render_template_fields(self, context: Context, jinja_env: object = None) -> None:
-        """Honeyhouse renders the SQL: Airflow's own `ds` is the date in UTC."""
+        """Show the task's SQL as Honeyhouse renders it, since Airflow's own `ds` is the date in UTC."""
         from honeyhouse.airflow.work import Work
 
         # An error here comes again when the task is executed, where it is handled.
@@ -90,6 +95,7 @@ class TaskOperator(WarehouseOperator):
             self.sql = Work(self.deployment, workspace, self.node, context, self.log).sql()
 
     def perform(self, work: Work) -> None:
+        """Build the task, and keep the SQL that really ran for Airflow to show."""
         try:
             work.build()
         finally:
@@ -97,12 +103,17 @@ class TaskOperator(WarehouseOperator):
 
 
 class InboxOperator(WarehouseOperator):
+    """Loads what is new in one source's inbox or database."""
+
     def perform(self, work: Work) -> None:
         work.scan_inbox()
 
 
 class LoadedOperator(BaseOperator):
-    """A run's state is that of its last tasks, and `repair` succeeds after a failed load. This does not."""
+    """Fails an intake run in which a load failed.
+
+    A run's state is that of its last tasks, and `repair` succeeds even then.
+    """
 
     inherits_from_empty_operator = True  # The scheduler settles it, with no worker.
 
@@ -111,16 +122,22 @@ class LoadedOperator(BaseOperator):
 
 
 class RepairOperator(WarehouseOperator):
+    """Rebuilds the partitions that late data has changed."""
+
     def perform(self, work: Work) -> None:
         work.repair()
 
 
 class ExpireOperator(WarehouseOperator):
+    """Drops what is past its retention."""
+
     def perform(self, work: Work) -> None:
         work.expire()
 
 
 class AlertOperator(WarehouseOperator):
+    """Sends the alerts and recoveries that are due."""
+
     def perform(self, work: Work) -> None:
         work.alert_all()
 
@@ -134,11 +151,13 @@ class JobsOperator(BaseOperator):
         self._worker: Worker | None = None
 
     def execute(self, context: Context) -> None:
+        """Run jobs until the time is up and none is waiting."""
         from honeyhouse.jobs.worker import Worker
 
         with closing(self.deployment.open()) as workspace, closing(Worker(workspace)) as self._worker:
             self._worker.drain(_POLLING_SECONDS)
 
     def on_kill(self) -> None:
+        """Give the running job back to the queue."""
         if self._worker:
             self._worker.stop()

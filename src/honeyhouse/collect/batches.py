@@ -13,7 +13,8 @@ from honeyhouse.events import beacon
 from honeyhouse.servers import TooLarge
 
 MAX_EVENTS = 1000
-_GAP = re.compile(r"\s*")
+_LINE_GAP = re.compile(r"\s+")
+_ARRAY_GAP = re.compile(r"[\s,]+")
 
 
 class _Number(str):
@@ -28,23 +29,35 @@ _DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_consta
 
 
 def _objects(text: str) -> list[tuple[Any, str]]:
-    """The items of an array, or the values of JSON lines, each with the text that it was written as."""
-    is_array = text.startswith("[")
-    if is_array:
-        _DECODER.decode(text)
-    gap = re.compile(r"[\s,]*") if is_array else _GAP
+    """The items of an array, or the values of JSON lines, each with the text that it was written as.
+
+    >>> _objects('[{"n": 1.50}, {}]')
+    [({'n': '1.50'}, '{"n": 1.50}'), ({}, '{}')]
+    """
+    if text.startswith("["):
+        _DECODER.decode(text)  # Refuses a missing comma or bracket, which the loop below would not see.
+        gap = _ARRAY_GAP
+        at = 1
+        stop = len(text) - 1
+    else:
+        gap = _LINE_GAP
+        at = 0
+        stop = len(text)
     found: list[tuple[Any, str]] = []
-    at = int(is_array)
-    while (at := gap.match(text, at).end()) < len(text) - is_array:  # type: ignore[union-attr]
+    while True:
+        if skipped := gap.match(text, at):
+            at = skipped.end()
+        if at >= stop:
+            return found
         if len(found) == MAX_EVENTS:
             raise TooLarge(f"the batch is over the limit of {MAX_EVENTS:,} events")
         value, end = _DECODER.raw_decode(text, at)
         found.append((value, text[at:end]))
         at = end
-    return found
 
 
 def read_batch(body: bytes, convert: Callable[[dict[str, Any], str], bytes]) -> list[bytes]:
+    """A body's events. `convert` gets each as an object and as its text, and gives what is logged."""
     try:
         objects = _objects(body.decode("utf-8-sig").strip())
     except ValueError as error:
@@ -78,5 +91,5 @@ def as_query(value: dict[str, Any], _: str) -> bytes:
 
 
 def as_json_line(_: dict[str, Any], written: str) -> bytes:
-    """In JSON a line break can only be layout."""
+    """An object as it was written, on one line. In JSON a line break can only be layout."""
     return re.sub(r"[\r\n]\s*", " ", written).encode() + b"\n"

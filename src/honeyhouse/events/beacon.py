@@ -65,15 +65,20 @@ class Event(NamedTuple):
 
     def matches(self, wanted: Mapping[str, Collection[str]]) -> bool:
         """Whether each of the columns has one of its values. With `*`, any value will do."""
-        return all(
-            (value := getattr(self, column)) is not None and ("*" in values or str(value) in values)
-            for column, values in wanted.items()
-        )
+        for column, values in wanted.items():
+            value = getattr(self, column)
+            if value is None or ("*" not in values and str(value) not in values):
+                return False
+        return True
 
 
 def _parameters(query: bytes) -> dict[bytes, bytes]:
-    """Still escaped. Of a repeated parameter the first counts, as it does in the table."""
-    return {key: value for key, _, value in (each.partition(b"=") for each in reversed(query.split(b"&")))}
+    """A query's parameters, still escaped. Of a repeated one the first counts, as it does in the table."""
+    parameters: dict[bytes, bytes] = {}
+    for pair in query.split(b"&"):
+        key, _, value = pair.partition(b"=")
+        parameters.setdefault(key, value)
+    return parameters
 
 
 def checked(query: bytes) -> bytes:
@@ -90,9 +95,11 @@ def checked(query: bytes) -> bytes:
     if not given.get(b"curl"):
         raise UsageError('"curl", the URL of the page, is missing')
     for key, (fits, wanted) in _RULES.items():
-        if (value := given.get(key)) and not fits(value):
+        if given.get(key) and not fits(given[key]):
             raise UsageError(f'"{key.decode()}" must be {wanted}')
-    return query if given.get(b"eid") else b"eid=%s&%s" % (token_hex(12).encode(), query)
+    if given.get(b"eid"):
+        return query
+    return b"eid=%s&%s" % (token_hex(12).encode(), query)
 
 
 @lru_cache(maxsize=1)
@@ -126,7 +133,7 @@ def line(now: float, address: str, method: str, query: bytes, referer: bytes, ag
 
 
 def _decoded(value: str) -> str:
-    """What is not UTF-8 keeps its escapes, as it does in the table."""
+    """A parameter's text. What is not UTF-8 keeps its escapes, as it does in the table."""
     try:
         return unquote_plus(value, errors="strict")
     except UnicodeDecodeError:
@@ -134,27 +141,39 @@ def _decoded(value: str) -> str:
 
 
 def event_of(logged: bytes) -> Event | None:
-    """None for what `line` did not write whole, such as a line that a crash cut off."""
-    if not (found := _LINE.fullmatch(logged)):
+    """The event of a logged line. None for one that `line` did not write whole, as after a crash.
+
+    >>> logged = line(0, "192.0.2.1", "GET", b"curl=%2Fbees&eid=7f3a&tos=7", b"", b"Firefox")
+    >>> event = event_of(logged.rstrip())
+    >>> event.curl, event.tos, event.ts.year
+    ('/bees', 7, 1970)
+    >>> event_of(logged[:60]) is None
+    True
+    """
+    found = _LINE.fullmatch(logged)
+    if not found:
         return None
     try:
         ip, day, month, year, clock, _, agent = (each.decode() for each in found.groups())
-        ts = f"{year}-{_MONTHS.index(month) + 1:02}-{day} {clock}+00:00"
-        given = {
-            column: _decoded(value.decode())
-            for key, value in _parameters(found[6]).items()
-            if value and (column := COLUMNS.get(key.decode()))
-        }
-        return from_texts({"ts": ts, "ip": ip, "agt": agent} | given)
+        texts = {"ts": f"{year}-{_MONTHS.index(month) + 1:02}-{day} {clock}+00:00", "ip": ip, "agt": agent}
+        for key, value in _parameters(found[6]).items():
+            column = COLUMNS.get(key.decode())
+            if column and value:
+                texts[column] = _decoded(value.decode())
+        return from_texts(texts)
     except (ValueError, TypeError):
         return None
 
 
 def to_texts(event: Event) -> dict[str, str]:
+    """An event as the fields of an entry in a Redis stream, which can only be text."""
     return {name: str(value) for name, value in zip(Event._fields, event, strict=True) if value is not None}
 
 
 def from_texts(texts: Mapping[str, str]) -> Event:
+    """The reverse of `to_texts`. A field that this version does not know is passed over."""
     values: dict[str, Any] = {name: texts[name] for name in Event._fields if name in texts}
-    values.update(ts=datetime.fromisoformat(texts["ts"]), tos=int(texts["tos"]) if "tos" in texts else None)
+    values["ts"] = datetime.fromisoformat(texts["ts"])
+    if "tos" in texts:
+        values["tos"] = int(texts["tos"])
     return Event(**values)

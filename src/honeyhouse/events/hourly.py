@@ -19,26 +19,34 @@ _READ_BYTES = 256 << 10
 
 
 def check_origin(origin: str) -> None:
+    """Refuse a name for a collector or recommender that could not be a folder's."""
     if not re.fullmatch(r"([A-Za-z0-9][\w.-]{0,100})?", origin):
         raise UsageError(f'"{origin}" cannot name an origin', remedy="Use letters, digits, ., _ and -.")
 
 
 def folder_of(root: Path, table: str, origin: str = "") -> Path:
+    """The folder in the project's inbox to which one origin logs a table's lines."""
     return root / "inbox" / table / origin
 
 
 def _names(folder: Path) -> list[str]:
-    """Readers ask many times a second, and a year has thousands of files."""
+    """The names of a folder's logs, in order. They are cached, as readers ask many times a second."""
     try:
         changed = folder.stat().st_mtime
         # Just after a change, another might get the same time.
-        return (_listed if time.time() > changed + 2 else _listed.__wrapped__)(folder, changed)
+        if time.time() <= changed + 2:
+            return _list_logs(folder)
+        return _cached_list(folder, changed)
     except FileNotFoundError:
         return []
 
 
 @lru_cache(maxsize=32)
-def _listed(folder: Path, _changed: float) -> list[str]:
+def _cached_list(folder: Path, _changed: float) -> list[str]:
+    return _list_logs(folder)
+
+
+def _list_logs(folder: Path) -> list[str]:
     return sorted(filter(_NAME.fullmatch, os.listdir(folder)))
 
 
@@ -57,17 +65,20 @@ class HourlyLog:
                 f"another process is writing to {folder}", remedy="Give each its own --origin."
             ) from None
         self._file: int | None = None
-        self._ends = 0.0
+        self._hour_ends = 0.0
         self._changing = threading.Lock()
 
     def append(self, lines: bytes, now: float) -> None:
-        """Call it from one thread at a time. After an OSError, the first of the lines may be there."""
-        file = self._file if self._file is not None and now < self._ends else self._open(now)
+        """Write whole lines to the file of the hour `now`.
+
+        Call it from one thread at a time. After an OSError, the first of the lines may be there.
+        """
+        file = self._file if self._file is not None and now < self._hour_ends else self._open(now)
         try:
             while lines:
                 lines = lines[os.write(file, lines) :]
         except OSError:
-            self._ends = 0  # Opening it again ends the line that was cut off.
+            self._hour_ends = 0  # Opening it again ends the line that was cut off.
             raise
 
     def _open(self, now: float) -> int:
@@ -78,7 +89,7 @@ class HourlyLog:
         if (size := os.fstat(file).st_size) and os.pread(file, 1, size - 1) != b"\n":
             os.write(file, b"\n")
         os.fsync(self._lock)
-        self._ends = now - now % 3600 + 3600
+        self._hour_ends = now - now % 3600 + 3600
         return file
 
     def sync(self) -> None:
@@ -87,11 +98,13 @@ class HourlyLog:
             if self._file is not None:
                 os.fsync(self._file)
                 if not os.fstat(self._file).st_nlink:
-                    self._ends = 0  # Someone deleted it, and further lines would go nowhere.
+                    self._hour_ends = 0  # Someone deleted it, and further lines would go nowhere.
 
     def _close_file(self) -> None:
         with self._changing:
-            file, self._file, self._ends = self._file, None, 0
+            file = self._file
+            self._file = None
+            self._hour_ends = 0
             if file is not None:
                 try:
                     os.fsync(file)
@@ -99,27 +112,31 @@ class HourlyLog:
                     os.close(file)
 
     def close(self) -> None:
+        """Sync the file, and let another writer have the folder."""
         self._close_file()
         os.close(self._lock)
 
 
-class Place(NamedTuple):
+class LogPosition(NamedTuple):
+    """How far a folder has been read: a file's name, and an offset in bytes."""
+
     name: str = ""
     offset: int = 0
 
 
-def lines_after(folder: Path, place: Place) -> tuple[list[bytes], Place]:
-    """The next few whole lines, and the place after them."""
+def lines_after(folder: Path, position: LogPosition) -> tuple[list[bytes], LogPosition]:
+    """The next few whole lines, and the position after them."""
     # Listed before reading: a file that has a successor by now will never grow again.
     names = _names(folder)
-    for name in names[bisect_left(names, place.name) :]:
-        place = place if name == place.name else Place(name)
+    for name in names[bisect_left(names, position.name) :]:
+        if name != position.name:
+            position = LogPosition(name)
         try:
             with (folder / name).open("rb") as file:
-                file.seek(place.offset)
+                file.seek(position.offset)
                 lines = [line for line in file.readlines(_READ_BYTES) if line.endswith(b"\n")]
         except FileNotFoundError:
             continue
         if lines:
-            return [line[:-1] for line in lines], Place(name, place.offset + sum(map(len, lines)))
-    return [], place
+            return [line[:-1] for line in lines], LogPosition(name, position.offset + sum(map(len, lines)))
+    return [], position

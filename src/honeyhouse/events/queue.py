@@ -21,31 +21,41 @@ _POLL_SECONDS = 0.02
 
 
 class FileQueue:
-    """Follows a folder and, with `origins`, the folders in it."""
+    """The queue as the collector's own files: those of a folder and, with `origins`, of the folders in it."""
 
     def __init__(self, folder: Path, wanted: Mapping[str, Collection[str]], *, origins: bool = True) -> None:
-        self._folder, self._wanted, self._origins = folder, wanted, origins
+        self._folder = folder
+        self._wanted = wanted
+        self._origins = origins
 
     def read(self, after: str = "", wait: float = 0) -> tuple[list[Event], str]:
-        places = json.loads(after) if after.startswith("{") else {}
+        """See `Queue.read`. A position is JSON, with a file's name and an offset for each origin."""
+        positions = json.loads(after) if after.startswith("{") else {}
         deadline = time.monotonic() + wait
         while True:
             lines: list[bytes] = []
-            for origin in ["", *(each.name for each in self._folder.glob("*/") if self._origins)]:
-                place = hourly.Place(*places.get(origin, ()))
-                found, places[origin] = hourly.lines_after(self._folder / origin, place)
+            for origin in self._origin_names():
+                position = hourly.LogPosition(*positions.get(origin, ()))
+                found, positions[origin] = hourly.lines_after(self._folder / origin, position)
                 lines += found
             events = [each for each in map(beacon.event_of, lines) if each and each.matches(self._wanted)]
             if events or (not lines and time.monotonic() >= deadline):
-                return events, json.dumps(places, sort_keys=True)
+                return events, json.dumps(positions, sort_keys=True)
             if not lines:
                 time.sleep(_POLL_SECONDS)
+
+    def _origin_names(self) -> list[str]:
+        names = [""]
+        if self._origins:
+            names += [each.name for each in self._folder.glob("*/")]
+        return names
 
     def close(self) -> None:
         """It holds nothing open between reads."""
 
 
 def open_stream(url: str, table: str) -> StreamQueue:
+    """The queue in Redis. Its package is an extra, and so is imported only here."""
     try:
         from honeyhouse.events.stream import StreamQueue
     except ModuleNotFoundError as error:

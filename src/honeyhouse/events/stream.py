@@ -23,6 +23,7 @@ _READ_EVENTS = 1000
 
 @contextmanager
 def transient() -> Iterator[None]:
+    """Raise any failure of Redis as a TransientError, so that the work is tried again."""
     try:
         yield
     except redis.RedisError as error:
@@ -30,6 +31,7 @@ def transient() -> Iterator[None]:
 
 
 def connect(url: str, timeout: float = _TIMEOUT_SECONDS) -> Any:
+    """A client of Redis that fails at once, and leaves trying again to its caller."""
     try:
         return redis.Redis.from_url(
             url,
@@ -46,21 +48,26 @@ def connect(url: str, timeout: float = _TIMEOUT_SECONDS) -> Any:
 
 
 class StreamQueue:
+    """The queue of a table's beacons in the Redis stream `honeyhouse:TABLE`."""
+
     def __init__(self, url: str, table: str) -> None:
         self._client = connect(url)
         self._stream = f"honeyhouse:{table}"
 
     def read(self, after: str = "", wait: float = 0) -> tuple[list[Event], str]:
-        after = after if re.fullmatch(r"\d+-\d+", after) else "0-0"
+        """See `Queue.read`. A position is the id of an entry in the stream."""
+        if not re.fullmatch(r"\d+-\d+", after):
+            after = "0-0"
         while True:
             # A wait must be shorter than the socket's timeout, and to Redis 0 means for ever.
-            turn = min(wait, _TIMEOUT_SECONDS / 2)
+            seconds = min(wait, _TIMEOUT_SECONDS / 2)
             with transient():
-                found = self._client.xread({self._stream: after}, _READ_EVENTS, int(turn * 1000) or None)
+                found = self._client.xread({self._stream: after}, _READ_EVENTS, int(seconds * 1000) or None)
             if found:
                 entries = found[0][1]
                 return [beacon.from_texts(texts) for _, texts in entries], entries[-1][0]
-            if (wait := wait - turn) <= 0:
+            wait -= seconds
+            if wait <= 0:
                 return [], after
 
     def take_from(self, source: Queue, name: str, wait: float) -> None:
@@ -82,4 +89,5 @@ class StreamQueue:
                 transaction.execute()
 
     def close(self) -> None:
+        """Close the connections to Redis."""
         self._client.close()

@@ -40,7 +40,7 @@ class JobOutcome(NamedTuple):
 
 
 def main(pipe: Connection) -> None:
-    """Receives the project, and then requests. It ends when its standard input does."""
+    """Answer a worker's requests, which follow its project on the pipe, until standard input ends."""
     root, settings, target = pipe.recv()
     with closing(Workspace(root, target)) as workspace:
         workspace.settings = settings
@@ -62,6 +62,7 @@ def _end_with_worker(workspace: Workspace) -> None:
 
 
 def _answer(workspace: Workspace, request: JobRequest, pipe: Connection) -> JobOutcome:
+    """Run one request, sending its result's chunks down the pipe as they come."""
     from honeyhouse.hiveql.arrow import from_arrow
 
     file = None
@@ -72,9 +73,11 @@ def _answer(workspace: Workspace, request: JobRequest, pipe: Connection) -> JobO
             query = template.query(_parameters(request.params))
         else:
             query = parse_query(request.sql_text or "")
-            if place := query.find(exp.Placeholder):
+            if placeholder := query.find(exp.Placeholder):
                 remedy = "Send the value itself, or make the query a template."
-                raise SqlError("only a template has parameters", line=syntax.line_of(place), remedy=remedy)
+                raise SqlError(
+                    "only a template has parameters", line=syntax.line_of(placeholder), remedy=remedy
+                )
         try:
             with workspace.answer(query) as reader:
                 for chunk in to_chunks(reader, workspace.settings.jobs):
@@ -99,13 +102,15 @@ def _answer(workspace: Workspace, request: JobRequest, pipe: Connection) -> JobO
 
 
 def _parameters(text: str | None) -> dict[str, object]:
-    """A row that a client inserted itself has not been checked."""
+    """A template's parameters, checked again, since a client may have inserted the job's row itself."""
     with suppress(ValueError, ArithmeticError):
-        if isinstance(found := json.loads(text or "{}", parse_float=Decimal), dict):
+        found = json.loads(text or "{}", parse_float=Decimal)
+        if isinstance(found, dict):
             return found
     raise UsageError("params is not a JSON object")
 
 
 def run() -> None:
+    """The process's entry point. Its one argument is the file descriptor of the pipe."""
     with suppress(EOFError, ConnectionError):
         main(Connection(int(sys.argv[1])))

@@ -44,7 +44,10 @@ def _item(kind: Type) -> Type:
 
 
 class Parameter(Model):
-    """It is required unless it has a `default`, and may be null only if that is."""
+    """One of a template's parameters, as its header declares it.
+
+    It is required unless it has a `default`, and may be null only if that is.
+    """
 
     type: Annotated[str, pydantic.AfterValidator(_known)]
     description: str = ""
@@ -59,55 +62,78 @@ class Parameter(Model):
     def _default_fits(self) -> Self:
         try:
             if self.given("default"):
-                self.spelt("default", self.default)
+                self.to_text("default", self.default)
         except UsageError as error:
             raise ValueError(error.cause) from None
         return self
 
     @property
     def kind(self) -> Type:
+        """The Hive type that `type` names."""
         return syntax.parse_type(self.type)
 
     @property
     def default_in_json(self) -> Any:
-        """A header is read as text. A decimal stays so, since a double would lose its digits."""
-        kind, spelt = _item(self.kind), self.given("default") and self.spelt("default", self.default)
-        read = json.loads if kind.is_integer or kind.is_float or kind.name == "boolean" else str
-        return list(map(read, spelt)) if isinstance(spelt, list) else read(spelt) if spelt else self.default
+        """The default as the API shows it, with numbers and booleans in their JSON types.
+
+        A header is read as text. A decimal stays so, since a double would lose its digits.
+        """
+        if self.default is None:
+            return None
+        kind = _item(self.kind)
+        has_json_type = kind.is_integer or kind.is_float or kind.name == "boolean"
+        text = self.to_text("default", self.default)
+        if text is None or not has_json_type:
+            return text
+        if isinstance(text, list):
+            return [json.loads(each) for each in text]
+        return json.loads(text)
 
     @property
     def example(self) -> Any:
+        """A value that fits, with which `check` can try the template."""
+        if self.given("default"):
+            return self.default
         one = _EXAMPLES[_item(self.kind).name]
-        return self.default if self.given("default") else [one] if self.kind.name == "array" else one
+        return [one] if self.kind.name == "array" else one
 
-    def spelt(self, name: str, value: Any) -> str | list[str] | None:
-        """A value from JSON or YAML, as the text that Hive casts to the type without loss."""
+    def to_text(self, name: str, value: Any) -> str | list[str] | None:
+        """A value from JSON or YAML, as the text that Hive casts to the type without loss.
+
+        >>> Parameter(type="array<decimal(4,2)>").to_text("prices", [1.5, " 2e1 "])
+        ['1.5', '20']
+        """
         if value is None and self.given("default") and self.default is None:
             return None
         if self.kind.name != "array":
-            return _spelt(name, value, self.kind)
+            return _to_text(name, value, self.kind)
         if not isinstance(value, list) or len(value) > MOST_ITEMS:
             raise UsageError(f"{name} takes a list of up to {MOST_ITEMS:,} values")
-        return [_spelt(name, each, _item(self.kind)) for each in value]
+        return [_to_text(name, each, _item(self.kind)) for each in value]
 
-    def put(self, place: Syntax, value: str | list[str] | None) -> None:
+    def put(self, placeholder: Syntax, value: str | list[str] | None) -> None:
         """Replace a placeholder. An array that stands alone in `IN (...)` is that list's items."""
-        around, kind = place.parent, _item(self.kind)
+        parent = placeholder.parent
+        kind = _item(self.kind)
         is_list = (
-            isinstance(around, exp.In) and place.arg_key == "expressions" and len(around.expressions) == 1
+            isinstance(parent, exp.In)
+            and placeholder.arg_key == "expressions"
+            and len(parent.expressions) == 1
         )
-        if around and is_list and self.kind.name == "array":
+        if parent and is_list and self.kind.name == "array":
             if value == []:
-                around.replace(exp.false())
+                parent.replace(exp.false())
             else:
                 items = [_literal(each, kind) for each in value] if value else [_literal(None, kind)]
-                around.set("expressions", items)
+                parent.set("expressions", items)
         elif isinstance(value, list):
-            place.replace(exp.Anonymous(this="array", expressions=[_literal(each, kind) for each in value]))
-        elif isinstance(around, exp.Limit | exp.Offset) and value and kind.is_integer:
-            place.replace(exp.Literal.number(value))
+            placeholder.replace(
+                exp.Anonymous(this="array", expressions=[_literal(each, kind) for each in value])
+            )
+        elif isinstance(parent, exp.Limit | exp.Offset) and value and kind.is_integer:
+            placeholder.replace(exp.Literal.number(value))
         else:
-            place.replace(_literal(value, self.kind))
+            placeholder.replace(_literal(value, self.kind))
 
 
 def _literal(text: str | None, kind: Type) -> Syntax:
@@ -122,7 +148,7 @@ def _literal(text: str | None, kind: Type) -> Syntax:
     return value if kind.name == "int" else exp.Cast(this=value, to=exp.DataType.build(str(kind), "hive"))
 
 
-def _spelt(name: str, value: Any, kind: Type) -> str:
+def _to_text(name: str, value: Any, kind: Type) -> str:
     if kind.name == "string" and isinstance(value, str):
         return value
     text = str(value).strip().lower()
@@ -132,29 +158,30 @@ def _spelt(name: str, value: Any, kind: Type) -> str:
         if kind.name == "date" and isinstance(value, str):
             return str(date.fromisoformat(text))
         if kind.name == "timestamp" and isinstance(value, str):
-            if (moment := datetime.fromisoformat(text.upper())).tzinfo is None:
+            moment = datetime.fromisoformat(text.upper())
+            if moment.tzinfo is None:
                 return str(moment)
         elif kind.is_numeric and re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", text, re.ASCII):
             return _number(text, kind)
     example = "" if kind.is_numeric or kind.is_text else f", such as {_EXAMPLES[kind.name]}"
-    given = (text if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float))[
-        :60
-    ]
-    raise UsageError(f"{name} takes a value of type {kind}{example}, and {given} is not one")
+    given = text if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False, default=float)
+    raise UsageError(f"{name} takes a value of type {kind}{example}, and {given[:60]} is not one")
 
 
 def _number(text: str, kind: Type) -> str:
+    """A number's canonical text. It raises ValueError if the type cannot hold it exactly."""
     if kind.is_float:
-        fits, spelt = math.isfinite(float(text)), repr(float(text))
+        fits = math.isfinite(float(text))
+        canonical = repr(float(text))
     else:
         whole, _, fraction = f"{Decimal(text):f}".partition(".")
         fraction = fraction.rstrip("0")
-        spelt = f"{whole}.{fraction}".removesuffix(".")
+        canonical = f"{whole}.{fraction}".removesuffix(".")
         if kind.is_integer:
             limit = 2 ** (types.INTEGER_BITS[kind.name] - 1)
-            fits = -limit <= int(spelt) < limit
+            fits = -limit <= int(canonical) < limit
         else:
             fits = len(fraction) <= kind.scale and len(whole.lstrip("-0")) <= kind.precision - kind.scale
     if not fits:
         raise ValueError
-    return spelt
+    return canonical

@@ -16,53 +16,67 @@ if TYPE_CHECKING:
 
 # A chunk goes to MySQL in one packet, twice over and escaped. MariaDB's packet is 16 MiB by default.
 MOST_ROW_BYTES = 2 << 20
-_CHUNK_BYTES, _CHUNK_ROWS = 1 << 19, 5000
+_CHUNK_BYTES = 1 << 19
+_CHUNK_ROWS = 5000
 _PAGE_BYTES = 16 << 20
 _LESS = "Select less, or ask for it in parts."
 
 
 class Expired(HoneyhouseError):
+    """A job's result was asked for after it had been swept away."""
+
     def __init__(self) -> None:
         super().__init__("the result has expired", remedy="Submit the job again.")
 
 
 def to_chunks(reader: pa.RecordBatchReader, limits: JobLimits) -> Iterator[Chunk]:
-    """A result past a limit fails. It is never cut short."""
-    total = size = 0
+    """Cut a result into chunks for the database. One that is past a limit fails, and is never cut short."""
+    total_rows = 0
+    total_bytes = 0
     for batch in reader:
-        if total + len(batch) > limits.max_rows:
+        if total_rows + len(batch) > limits.max_rows:
             raise EngineError(f"the result is over the limit of {limits.max_rows:,} rows", remedy=_LESS)
-        lines, held = [], 0
+        lines = []
+        chunk_bytes = 0
         for stop, row in enumerate(plain.rows([batch]), 1):
-            lines.append(line := plain.to_json(list(row)))
-            if (length := len(line.encode())) > MOST_ROW_BYTES:
+            line = plain.to_json(list(row))
+            row_bytes = len(line.encode())
+            if row_bytes > MOST_ROW_BYTES:
                 raise EngineError(f"a row is over the limit of {MOST_ROW_BYTES >> 20} MiB", remedy=_LESS)
-            if (size := size + length) > limits.max_result_mb << 20:
+            total_bytes += row_bytes
+            if total_bytes > limits.max_result_mb << 20:
                 raise EngineError(
                     f"the result is over the limit of {limits.max_result_mb:,} MiB", remedy=_LESS
                 )
-            if (held := held + length) >= _CHUNK_BYTES or len(lines) == _CHUNK_ROWS or stop == len(batch):
+            lines.append(line)
+            chunk_bytes += row_bytes
+            if chunk_bytes >= _CHUNK_BYTES or len(lines) == _CHUNK_ROWS or stop == len(batch):
                 rows = batch.slice(stop - len(lines), len(lines))
-                yield Chunk(total, len(lines), "[" + ",\n".join(lines) + "]", _packed(rows))
-                total, lines, held = total + len(lines), [], 0
+                yield Chunk(total_rows, len(lines), "[" + ",\n".join(lines) + "]", _packed(rows))
+                total_rows += len(lines)
+                lines = []
+                chunk_bytes = 0
 
 
 def _packed(rows: pa.RecordBatch) -> bytes:
     import pyarrow as pa
 
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
         writer.write_batch(rows)
     return bytes(sink.getvalue())
 
 
 def json_rows(jobs: Jobs, job: Job, offset: int, limit: int) -> list[str]:
-    """Each row as JSON. A page of large rows ends early."""
+    """A page of a job's result, with each row as JSON. A page of large rows ends early."""
     rows: list[str] = []
-    size, stop = 0, min(offset + limit, job.row_count or 0)
+    size = 0
+    stop = min(offset + limit, job.row_count or 0)
     for first, text in jobs.chunks(job, "rows_json", offset, stop):
         rows += text[1:-1].split(",\n")[max(offset - first, 0) : stop - first]
-        if (size := size + len(text)) > _PAGE_BYTES:
+        size += len(text)
+        if size > _PAGE_BYTES:
             break
     if job.has_expired or (offset < stop and not rows):
         raise Expired
@@ -70,6 +84,7 @@ def json_rows(jobs: Jobs, job: Job, offset: int, limit: int) -> list[str]:
 
 
 def arrow_rows(jobs: Jobs, job: Job) -> pa.RecordBatchReader:
+    """A job's whole result, with its exact types, for writing as a file."""
     import pyarrow as pa
 
     from honeyhouse.hiveql import arrow

@@ -24,27 +24,34 @@ def screen(sql: str) -> None:
     """Refuse what can be told without parsing, which may take any time, and so is left to a worker."""
     if len(sql) > MOST_CHARACTERS:
         raise SqlError(f"the SQL is longer than the limit of {MOST_CHARACTERS:,} characters")
-    tokens, depth, filters = syntax.tokenize(sql), 0, False
+    tokens = syntax.tokenize(sql)
+    depth = 0
+    is_after_where = False
     if not tokens:
         raise SqlError("there is no SQL")
     if tokens[0].token_type not in _STARTS:
         raise SqlError(f'a job cannot begin with "{tokens[0].text[:40]}"', remedy=_READ_ONLY)
     for before, token in pairwise(tokens):
-        if before.token_type == TokenType.SEMICOLON != token.token_type:
+        if before.token_type == TokenType.SEMICOLON and token.token_type != TokenType.SEMICOLON:
             raise SqlError("there is a second statement", line=token.line, remedy=_READ_ONLY)
         # A task's `WHERE ds = '{{ ds }}'`, if it were pasted here, would quietly match nothing.
-        filters = filters or token.token_type == TokenType.WHERE
-        if token.token_type == TokenType.L_BRACE or (filters and _UNFILLED.fullmatch(token.text)):
+        if token.token_type == TokenType.WHERE:
+            is_after_where = True
+        if token.token_type == TokenType.L_BRACE or (is_after_where and _UNFILLED.fullmatch(token.text)):
             remedy = "Send the value itself, or use a template's :parameter."
             raise SqlError("a job has no Jinja and no ${variables}", line=token.line, remedy=remedy)
-        if (depth := depth + _DEPTHS.get(before.token_type, 0)) > MOST_NESTING:
+        depth += _DEPTHS.get(before.token_type, 0)
+        if depth > MOST_NESTING:
             raise SqlError(
                 f"the SQL is nested deeper than the limit of {MOST_NESTING} brackets", line=token.line
             )
 
 
 def parse_query(sql: str) -> Syntax:
-    """Binding then refuses whatever it does not know, such as files, TRANSFORM and Java."""
+    """Parse a job's SQL, which must be one query.
+
+    Binding then refuses whatever it does not know, such as files, TRANSFORM and Java.
+    """
     screen(sql)
     [query] = syntax.parse(sql)
     if not isinstance(query, exp.Query | exp.Values):

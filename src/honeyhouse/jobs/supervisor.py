@@ -16,12 +16,15 @@ from honeyhouse.jobs.executor import CANCEL_SECONDS, JobOutcome
 from honeyhouse.state.jobs import Chunk, JobRequest
 from honeyhouse.workspace import Workspace
 
-_LOOK_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _START = "from honeyhouse.jobs.executor import run; run()"
 
 
 class Supervisor:
-    """The process is kept from job to job, since starting it takes a second."""
+    """Runs a worker's queries in a child process, which it ends when one is past a limit.
+
+    The process is kept from job to job, since starting it takes a second.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._project = workspace.root, workspace.settings, workspace.target.name
@@ -29,6 +32,7 @@ class Supervisor:
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def start(self) -> tuple[subprocess.Popen[bytes], Connection]:
+        """The child process and the pipe to it. A new one is started if there is none alive."""
         if self._child and self._child[0].poll() is not None:
             self.close()
         if self._child is None:
@@ -48,15 +52,17 @@ class Supervisor:
     def run(
         self, request: JobRequest, is_wanted: Callable[[], bool]
     ) -> tuple[JobOutcome, list[Chunk]] | None:
-        """None if it stopped being wanted."""
-        limits, chunks = self._limits, list[Chunk]()
+        """Run a request to its outcome and the chunks of its result. None if it stopped being wanted."""
+        limits = self._limits
+        chunks: list[Chunk] = []
         process, pipe = self.start()
         deadline = time.monotonic() + limits.timeout.total_seconds()
         try:
             pipe.send(request)
             while is_wanted():
-                if pipe.poll(_LOOK_SECONDS):
-                    if isinstance(message := pipe.recv(), JobOutcome):
+                if pipe.poll(_POLL_SECONDS):
+                    message = pipe.recv()
+                    if isinstance(message, JobOutcome):
                         # What a large query has left behind must not count against the next.
                         if _megabytes(process) > (limits.max_memory_mb + 256) / 2:
                             self.close()
@@ -80,9 +86,10 @@ class Supervisor:
         return JobOutcome(error=error, is_transient=is_transient), []
 
     def close(self) -> None:
-        """The process has some seconds to cancel its statement, which on a cluster would run on."""
+        """End the child. It has some seconds to cancel its statement, which on a cluster would run on."""
         if self._child:
-            (process, pipe), self._child = self._child, None
+            process, pipe = self._child
+            self._child = None
             assert process.stdin
             pipe.close()
             process.stdin.close()
@@ -90,7 +97,7 @@ class Supervisor:
             while process.poll() is None:
                 if time.monotonic() > deadline or _megabytes(process) > self._limits.max_memory_mb:
                     process.kill()
-                time.sleep(_LOOK_SECONDS)
+                time.sleep(_POLL_SECONDS)
 
 
 def _megabytes(process: subprocess.Popen[bytes]) -> float:

@@ -1,4 +1,4 @@
-"""The files in jobs/: queries with typed parameters, which a client names in place of SQL."""
+"""The files in jobs/: queries with typed parameters, which a client names in placeholder of SQL."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _MARK = "hh_"
 
 
 class TemplateHeader(Form):
+    """The YAML in a template's `/* job ... */` comment."""
+
     description: str = ""
     params: dict[Annotated[str, pydantic.Field(pattern=r"^[A-Za-z_]\w*$")], Parameter] = pydantic.Field(
         default_factory=dict
@@ -42,6 +44,8 @@ class TemplateHeader(Form):
 
 @dataclass(frozen=True)
 class Template:
+    """One file of jobs/: a query with `:name` placeholders, and the header that gives their types."""
+
     file: str
     header: TemplateHeader
     sql: str
@@ -49,36 +53,44 @@ class Template:
     def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value, checked against its type."""
         params = self.header.params
-        for name in given.keys() - params.keys():
-            raise UsageError(
-                f'the template has no parameter "{name[:100]}"', remedy=suggest(name[:100], params)
-            )
+        if unknown := given.keys() - params.keys():
+            name = min(unknown)[:100]
+            raise UsageError(f'the template has no parameter "{name}"', remedy=suggest(name, params))
         for name, each in params.items():
             if name not in given and not each.given("default"):
                 raise UsageError(f'the parameter "{name}" is missing', remedy=f"It has the type {each.type}.")
-        return {name: each.spelt(name, given.get(name, each.default)) for name, each in params.items()}
+        return {name: each.to_text(name, given.get(name, each.default)) for name, each in params.items()}
 
     def query(self, given: Mapping[str, Any]) -> Syntax:
-        """The SQL is parsed first, and the values go into its tree. They are never part of a text."""
-        values, query = self.values(given), parse_query(self._marked())
-        names, used = {name.lower(): name for name in values}, set()
-        for place in list(query.find_all(exp.Placeholder)):
-            if not (name := names.get(place.name.lower().removeprefix(_MARK))):
+        """The query with its parameters filled in.
+
+        The SQL is parsed first, and the values go into its tree. They are never part of a text.
+        """
+        values = self.values(given)
+        query = parse_query(self._marked())
+        names = {name.lower(): name for name in values}
+        used = set()
+        for placeholder in list(query.find_all(exp.Placeholder)):
+            name = names.get(placeholder.name.lower().removeprefix(_MARK))
+            if not name:
                 raise ProjectError(
-                    f'the header has no parameter "{place.name}"',
-                    line=syntax.line_of(place),
-                    remedy=suggest(place.name, values) or "Declare it under params, in /* job ... */.",
+                    f'the header has no parameter "{placeholder.name}"',
+                    line=syntax.line_of(placeholder),
+                    remedy=suggest(placeholder.name, values) or "Declare it under params, in /* job ... */.",
                 )
             used.add(name)
-            self.header.params[name].put(place, values[name])
-        for name in values.keys() - used:
+            self.header.params[name].put(placeholder, values[name])
+        if unused := values.keys() - used:
+            name = min(unused)
             raise ProjectError(
                 f'the parameter "{name}" is not used', remedy=f"Write :{name}, with no quotes."
             )
         return query
 
     def _marked(self) -> str:
-        sql, names = self.sql, set(map(str.lower, self.header.params))
+        """The SQL with `_MARK` before the name of each placeholder."""
+        sql = self.sql
+        names = set(map(str.lower, self.header.params))
         for colon, word in reversed(list(pairwise(syntax.tokenize(sql)))):
             is_named = colon.token_type == TokenType.COLON and sql[word.start : word.end + 1].lower() in names
             # In struct<day:date>, the colon follows a name.
@@ -88,6 +100,7 @@ class Template:
 
 
 def template_files(root: Path) -> dict[str, list[Path]]:
+    """The files in jobs/, by the name of their template. Two under one name are a mistake."""
     found: dict[str, list[Path]] = {}
     for path in files_in(root / FOLDER, ".sql", ".hql"):
         found.setdefault(task_name(path.stem), []).append(path)
@@ -95,20 +108,25 @@ def template_files(root: Path) -> dict[str, list[Path]]:
 
 
 def read_template(root: Path, name: str) -> Template:
-    if not (paths := (files := template_files(root)).get(task_name(name))):
+    """Read one template, and check its header."""
+    files = template_files(root)
+    paths = files.get(task_name(name))
+    if not paths:
         raise UsageError(f'there is no template "{name}"', remedy=suggest(name, files))
     file, *others = (path.relative_to(root).as_posix() for path in paths)
     if others:
         raise ProjectError(f"{others[0]} has the same name", file=file, remedy="Rename one.")
     text = config.read_text(paths[0], file)
-    found = _HEADER.search(text)
-    yaml = "\n" * text.count("\n", 0, found.start(1)) + found[1] if found else ""
-    return Template(
-        file, config.validate(TemplateHeader, config.parse_yaml(yaml, file, as_text=True), yaml, file), text
-    )
+    yaml = ""
+    if found := _HEADER.search(text):
+        # The blank lines make an error's line number that of the file.
+        yaml = "\n" * text.count("\n", 0, found.start(1)) + found[1]
+    header = config.validate(TemplateHeader, config.parse_yaml(yaml, file, as_text=True), yaml, file)
+    return Template(file, header, text)
 
 
 def sound_templates(root: Path) -> dict[str, Template]:
+    """The templates that can be read, by name. Broken ones are left out."""
     found = {}
     for name in template_files(root):
         try:
@@ -122,7 +140,8 @@ def check_templates(project: Project, engine: Engine) -> Iterator[HoneyhouseErro
     """Bind each template against the project's tables, with a value of each parameter's type."""
     for name, paths in template_files(project.root).items():
         try:
-            template, library = read_template(project.root, name), project.library.branch()
+            template = read_template(project.root, name)
+            library = project.library.branch()
             query = template.query({key: each.example for key, each in template.header.params.items()})
             if not any(isinstance(project.writers.get(each), Broken) for each in library.inputs_of(query)):
                 python_functions.validate(engine, library.bind(query, Slots()), ALWAYS)

@@ -18,12 +18,14 @@ from honeyhouse.state.migrations import migrate
 from honeyhouse.workspace import Workspace
 
 log = logging.getLogger(__name__)
-_POLL_SECONDS, _SWEEP_SECONDS, _RETRY_SECONDS = 0.25, 60, 2
+_POLL_SECONDS = 0.25
+_SWEEP_SECONDS = 60
+_RETRY_SECONDS = 2
 _TRIES = 3
 
 
 class Worker:
-    """It runs one job at a time. Setting `wake` makes it look for one at once."""
+    """Takes jobs from the queue, and runs one at a time. Setting `wake` makes it look for one at once."""
 
     def __init__(self, workspace: Workspace, wake: threading.Event | None = None) -> None:
         # With connections of its own, it does not queue behind the clients that poll its server.
@@ -31,12 +33,14 @@ class Worker:
         migrate(self._database)
         self.jobs = Jobs(self._database, workspace.settings.jobs.keep)
         self._supervisor = Supervisor(workspace)
-        self._wake, self._stopped = wake or threading.Event(), threading.Event()
+        self._wake = wake or threading.Event()
+        self._stopped = threading.Event()
         self._swept = -math.inf
 
     def drain(self, seconds: float = 0) -> int:
         """Run jobs until so long has passed and none is waiting. Returns how many were taken."""
-        count, deadline = 0, time.monotonic() + seconds
+        count = 0
+        deadline = time.monotonic() + seconds
         while not self._stopped.is_set():
             if time.monotonic() > self._swept + _SWEEP_SECONDS:
                 self.jobs.sweep()
@@ -52,7 +56,7 @@ class Worker:
         return count
 
     def serve(self) -> None:
-        """Until it is stopped, through any outage of the database."""
+        """Run jobs until it is stopped, through any outage of the database."""
 
         def work() -> None:
             self._supervisor.start()
@@ -62,6 +66,7 @@ class Worker:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
+        """Serve in a thread, until the block ends."""
         thread = threading.Thread(target=self.serve, name="worker")
         with closing(self):
             thread.start()
@@ -72,11 +77,12 @@ class Worker:
                 thread.join()
 
     def stop(self) -> None:
-        """From any thread. A job that is running goes back to the queue."""
+        """Stop the worker, from any thread. A job that is running goes back to the queue."""
         self._stopped.set()
         self._wake.set()
 
     def close(self) -> None:
+        """End the query's process, and close the connections to the database."""
         self._supervisor.close()
         self._database.close()
 
@@ -112,17 +118,21 @@ class Worker:
 
         It has a thread of its own, so that the limits hold while the database is slow.
         """
-        lost, done = threading.Event(), threading.Event()
+        lost = threading.Event()
+        done = threading.Event()
 
         def keep() -> None:
             renewed = time.monotonic()
             while not done.wait(_POLL_SECONDS):
                 with suppress(HoneyhouseError):
-                    is_due = time.monotonic() > renewed + self.jobs.term.total_seconds() / 3
-                    if not (self.jobs.renew(job) if is_due else self.jobs.is_held(job)):
+                    if time.monotonic() > renewed + self.jobs.term.total_seconds() / 3:
+                        is_held = self.jobs.renew(job)
+                        renewed = time.monotonic()
+                    else:
+                        is_held = self.jobs.is_held(job)
+                    if not is_held:
                         lost.set()
                         return
-                    renewed = time.monotonic() if is_due else renewed
 
         threading.Thread(target=keep, daemon=True).start()
         try:

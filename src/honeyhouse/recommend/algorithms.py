@@ -30,10 +30,14 @@ def _lower(value: Any) -> Any:
 
 
 def _weighted(value: Any) -> Any:
-    """A name, or a list of names, is each with a weight of 1."""
-    names = [value] if isinstance(value, str) else value or []
-    is_names = isinstance(names, list) and all(isinstance(each, str) for each in names)
-    return dict.fromkeys(names, 1) if is_names else value
+    """Give a weight of 1 to a plugin that is written as a bare name, or in a list of names."""
+    if isinstance(value, str):
+        return {value: 1}
+    if not value:
+        return {}
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return dict.fromkeys(value, 1)
+    return value
 
 
 _Weight = Annotated[float, Field(ge=0, le=1e9)]
@@ -41,21 +45,25 @@ _Name = Annotated[str, BeforeValidator(_lower)]
 _Plugins = Annotated[dict[_Name, _Weight], BeforeValidator(_weighted)]
 
 
-class _Written(Model):
+class _AlgorithmEntry(Model):
+    """One algorithm, as the file has it."""
+
     weight: _Weight = 1
     selection: Annotated[_Plugins, Field(min_length=1)]
     scoring: _Plugins = {}
     result: _Name = "top"
 
 
-class _File(Model):
+class _AlgorithmsFile(Model):
+    """The whole file, before its plugins are looked up."""
+
     split: Annotated[Literal["user", "address", "random"], BeforeValidator(_lower)] = "user"
-    algorithms: dict[str, _Written]
+    algorithms: dict[str, _AlgorithmEntry]
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """Plugins come with their names and weights."""
+    """One way to make a list of recommendations. Plugins come with their names and weights."""
 
     name: str
     weight: float
@@ -66,11 +74,16 @@ class Algorithm:
 
 @dataclass(frozen=True)
 class Algorithms:
+    """The project's algorithms, and what `split` divides visitors between them by."""
+
     split: str
     by_name: Mapping[str, Algorithm]
 
     def choose(self, visitor: str, address: str) -> Algorithm:
-        """By rendezvous hashing: a change of one weight moves visitors only to or from that algorithm."""
+        """The algorithm for a visitor.
+
+        By rendezvous hashing: a change of one weight moves visitors only to or from that algorithm.
+        """
         key = {"user": visitor, "address": address, "random": random.random()}[self.split]
 
         def draw(algorithm: Algorithm) -> float:
@@ -81,25 +94,35 @@ class Algorithms:
 
 
 def files_stamp(root: Path) -> list[tuple[Path, int, int]]:
-    """It changes when the algorithms may have."""
-    found = files_in(root / FOLDER, ".yaml", ".py")
-    return [(path, (stat := path.stat()).st_mtime_ns, stat.st_size) for path in found]
+    """A value that changes whenever the algorithms or their plugins may have."""
+    stamp = []
+    for path in files_in(root / FOLDER, ".yaml", ".py"):
+        stat = path.stat()
+        stamp.append((path, stat.st_mtime_ns, stat.st_size))
+    return stamp
 
 
-def read_algorithms(root: Path) -> Algorithms:
-    """A project with no such file gets the reference project's."""
-    if not (root / FILE).exists() and (misnamed := next(files_in(root / FOLDER, ".yaml", ".yml"), None)):
+def _text(root: Path) -> str:
+    if (root / FILE).exists():
+        return config.read_text(root / FILE, FILE)
+    if misnamed := next(files_in(root / FOLDER, ".yaml", ".yml"), None):
         raise ProjectError(
             "this file is not read", file=f"{FOLDER}/{misnamed.name}", remedy=f"Name it {FILE}."
         )
-    text = config.read_text((root if (root / FILE).exists() else reference_project()) / FILE, FILE)
-    written = config.validate(_File, config.parse_yaml(text, FILE, as_text=True), text, FILE)
+    return config.read_text(reference_project() / FILE, FILE)
+
+
+def read_algorithms(root: Path) -> Algorithms:
+    """Read and check the project's algorithms. A project with no such file gets the reference project's."""
+    text = _text(root)
+    written = config.validate(_AlgorithmsFile, config.parse_yaml(text, FILE, as_text=True), text, FILE)
     errors: list[HoneyhouseError] = []
 
     def find(algorithm: str, kind: str, name: str, built_in: Mapping[str, Any]) -> Any:
         known = dict(built_in)
         for path in files_in(root / FOLDER, ".py"):
-            if name.startswith(prefix := f"{path.stem.lower()}."):
+            prefix = f"{path.stem.lower()}."
+            if name.startswith(prefix):
                 functions = modules.declared_in(root, path.relative_to(root).as_posix(), "__code__")
                 known |= {prefix + each: function for each, function in functions.items()}
         if name not in known:
@@ -111,7 +134,7 @@ def read_algorithms(root: Path) -> Algorithms:
     def weighted(algorithm: str, kind: str, built_in: Mapping[str, Any]) -> list[tuple[str, Any, float]]:
         weights = getattr(written.algorithms[algorithm], kind)
         found = [(name, find(algorithm, kind, name, built_in), weights[name]) for name in sorted(weights)]
-        return [each for each in found if each[2]]
+        return [(name, plugin, weight) for name, plugin, weight in found if weight]
 
     by_name = {
         name: Algorithm(

@@ -24,7 +24,8 @@ from honeyhouse.recommend.profiles import Profile
 from honeyhouse.recommend.protocols import Candidate, Reader
 from honeyhouse.recommend.state import State
 
-DEFAULT_N, MAX_N = 10, 100
+DEFAULT_N = 10
+MAX_N = 100
 MAX_ID_CHARACTERS = 256
 MAX_CANDIDATES = 1000
 _SCORED = 30
@@ -33,6 +34,8 @@ _log = logging.getLogger(__name__)
 
 
 class Question(NamedTuple):
+    """A request for `n` recommendations, as it comes by HTTP or by Thrift."""
+
     user_id: str | None = None
     session_id: str | None = None
     address: str | None = None
@@ -41,6 +44,8 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """A list of recommendations. `degraded` names the parts that failed, and were left out of it."""
+
     id: str
     algorithm: str
     items: list[Candidate]
@@ -48,19 +53,23 @@ class Answer(NamedTuple):
 
 
 class Recommender:
-    """`held_up` names the background work that is failing."""
+    """Answers questions from the current state. `held_up` names the background work that is failing."""
 
     def __init__(self, state: State, algorithms: Algorithms, impressions: HourlyLog) -> None:
-        self.state, self.algorithms, self._impressions = state, algorithms, impressions
+        self.state = state
+        self.algorithms = algorithms
+        self._impressions = impressions
         self.held_up: set[str] = set()
-        self._logging = threading.Lock()
-        self._told: dict[str, float] = {}
+        self._impressions_lock = threading.Lock()
+        self._next_warning: dict[str, float] = {}
 
     def answer(self, question: Question) -> Answer:
+        """Recommend to one visitor, and log the answer as an impression."""
         _check(question)
         names = reader_names(question.user_id, question.session_id)
         visitor = names[0] if names else f"address:{question.address}"
-        algorithm, catalog = self._algorithm(question, visitor), self.state.catalog
+        algorithm = self._algorithm(question, visitor)
+        catalog = self.state.catalog
         degraded = sorted(self.held_up)
         profiles: dict[str, Profile] = {name: {} for name in names}
         with self._or_without("profiles", degraded):
@@ -75,14 +84,18 @@ class Recommender:
         return answer
 
     def _algorithm(self, question: Question, visitor: str) -> Algorithm:
-        algorithms, name = self.algorithms, question.algorithm
-        if name and name not in algorithms.by_name:
+        algorithms = self.algorithms
+        name = question.algorithm
+        if not name:
+            return algorithms.choose(visitor, question.address or "")
+        if name not in algorithms.by_name:
             raise UsageError(f'there is no algorithm "{name}"', remedy=suggest(name, algorithms.by_name))
-        return algorithms.by_name[name] if name else algorithms.choose(visitor, question.address or "")
+        return algorithms.by_name[name]
 
     def _choose(
         self, algorithm: Algorithm, reader: Reader, catalog: StoredCatalog, n: int, degraded: list[str]
     ) -> list[Candidate]:
+        """Run an algorithm's selections, then its scorings, then its result plugin."""
         scores: dict[str, float] = {}
         reasons: dict[str, tuple[float, str]] = {}
         for name, select, weight in algorithm.selections:
@@ -100,7 +113,8 @@ class Recommender:
                 }
         urls = sorted((each.url for each in documents), key=scores.__getitem__, reverse=True)
         candidates = {url: Candidate(url, round(scores[url], 6), reasons[url][1]) for url in urls}
-        chosen, (name, result) = urls[:n], algorithm.result
+        chosen = urls[:n]
+        name, result = algorithm.result
         with self._or_without(f"result {name}", degraded):
             kept = islice(result(list(candidates.values()), catalog, n), n)
             chosen = list(dict.fromkeys(candidates[each.url].url for each in kept))
@@ -111,20 +125,24 @@ class Recommender:
 
     @contextmanager
     def _or_without(self, part: str, degraded: list[str]) -> Iterator[None]:
-        """The cause goes to the log, at most once a minute, and not to whoever asked."""
+        """Go on without a part if it fails.
+
+        The cause goes to the log, at most once a minute, and not to whoever asked.
+        """
         try:
             yield
         except (Exception, SystemExit) as error:
             degraded.append(part)
-            if (now := time.monotonic()) >= self._told.get(part, now):
-                self._told[part] = now + _QUIET_SECONDS
+            now = time.monotonic()
+            if now >= self._next_warning.get(part, now):
+                self._next_warning[part] = now + _QUIET_SECONDS
                 _log.warning("Answering without %s. %s", part, _cause(error))
 
     def _log_impression(self, answer: Answer, visitor: str) -> None:
         now = time.time()
         row = {"ts": int(now), "id": answer.id, "algorithm": answer.algorithm, "visitor": visitor}
         line = json.dumps(row | {"urls": [each.url for each in answer.items], "degraded": answer.degraded})
-        with self._logging:
+        with self._impressions_lock:
             self._impressions.append(f"{line}\n".encode(), now)
 
 
@@ -137,7 +155,7 @@ def _check(question: Question) -> None:
 
 
 def _cause(error: BaseException) -> str:
-    """With the last line of the project's own code that it passed."""
+    """An error for the log, with the last line of the project's own code that it passed."""
     if isinstance(error, HoneyhouseError):
         return str(error)
     places = [
@@ -145,7 +163,8 @@ def _cause(error: BaseException) -> str:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").startswith(modules.PREFIX)
     ]
-    return f"{''.join(places[-1:])}{type(error).__name__}: {error}"
+    place = places[-1] if places else ""
+    return f"{place}{type(error).__name__}: {error}"
 
 
 def _number(score: float) -> float:

@@ -18,7 +18,8 @@ from honeyhouse.web.access import DOCUMENTS
 IDL_FILE = Path(__file__).with_name("recommender.thrift")
 IDL: Any = thriftpy2.load(str(IDL_FILE), module_name="honeyhouse_recommender_thrift")
 MAX_URL_CHARACTERS = 2000
-MAX_TERMS, MAX_TERM_CHARACTERS = 100, 200
+MAX_TERMS = 100
+MAX_TERM_CHARACTERS = 200
 MAX_TOPICS = 1000
 
 
@@ -31,13 +32,19 @@ def _refusals() -> Iterator[None]:
 
 
 class Calls:
-    """One connection's. With no `tokens`, the server is on loopback, and writes need none."""
+    """Answers the Thrift calls of one connection.
+
+    With no `tokens`, the server is on loopback, and writes need none.
+    """
 
     def __init__(self, recommender: Recommender, tokens: Callable[[], Tokens] | None, address: str) -> None:
-        self._recommender, self._tokens, self._address = recommender, tokens, address
+        self._recommender = recommender
+        self._tokens = tokens
+        self._address = address
 
     @_refusals()
     def GetRecommendation(self, request: Any) -> Any:
+        """Recommend to one visitor, as the HTTP route does."""
         request = request or IDL.Request()
         n = DEFAULT_N if request.n is None else request.n
         answer = self._recommender.answer(
@@ -50,6 +57,7 @@ class Calls:
 
     @_refusals()
     def SetDocProfile(self, profile: Any, token: str | None) -> None:
+        """Add or replace a document, until a push has its URL."""
         url = self._url_to_write(profile, token)
         topics = profile.topics or []
         if len(topics) > MAX_TOPICS or not all(0 <= each <= 1 for each in topics):
@@ -60,28 +68,33 @@ class Calls:
 
     @_refusals()
     def SetDocMetrics(self, metrics: Any, token: str | None) -> None:
+        """Set a document's counts from outside the beacons."""
         url = self._url_to_write(metrics, token)
-        counts = {name: count for name in COUNTS if (count := getattr(metrics, name)) is not None}
+        counts = {name: getattr(metrics, name) for name in COUNTS if getattr(metrics, name) is not None}
         if any(count < 0 for count in counts.values()):
             raise UsageError("a count cannot be negative")
         self._recommender.state.set_metrics(url, counts)
 
+    def _may_write(self, token: str | None) -> bool:
+        if not self._tokens:
+            return True
+        found = self._tokens().find(token) if token else None
+        return found is not None and found.scope == DOCUMENTS
+
     def _url_to_write(self, document: Any, token: str | None) -> str:
-        if self._tokens and not (
-            token and (found := self._tokens().find(token)) and found.scope == DOCUMENTS
-        ):
+        if not self._may_write(token):
             raise UsageError(
                 f"writing needs a token with the scope {DOCUMENTS}",
                 remedy=f"Make one with `honeyhouse token create NAME --scope {DOCUMENTS}`.",
             )
-        url: str = ((document and document.url) or "").strip()
+        url: str = document.url.strip() if document and document.url else ""
         if not 0 < len(url) <= MAX_URL_CHARACTERS:
             raise UsageError(f"url must have from 1 to {MAX_URL_CHARACTERS:,} characters")
         return url
 
 
 def _terms(profile: Any, field: str) -> dict[str, float]:
-    """In lower case, as the warehouse has them."""
+    """A profile's entities or words, checked, and in lower case as the warehouse has them."""
     given = (getattr(profile, field) or {}).items()
     if len(given) > MAX_TERMS or any(len(term) > MAX_TERM_CHARACTERS for term, _ in given):
         raise UsageError(

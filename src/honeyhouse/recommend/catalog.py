@@ -19,7 +19,10 @@ _FRESH_PAGES = 5
 
 
 class Push(NamedTuple):
-    """`stamp` is its version in the ledger. The defaults hold until the first push."""
+    """One version of the published profiles, as the recommender has stored it.
+
+    `stamp` is its version in the ledger. The defaults hold until the first push.
+    """
 
     name: str = "none"
     stamp: str | None = None
@@ -28,66 +31,86 @@ class Push(NamedTuple):
     counted_until: float = 0
 
     def key(self, kind: str, name: str = "") -> str:
+        """The store's key for one of this push's values, such as a page or an index."""
         return f"push/{self.name}/{kind}/{name}"
 
 
 def best_first(weights: Iterable[tuple[str, float]], most: int | None = None) -> dict[str, float]:
-    """Ties keep their order."""
+    """Names with their weights, the greatest first. Ties keep their order."""
     return dict(sorted(weights, key=itemgetter(1), reverse=True)[:most])
 
 
 def counts_of(page: Mapping[str, Any]) -> list[int]:
-    """What the beacons counted, and what SetDocMetrics added."""
-    beacons, outside = page.get("counts", {}), page.get("outside", {})
+    """A page's views, likes and comments: what the beacons counted, plus what SetDocMetrics set."""
+    beacons = page.get("counts", {})
+    outside = page.get("outside", {})
     return [int(beacons.get(name, 0) + outside.get(name, 0)) for name in COUNTS]
 
 
 def popularity(page: Mapping[str, Any]) -> int:
+    """A page's rank among the popular, where a like is worth 2 views and a comment 3."""
     views, likes, comments = counts_of(page)
     return 1 + views + 2 * likes + 3 * comments
 
 
 def postings(page: Mapping[str, Any]) -> list[tuple[str, str, float]]:
     """The indexes that a document belongs in, and its weight in each."""
-    known = math.log1p(popularity(page))
-    found = [(kind, name, w * known) for kind in ("topics", "entities") for name, w in page[kind].items()]
-    return [("popular", "", popularity(page)), *found]
+    found: list[tuple[str, str, float]] = [("popular", "", popularity(page))]
+    boost = math.log1p(popularity(page))
+    for kind in ("topics", "entities"):
+        found += [(kind, name, weight * boost) for name, weight in page[kind].items()]
+    return found
 
 
 class StoredCatalog:
+    """The `Catalog` that plugins get, read from one push in the store."""
+
     def __init__(self, push: Push, source: Store | Transaction) -> None:
-        self.push, self._source = push, source
+        self.push = push
+        self._source = source
 
     def read(self, kind: str, name: str = "") -> Mapping[str, Any]:
+        """One of the push's values, read-only. It is empty if there is none."""
         return MappingProxyType(self._source.get(self.push.key(kind, name)) or {})
 
     def is_document(self, url: str) -> bool:
+        """Whether a page can be recommended. Other pages only have counts."""
         return "topics" in self.read("page", url)
 
     def document(self, url: str) -> Document | None:
-        if "topics" not in (page := self.read("page", url)):
+        """The document at a URL, if there is one."""
+        page = self.read("page", url)
+        if "topics" not in page:
             return None
         views, likes, comments = counts_of(page)
         parts = {name: MappingProxyType(page[name]) for name in ("topics", "entities", "words")}
         return Document(url=url, views=views, likes=likes, comments=comments, **parts)
 
     def popular(self) -> Mapping[str, float]:
+        """The most popular documents."""
         return self.read("popular")
 
     def with_topic(self, topic: str) -> Mapping[str, float]:
+        """The documents that are most about a topic."""
         return self.read("topics", topic)
 
     def with_entity(self, entity: str) -> Mapping[str, float]:
+        """The documents that mention an entity most."""
         return self.read("entities", entity)
 
     def covisited(self, url: str) -> Mapping[str, float]:
+        """The documents that were read close together with this one."""
         return self.read("covisits", url)
 
     def opened_by(self, cluster: str) -> Mapping[str, float]:
+        """The documents that a cluster's readers opened."""
         return self.read("cluster", cluster)
 
     def reader(self, user_id: str | None, profiles: Mapping[str, Profile]) -> Reader:
-        """`profiles` has the user's and then the session's, for those of them that the request names."""
+        """A reader's pushed profile, joined with the pages seen since.
+
+        `profiles` has the user's and then the session's, for those of them that the request names.
+        """
         fresh = [url for name in profiles for url in self.read("session", name).get("history", ())]
         older = [url for each in profiles.values() for url in each.get("history", ())]
         history = dict.fromkeys(fresh + older)
@@ -105,7 +128,10 @@ class StoredCatalog:
 
 
 def _interests(profile: Profile, fresh: Sequence[Mapping[str, Any]], kind: str) -> dict[str, float]:
-    """The last few pages since the push weigh, together, as much as all before it."""
+    """A reader's topics or entities.
+
+    The last few pages since the push weigh, together, as much as all before it.
+    """
     weights = dict(profile.get(kind, {}))
     for page in fresh:
         for name, weight in page.get(kind, {}).items():

@@ -21,11 +21,19 @@ _AFTER_THE_PAGE = re.compile(r"(#($|[^/!])|[?&](utm_[a-z]+|gclid|fbclid|msclkid)
 
 
 def reader_names(user_id: str | None, session_id: str | None) -> list[str]:
+    """The names under which a visitor's profiles are kept, the user's first.
+
+    >>> reader_names("ann", "5be1")
+    ['user:ann', 'session:5be1']
+    """
     return [f"{kind}:{name}" for kind, name in (("user", user_id), ("session", session_id)) if name]
 
 
 class Engagement(NamedTuple):
-    """`moment` is in seconds since 1970. `reader` is empty if the beacon names none."""
+    """A view, click, like or comment of one page.
+
+    `moment` is in seconds since 1970. `reader` is empty if the beacon names none.
+    """
 
     event_id: str
     moment: float
@@ -35,24 +43,32 @@ class Engagement(NamedTuple):
 
 
 def engagement_of(event: Event) -> Engagement | None:
-    if not (event.event in _COUNTED_AS or (event.event == "click" and event.target)):
+    """What the recommender learns from a beacon. None for one that teaches nothing, such as a `leave`."""
+    is_link_click = event.event == "click" and event.target
+    if event.event not in _COUNTED_AS and not is_link_click:
         return None
-    reader = next(iter(reader_names(event.user_name, event.session_id)), "")
-    url = _AFTER_THE_PAGE.sub("", event.curl if event.event == "view" else event.target or event.curl)
-    return Engagement(event.event_id, event.ts.timestamp(), reader, url, event.event)
+    names = reader_names(event.user_name, event.session_id)
+    reader = names[0] if names else ""
+    url = event.curl
+    if event.event != "view" and event.target:
+        url = event.target
+    return Engagement(event.event_id, event.ts.timestamp(), reader, _AFTER_THE_PAGE.sub("", url), event.event)
 
 
 class Changes(StoredCatalog):
-    def __init__(self, push: Push, draft: Transaction) -> None:
-        super().__init__(push, draft)
-        self._draft = draft
+    """Applies live events and written documents to a push, within one transaction."""
+
+    def __init__(self, push: Push, transaction: Transaction) -> None:
+        super().__init__(push, transaction)
+        self._transaction = transaction
 
     def was_counted(self, event: Engagement) -> bool:
         """Whether the warehouse had the event when it made the push."""
         key = self.push.key("counted", event.event_id)
-        return event.moment < self.push.counted_until or bool(self._draft.get(key))
+        return event.moment < self.push.counted_until or bool(self._transaction.get(key))
 
     def add_event(self, event: Engagement, profile: Profile) -> None:
+        """Count an event for its page, and add it to its reader's history, co-visits and clusters."""
         if name := _COUNTED_AS.get(event.kind):
             counts = self.read("page", event.url).get("counts", {})
             self.update_page(event.url, {"counts": {**counts, name: counts.get(name, 0) + 1}})
@@ -63,40 +79,49 @@ class Changes(StoredCatalog):
         def listed(name: str) -> list[str]:
             return [*session.get(name, ()), *profile.get(name, ())]
 
+        lists = ["history"]
+        if event.kind in _LISTED_AS:
+            lists.append(_LISTED_AS[event.kind])
         # Only a reader's first opening of a page, first like and first comment tie it to others.
-        for name in filter(None, ("history", _LISTED_AS.get(event.kind))):
+        for name in lists:
             if event.url in listed(name):
                 continue
             session[name] = [event.url, *session.get(name, ())][:MAX_SESSION_PAGES]
-            self._draft.put(self.push.key("session", event.reader), session)
+            self._transaction.put(self.push.key("session", event.reader), session)
             if self.is_document(event.url):
-                self._tie(event.url, listed("history"), set(listed(name)))
+                self._add_covisits(event.url, listed("history"), set(listed(name)))
                 if name == "history":
                     self._open_in_clusters(event.url, profile.get("clusters", {}))
 
     def _open_in_clusters(self, url: str, clusters: Mapping[str, float]) -> None:
         for cluster, weight in clusters.items():
-            if size := self.read("size", cluster):
+            size = self.read("size", cluster)
+            if size:
                 self._add("cluster", cluster, url, weight / size["members"])
 
-    def _tie(self, url: str, history: list[str], alike: set[str]) -> None:
+    def _add_covisits(self, url: str, history: list[str], alike: set[str]) -> None:
+        """Tie a page to those of `alike` that are near it in a reader's history."""
         place = history.index(url)
         for other in history[max(place - self.push.window, 0) : place + self.push.window + 1]:
             if other != url and other in alike and self.is_document(other):
                 # Views stand in for the distinct readers that the warehouse divides by.
                 views = [max(counts_of(self.read("page", each))[0], 1) for each in (url, other)]
-                self._add("covisits", url, other, strength := 1 / math.sqrt(math.prod(views)))
+                strength = 1 / math.sqrt(math.prod(views))
+                self._add("covisits", url, other, strength)
                 self._add("covisits", other, url, strength)
 
     def update_page(self, url: str, parts: Mapping[str, Any]) -> None:
+        """Replace some parts of a page, and move it in the indexes that depend on them."""
         old = self.read("page", url)
-        self._draft.put(self.push.key("page", url), page := {**old, **parts})
+        page = {**old, **parts}
+        self._transaction.put(self.push.key("page", url), page)
         if "topics" not in page:
             return
         is_rewritten = "topics" in parts
-        for kind in ("topics", "entities") if is_rewritten else ():
-            for name in old.get(kind, {}).keys() - page[kind].keys():
-                self._set(kind, name, url, None)
+        if is_rewritten:
+            for kind in ("topics", "entities"):
+                for name in old.get(kind, {}).keys() - page[kind].keys():
+                    self._set(kind, name, url, None)
         for kind, name, weight in postings(page):
             if is_rewritten or kind == "popular":
                 self._set(kind, name, url, weight)
@@ -105,12 +130,15 @@ class Changes(StoredCatalog):
         self._set(kind, name, url, self.read(kind, name).get(url, 0) + more)
 
     def _set(self, kind: str, name: str, url: str, weight: float | None) -> None:
-        """In a full index a newcomer takes the last place, or nothing new could ever rise in it.
+        """Give a URL its weight in an index, or with None take it out.
+
+        In a full index a newcomer takes the last place, or nothing new could ever rise in it.
 
         Only `popular` needs no such favour, as its weights are whole counts and not increments.
         """
-        key, length = self.push.key(kind, name), INDEX_LENGTHS[kind]
-        index: dict[str, float] = self._draft.get(key) or {}
+        key = self.push.key(kind, name)
+        length = INDEX_LENGTHS[kind]
+        index: dict[str, float] = self._transaction.get(key) or {}
         is_out = kind == "popular" and len(index) >= length and url not in index
         if is_out and (weight or 0) < next(reversed(index.values())):
             return
@@ -120,4 +148,4 @@ class Changes(StoredCatalog):
         if weight is not None:
             del entries[length - 1 :]
             insort_left(entries, (url, round(weight, 9)), key=lambda entry: -entry[1])
-        self._draft.put(key, dict(entries))
+        self._transaction.put(key, dict(entries))

@@ -22,11 +22,15 @@ _UNFRAMED = b"\x80\x01"
 
 
 class _Frame(io.BytesIO):
-    """A call. thriftpy2 believes the lengths in it, and would walk a list of two billion nothings."""
+    """The bytes of one call, which refuse to be read past their end.
+
+    thriftpy2 believes the lengths in a call, and would walk a list of two billion nothings.
+    """
 
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
-        self._items_left, self._last_size = len(content), 0
+        self._items_left = len(content)
+        self._last_size = 0
 
     def read(self, size: int | None = -1) -> bytes:
         found = super().read(size)
@@ -40,6 +44,8 @@ class _Frame(io.BytesIO):
 
 
 class _Protocol(TBinaryProtocol):
+    """The binary protocol, which also takes the calls of a multiplexing client."""
+
     def read_message_begin(self) -> tuple[str, int, int]:
         """Methods' names are unique, so the service's name of a multiplexed call can go."""
         name, kind, number = super().read_message_begin()  # type: ignore[no-untyped-call]
@@ -47,20 +53,20 @@ class _Protocol(TBinaryProtocol):
 
 
 def _failure(message: str) -> bytes:
-    protocol: Any = TBinaryProtocol(written := io.BytesIO())  # type: ignore[no-untyped-call]
+    written = io.BytesIO()
+    protocol: Any = TBinaryProtocol(written)  # type: ignore[no-untyped-call]
     protocol.write_message_begin("", TMessageType.EXCEPTION, 0)
     TApplicationException(TApplicationException.PROTOCOL_ERROR, message).write(protocol)
     return written.getvalue()
 
 
 def _reply(frame: bytes, calls: Calls) -> bytes:
-    reading: Any = _Protocol
+    protocol: Any = _Protocol
+    written = io.BytesIO()
     try:
-        name, *_ = reading(_Frame(frame)).read_message_begin()
+        name, *_ = protocol(_Frame(frame)).read_message_begin()
         service = IDL.Documents if name in IDL.Documents.thrift_services else IDL.Results
-        TProcessor(service, calls).process(
-            reading(_Frame(frame), strict_decode=True), reading(written := io.BytesIO())
-        )
+        TProcessor(service, calls).process(protocol(_Frame(frame), strict_decode=True), protocol(written))
     except (TException, ValueError) as error:
         return _failure(f"this is no call in the binary protocol: {error}")
     return written.getvalue()
@@ -71,18 +77,22 @@ def _framed(message: bytes) -> bytes:
 
 
 class ThriftServer:
-    """A thread for each connection. `calls_for` takes the caller's address."""
+    """Serves the recommender's Thrift calls, with a thread for each connection.
+
+    `calls_for` takes the caller's address.
+    """
 
     def __init__(self, listener: socket.socket, calls_for: Callable[[str], Calls]) -> None:
-        self._listener, self._calls_for = listener, calls_for
-        self._room = threading.Semaphore(MAX_CONNECTIONS)
+        self._listener = listener
+        self._calls_for = calls_for
+        self._free_connections = threading.Semaphore(MAX_CONNECTIONS)
         listener.settimeout(0.2)
 
     def accept(self) -> None:
         """Take the next connection, if one comes soon."""
         with suppress(TimeoutError):
             connection, (address, *_) = self._listener.accept()
-            if self._room.acquire(blocking=False):
+            if self._free_connections.acquire(blocking=False):
                 threading.Thread(target=self._serve, args=(connection, address), daemon=True).start()
             else:
                 connection.close()
@@ -93,12 +103,17 @@ class ThriftServer:
                 connection.settimeout(_IDLE_SECONDS)
                 _converse(connection, self._calls_for(address))
         finally:
-            self._room.release()
+            self._free_connections.release()
 
 
 def _converse(connection: socket.socket, calls: Calls) -> None:
+    """Answer a connection's calls, until it closes or sends one that is too large or has no frame."""
     with connection.makefile("rb") as incoming:
-        while (size := int.from_bytes(head := incoming.read(4))) <= MAX_FRAME_BYTES:
+        while True:
+            head = incoming.read(4)
+            size = int.from_bytes(head)
+            if size > MAX_FRAME_BYTES:
+                break
             if len(head) < 4:
                 return
             connection.sendall(_framed(_reply(incoming.read(size), calls)))

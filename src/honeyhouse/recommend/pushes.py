@@ -31,7 +31,10 @@ _log = logging.getLogger(__name__)
 
 
 class PublishedProfiles:
-    """The database is first opened when it is needed, so the recommender can start while it is down."""
+    """The table of profiles that the warehouse publishes.
+
+    The database is first opened when it is needed, so the recommender can start while it is down.
+    """
 
     def __init__(self, url: str, table: str) -> None:
         self._url = url
@@ -39,15 +42,17 @@ class PublishedProfiles:
 
     @cached_property
     def database(self) -> Database:
+        """The target's database, with its ledger up to date."""
         return Ledger(Database(self._url)).database
 
     def stamp(self) -> str | None:
+        """Text that names the table's current version. None if it was never published."""
         latest = sa.select(published.c.version, published.c.published_at).filter_by(target=self.table)
         found = self.database.rows(latest)
         return f"version {found[0].version}, published {found[0].published_at} UTC" if found else None
 
     def rows(self) -> Iterator[Row]:
-        """One statement, and so one version."""
+        """The table's rows, read by one statement, and so all of one version."""
         with self.database.connect() as connection:
             streamed = connection.execution_options(yield_per=BATCH)
             table = connection.dialect.identifier_preparer.quote_identifier(self.table)
@@ -61,19 +66,22 @@ def _parts(facts: str) -> Parts:
     return parts
 
 
-class Intake:
+class PushWriter:
     """Writes a push under a new name, which nobody reads yet. With no `profiles`, it leaves readers out."""
 
     def __init__(self, store: Store, profiles: Profiles | None, table: str, stamp: str) -> None:
         self._table = table
-        self._push, self._draft, self._profiles = Push(token_hex(6), stamp), Transaction(store), profiles
+        self._push = Push(token_hex(6), stamp)
+        self._transaction = Transaction(store)
+        self._profiles = profiles
         self._indexes: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
         self._readers: dict[str, Profile] = {}
         self._readers_added = 0
         self._examples: dict[str, str] = {}  # The URL of a read article, an unread one, and another page.
 
-    def take(self, rows: Iterable[Row]) -> Push:
-        takers = {
+    def write(self, rows: Iterable[Row]) -> Push:
+        """Store the published rows and build their indexes. Returns the push, ready to be switched to."""
+        writers = {
             "page": self._page,
             "reader": self._reader,
             "cluster": self._cluster,
@@ -82,17 +90,17 @@ class Intake:
         }
         for kind, name, facts in rows:
             try:
-                takers[kind](name, _parts(facts))
+                writers[kind](name, _parts(facts))
             except (KeyError, TypeError, ValueError) as error:
                 raise PublishError(
                     f'{self._table}: the row of the {kind} "{name}" is not understood: {error!r}',
                     remedy="Correct its task, or upgrade Honeyhouse.",
                 ) from None
-            self._draft.commit(once_over=BATCH)
+            self._transaction.commit(once_over=BATCH)
         for (kind, name), heap in self._indexes.items():
             self._put(kind, name, best_first((url, round(weight, 6)) for weight, url in sorted(heap)))
-            self._draft.commit(once_over=BATCH)
-        self._draft.commit()
+            self._transaction.commit(once_over=BATCH)
+        self._transaction.commit()
         self._add_readers()
         if self._profiles:
             self._profiles.seal(self._push.name, self._readers_added)
@@ -106,20 +114,24 @@ class Intake:
 
     def _put(self, kind: str, name: str, value: Any) -> None:
         if value:
-            self._draft.put(self._push.key(kind, name), value)
+            self._transaction.put(self._push.key(kind, name), value)
 
     def _page(self, url: str, parts: Parts) -> None:
         page = {"counts": parts["counts"]}
-        self._examples["other" if "topics" not in parts else "read" if page["counts"] else "unread"] = url
-        if "topics" in parts:
-            page |= {name: parts[name] for name in ("entities", "words")}
+        if "topics" not in parts:
+            self._examples["other"] = url
+        else:
+            self._examples["read" if page["counts"] else "unread"] = url
+            page["entities"] = parts["entities"]
+            page["words"] = parts["words"]
             page["topics"] = strong_topics(parts["topics"].items())
             self._put("covisits", url, best_first(parts["covisits"].items(), INDEX_LENGTHS["covisits"]))
             for kind, name, weight in postings(page):
                 heap = self._indexes[kind, name]
-                (heapq.heappush if len(heap) < INDEX_LENGTHS[kind] else heapq.heappushpop)(
-                    heap, (weight, url)
-                )
+                if len(heap) < INDEX_LENGTHS[kind]:
+                    heapq.heappush(heap, (weight, url))
+                else:
+                    heapq.heappushpop(heap, (weight, url))
         self._put("page", url, page)
 
     def _reader(self, name: str, parts: Parts) -> None:
@@ -158,4 +170,5 @@ class Intake:
 
 
 def strong_topics(shares: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """The topics that make up at least a twentieth of a document."""
     return {topic: share for topic, share in shares if share >= 0.05}

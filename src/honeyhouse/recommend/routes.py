@@ -17,10 +17,9 @@ _HEADERS = {"cache-control": "no-store"}
 
 def _question(request: Request) -> Question:
     given = request.query_params
-    for name in given.keys() - Question._fields:
-        raise UsageError(
-            f'there is no parameter "{name[:100]}"', remedy=suggest(name[:100], Question._fields)
-        )
+    if unknown := given.keys() - Question._fields:
+        name = min(unknown)[:100]
+        raise UsageError(f'there is no parameter "{name}"', remedy=suggest(name, Question._fields))
     n = given.get("n", "").strip() or str(DEFAULT_N)
     return Question(
         given.get("user_id"),
@@ -32,6 +31,8 @@ def _question(request: Request) -> Question:
 
 
 def make_app(recommender: Recommender) -> FastAPI:
+    """The recommender's HTTP application: recommendations, its health, and the Thrift file."""
+
     # Not async: it runs in a thread, so a slow plugin or Redis holds up no other request.
     def recommendations(request: Request) -> Response:
         if len(request.scope["query_string"]) > MAX_QUERY_BYTES:

@@ -24,7 +24,7 @@ from honeyhouse.events.protocol import Queue
 from honeyhouse.recommend.catalog import Push, StoredCatalog
 from honeyhouse.recommend.changes import Changes, Engagement, engagement_of
 from honeyhouse.recommend.profiles import EmbeddedProfiles, Profile, Profiles, RedisProfiles
-from honeyhouse.recommend.pushes import BATCH, Intake, PublishedProfiles, Row, strong_topics
+from honeyhouse.recommend.pushes import BATCH, PublishedProfiles, PushWriter, Row, strong_topics
 from honeyhouse.recommend.store import Store, Transaction
 
 # A browser may send a beacon again on its next visit. sql/beacon/ looks back as far.
@@ -35,8 +35,11 @@ _log = logging.getLogger(__name__)
 
 
 class State:
+    """The recommender's data, and the only writer of it: live events, Thrift writes and new pushes."""
+
     def __init__(self, store: Store, redis: str | None) -> None:
-        self._store, self._writing = store, threading.Lock()
+        self._store = store
+        self._writing = threading.Lock()
         if not store.get("owner"):
             store.write({"owner": token_hex(6)})
         self.profiles: Profiles = (
@@ -49,6 +52,7 @@ class State:
         self._written_meanwhile: set[str] | None = None
 
     def profile(self, push: Push, reader: str) -> Profile:
+        """A reader's pushed profile. It is empty before the first push, and for a visitor with no name."""
         return self.profiles.get(push.name, reader) if push.stamp and reader else {}
 
     def consume(self, queue: Queue, wait: float) -> None:
@@ -63,45 +67,52 @@ class State:
             self._store.write({"position": position})
 
     def _apply(self, events: Iterable[Engagement]) -> None:
-        changes = Changes(self.catalog.push, draft := Transaction(self._store))
+        transaction = Transaction(self._store)
+        changes = Changes(self.catalog.push, transaction)
         for event in events:
             is_forgotten = event.moment < changes.push.counted_until - REMEMBERED_SECONDS
-            if is_forgotten or draft.get(f"event/{event.event_id}"):
+            if is_forgotten or transaction.get(f"event/{event.event_id}"):
                 continue
-            draft.put(f"event/{event.event_id}", event.moment)
+            transaction.put(f"event/{event.event_id}", event.moment)
             if not changes.was_counted(event):
                 changes.add_event(event, self.profile(changes.push, event.reader))
-                draft.put("journalled", number := (draft.get("journalled") or 0) + 1)
-                draft.put(f"journal/{number:016}", event)
-        draft.commit()
+                number = (transaction.get("journalled") or 0) + 1
+                transaction.put("journalled", number)
+                transaction.put(f"journal/{number:016}", event)
+        transaction.commit()
 
     def set_profile(
         self, url: str, topics: list[float], entities: dict[str, float], words: dict[str, float]
     ) -> None:
-        if topics and (wanted := self.catalog.push.topics) and len(topics) != wanted:
+        """Add or replace a document, until a push has its URL."""
+        wanted = self.catalog.push.topics
+        if topics and wanted and len(topics) != wanted:
             raise UsageError(f"topics has {len(topics)} numbers, and the model has {wanted} topics")
         self._write(url, "profile", {"topics": topics, "entities": entities, "words": words})
 
     def set_metrics(self, url: str, counts: dict[str, int]) -> None:
+        """Set a known document's counts from outside the beacons. Later pushes keep them."""
         if not self.catalog.is_document(url):
             raise UsageError(f'there is no document "{url}"', remedy="Call SetDocProfile first.")
         self._write(url, "outside", counts)
 
     def _write(self, url: str, part: str, value: dict[str, Any]) -> None:
         with self._writing:
-            changes = Changes(self.catalog.push, draft := Transaction(self._store))
-            written = draft.get(f"written/{url}") or {}
+            transaction = Transaction(self._store)
+            changes = Changes(self.catalog.push, transaction)
+            written = transaction.get(f"written/{url}") or {}
             if part == "outside":
                 value = written.get(part, {}) | value
-            draft.put(f"written/{url}", written | {part: value})
+            transaction.put(f"written/{url}", written | {part: value})
             _rewrite(changes, url, {part: value})
-            draft.commit()
+            transaction.commit()
             if self._written_meanwhile is not None:
                 self._written_meanwhile.add(url)
 
     def refresh(self, publication: PublishedProfiles) -> None:
         """Take the published profiles, if they are new or Redis has lost them. One thread calls this."""
-        push, outage = self.catalog.push, None
+        push = self.catalog.push
+        outage = None
         try:
             is_whole = self.profiles.has(push.name)
             # Not straight after the switch, so that requests under way can end on the old push.
@@ -109,15 +120,18 @@ class State:
         except TransientError as error:
             if push.stamp:
                 raise
-            is_whole, outage = False, error  # Documents with no readers are better than nothing.
-        if (stamp := publication.stamp()) is None or (stamp == push.stamp and is_whole):
+            # Documents with no readers are better than nothing.
+            is_whole = False
+            outage = error
+        stamp = publication.stamp()
+        if stamp is None or (stamp == push.stamp and is_whole):
             return
         if self._refused and self._refused[0] == stamp:
             raise self._refused[1].with_traceback(None)
         self._is_tidy = False
         try:
-            intake = Intake(self._store, None if outage else self.profiles, publication.table, stamp)
-            self._switch_to(intake.take(self._until_stopped(publication.rows())), with_events=not outage)
+            writer = PushWriter(self._store, None if outage else self.profiles, publication.table, stamp)
+            self._switch_to(writer.write(self._until_stopped(publication.rows())), with_events=not outage)
         except PublishError as error:
             self._refused = stamp, error
             raise
@@ -133,7 +147,9 @@ class State:
 
     def _switch_to(self, push: Push, *, with_events: bool) -> None:
         """Give the push the live changes that it lacks. Writers wait only for the last few."""
-        changes, superseded = Changes(push, draft := Transaction(self._store)), set()
+        transaction = Transaction(self._store)
+        changes = Changes(push, transaction)
+        superseded = set()
         with self._writing:
             self._written_meanwhile = set()
         for url, written in self._store.under("written/"):
@@ -141,26 +157,32 @@ class State:
                 superseded.add(url)
                 del written["profile"]
             _rewrite(changes, url, written)
-            draft.commit(once_over=BATCH)
+            transaction.commit(once_over=BATCH)
 
         def replay(start: int) -> int:
-            for number, fields in self._store.under("journal/", f"{start:016}") if with_events else ():
-                if not changes.was_counted(event := Engagement(*fields)):
+            """Apply the journal from an entry on. Returns the number of the next."""
+            if not with_events:
+                return start
+            for number, fields in self._store.under("journal/", f"{start:016}"):
+                event = Engagement(*fields)
+                if not changes.was_counted(event):
                     changes.add_event(event, self.profile(push, event.reader))
-                    draft.commit(once_over=BATCH)
+                    transaction.commit(once_over=BATCH)
                 start = int(number) + 1
             return start
 
-        start = replay(replay(0))
+        # The second pass takes what came during the first, so that little is left to do under the lock.
+        start = replay(0)
+        start = replay(start)
         with self._writing:
             replay(start)
             for url in superseded - self._written_meanwhile:
-                outside = draft.get(f"written/{url}").get("outside")
-                draft.put(f"written/{url}", {"outside": outside} if outside else None)
+                outside = transaction.get(f"written/{url}").get("outside")
+                transaction.put(f"written/{url}", {"outside": outside} if outside else None)
             for url in self._written_meanwhile:
-                _rewrite(changes, url, draft.get(f"written/{url}"))
-            draft.put("current", push._asdict())
-            draft.commit()
+                _rewrite(changes, url, transaction.get(f"written/{url}"))
+            transaction.put("current", push._asdict())
+            transaction.commit()
             self.catalog = StoredCatalog(push, self._store)
 
     def _tidy(self) -> None:
@@ -171,21 +193,22 @@ class State:
         # "0" is the character after "/".
         self._store.delete_between("push/", f"push/{push.name}/")
         self._store.delete_between(f"push/{push.name}0", "push0")
-        draft = Transaction(self._store)
+        transaction = Transaction(self._store)
         for number, fields in self._store.under("journal/"):
             if Engagement(*fields).moment < push.counted_until:
-                draft.put(f"journal/{number}", None)
-                draft.commit(once_over=BATCH)
+                transaction.put(f"journal/{number}", None)
+                transaction.commit(once_over=BATCH)
         for event_id, moment in self._store.under("event/"):
             if moment < push.counted_until - REMEMBERED_SECONDS:
-                draft.put(f"event/{event_id}", None)
-                draft.commit(once_over=BATCH)
-        draft.commit()
+                transaction.put(f"event/{event_id}", None)
+                transaction.commit(once_over=BATCH)
+        transaction.commit()
         self.profiles.keep_only(push.name)
         self._is_tidy = True
 
 
 def _rewrite(changes: Changes, url: str, written: dict[str, Any]) -> None:
+    """Apply to a push what was written for one document through Thrift."""
     parts = {"outside": written["outside"]} if "outside" in written else {}
     if profile := written.get("profile"):
         # Shares of another number of topics mean nothing in this push.

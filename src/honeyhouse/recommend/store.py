@@ -19,6 +19,7 @@ _CACHED_BYTES = 32 << 20
 
 
 def require_format(found: int, what: str, kind: type[HoneyhouseError] = EngineError) -> None:
+    """Refuse something that a later version of Honeyhouse stored."""
     if found > FORMAT:
         raise kind(
             f"{what} has format {found}, and this Honeyhouse knows only format {FORMAT}",
@@ -31,12 +32,17 @@ def _size(key: str, text: bytes) -> int:
 
 
 class Store:
-    """Values are shared between threads, so nobody changes one that it was given."""
+    """JSON values by key, on disk and behind an LRU cache.
+
+    Values are shared between threads, so nobody changes one that it was given.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self._folder = folder
+        self._lock = threading.Lock()
         self._cache: LRUCache[str, tuple[Any, int]] = LRUCache(_CACHED_BYTES, lambda entry: entry[1])
-        options, tables = Options(raw_mode=True), BlockBasedOptions()
+        options = Options(raw_mode=True)
+        tables = BlockBasedOptions()
         tables.set_bloom_filter(10, False)
         options.set_block_based_table_factory(tables)
         options.set_keep_log_file_num(2)
@@ -59,13 +65,15 @@ class Store:
             raise EngineError(f"{self._folder}: {error}", remedy=remedy) from None
 
     def get(self, key: str) -> Any:
+        """The value of a key, or None."""
         # Threads that waited here would take turns at every key, and a turn costs more than a read.
         if not self._lock.acquire(blocking=False):
             return self._read(key)[0]
         try:
             return self._cache[key][0]
         except KeyError:
-            self._cache[key] = entry = self._read(key)
+            entry = self._read(key)
+            self._cache[key] = entry
             return entry[0]
         finally:
             self._lock.release()
@@ -73,10 +81,12 @@ class Store:
     def _read(self, key: str) -> tuple[Any, int]:
         with self._failures():
             text = self._db.get(key.encode())
-        return text and from_json(text), _size(key, text or b"")
+        if text is None:
+            return None, _size(key, b"")
+        return from_json(text), _size(key, text)
 
     def write(self, values: dict[str, Any]) -> None:
-        """All or none of them. None deletes a key."""
+        """Store all of some values, or none of them. None deletes a key."""
         batch = WriteBatch(raw_mode=True)
         texts = {key: b"" if value is None else to_json(value) for key, value in values.items()}
         for key, text in texts.items():
@@ -94,16 +104,23 @@ class Store:
         """What follows the prefix in each key that has it, in order, with the value."""
         cursor = self._db.iter()
         cursor.seek((prefix + start).encode())
-        while cursor.valid() and (key := cursor.key().decode()).startswith(prefix):
+        while cursor.valid():
+            key = cursor.key().decode()
+            if not key.startswith(prefix):
+                return
             yield key.removeprefix(prefix), from_json(cursor.value())
             cursor.next()
 
     def delete_between(self, first: str, end: str) -> None:
-        """For keys that will never be asked for again, as the cache may still have them."""
+        """Delete the keys from `first` up to `end`.
+
+        They must never be asked for again, as the cache may still have them.
+        """
         with self._failures():
             self._db.delete_range(first.encode(), end.encode())
 
     def close(self) -> None:
+        """Close RocksDB, and let another process open the folder."""
         with self._lock:
             self._db.close()
 
@@ -116,9 +133,11 @@ class Transaction:
         self._values: dict[str, Any] = {}
 
     def get(self, key: str) -> Any:
+        """The value of a key, with the changes so far."""
         return self._values[key] if key in self._values else self._store.get(key)
 
     def put(self, key: str, value: Any) -> None:
+        """Change a key at the next commit. None deletes it."""
         self._values[key] = value
 
     def commit(self, once_over: int = 0) -> None:

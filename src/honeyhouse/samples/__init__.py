@@ -34,6 +34,7 @@ SHOWCASE = {
 
 
 def yesterday() -> date:
+    """The last whole day in UTC, on which the samples end by default."""
     return datetime.now(UTC).date() - timedelta(days=1)
 
 

@@ -62,7 +62,10 @@ _ARTICLES = {"en": 10, "zh": 5}
 
 @dataclass(frozen=True)
 class Article:
-    """`terms` are the three that it dwells on. The first two are in its title."""
+    """One post of the blog.
+
+    `terms` are the three that it dwells on, of which the first two are in its title.
+    """
 
     url: str
     title: str
@@ -73,26 +76,28 @@ class Article:
 
 
 def articles(seed: int = 2) -> list[Article]:
-    chance = random.Random(seed)
+    """Every article of the blog. The same seed gives the same ones."""
+    rng = random.Random(seed)
     return [
-        _article(chance, topic, language, number)
+        _article(rng, topic, language, number)
         for topic in _TOPICS
         for language, count in _ARTICLES.items()
         for number in range(1, count + 1)
     ]
 
 
-def _article(chance: random.Random, topic: str, language: str, number: int) -> Article:
+def _article(rng: random.Random, topic: str, language: str, number: int) -> Article:
     terms, places = _TOPICS[topic][language]
-    own, place = chance.sample(terms.split(), 3), chance.choice(places.split(", "))
+    own = rng.sample(terms.split(), 3)
+    place = rng.choice(places.split(", "))
     pool = own * 3 + terms.split()
     sentences = (
-        each.format(*chance.sample(pool, 2), place=place)
-        for each in chance.choices(_SENTENCES[language], k=chance.randint(12, 20))
+        each.format(*rng.sample(pool, 2), place=place)
+        for each in rng.choices(_SENTENCES[language], k=rng.randint(12, 20))
     )
     return Article(
         f"{SITE}/{language}/{topic}/{number}",
-        chance.choice(_TITLES[language]).format(*own),
+        rng.choice(_TITLES[language]).format(*own),
         (" " if language == "en" else "").join(sentences),
         topic,
         language,

@@ -18,19 +18,23 @@ def answers_and_clicks(
     day: date, articles: Sequence[Article], count: int = 400
 ) -> tuple[list[str], list[str]]:
     """A day's lines for rec_impressions, and for file_pv_track."""
-    chance, answers, clicks = random.Random(day.weekday()), [], []
+    rng = random.Random(day.weekday())
+    answers = []
+    clicks = []
     for number in range(count):
         moment = datetime.combine(day, time(9)) + timedelta(hours=6 * number / count)
-        visitor, name = chance.randrange(1000), f"{day:%Y%m%d}-{number}"
+        visitor = rng.randrange(1000)
+        name = f"{day:%Y%m%d}-{number}"
         algorithm, rate = _RATES[visitor % len(_RATES)]
-        page, *urls = (each.url for each in chance.sample(articles, 6))
+        page, *urls = (each.url for each in rng.sample(articles, 6))
         answer = {"ts": int(moment.replace(tzinfo=UTC).timestamp()), "id": name, "algorithm": algorithm}
         answers.append(
             json.dumps(answer | {"visitor": f"session:{visitor}", "urls": urls, "degraded": []}) + "\n"
         )
-        if chance.random() < rate:
+        if rng.random() < rate:
             click = {"curl": page, "sid": visitor, "eid": name, "ev": "click", "to": urls[0], "rec": name}
-            path, agent = f"/track.gif?{urlencode(click)}", traffic.pick(chance, traffic.BROWSERS)
+            path = f"/track.gif?{urlencode(click)}"
+            agent = traffic.pick(rng, traffic.BROWSERS)
             address = f"198.19.{8 + visitor // 250}.{visitor % 250 + 1}"
             clicks.append(traffic.hit(address, moment + timedelta(seconds=20), path, 200, 43, "-", agent)[1])
     return answers, clicks

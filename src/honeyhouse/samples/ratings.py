@@ -10,14 +10,14 @@ _START = 1_700_000_000
 
 
 def lines(users: int = 150, items: int = 120, seed: int = 4) -> Iterator[str]:
-    """A CSV file, with its header."""
-    chance = random.Random(seed)
+    """The lines of a CSV file of ratings, with its header."""
+    rng = random.Random(seed)
     yield "user_id,item_id,rating,ts\n"
     for user in range(1, users + 1):
         unrated = list(range(1, items + 1))
-        for turn in range(chance.randint(8, 22)):
+        for day in range(rng.randint(8, 22)):
             weights = [(25 if item % _GROUPS == user % _GROUPS else 1) / item**0.5 for item in unrated]
-            [item] = chance.choices(unrated, weights)
+            [item] = rng.choices(unrated, weights)
             unrated.remove(item)
-            halves = chance.randint(7, 10) if item % _GROUPS == user % _GROUPS else chance.randint(2, 7)
-            yield f"{user},{item},{halves / 2},{_START + 3600 * user + 86400 * turn}\n"
+            halves = rng.randint(7, 10) if item % _GROUPS == user % _GROUPS else rng.randint(2, 7)
+            yield f"{user},{item},{halves / 2},{_START + 3600 * user + 86400 * day}\n"

@@ -65,6 +65,8 @@ _REFERRERS = {
 
 @dataclass(frozen=True)
 class _Visitor:
+    """One reader of the blog. `loyalty` is the chance that they come back on the day after their first."""
+
     address: str
     agent: str
     loyalty: float
@@ -73,70 +75,78 @@ class _Visitor:
 
 def access_logs(days: Sequence[date], new_readers: int = 260, seed: int = 1) -> Iterator[list[str]]:
     """The lines of each day, in nginx's combined format. The same arguments give the same lines."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     readers: list[_Visitor] = []
     for index, day in enumerate(days):
-        busy = (0.75 if day.weekday() >= 5 else 1.0) * (1 + index / 50) * (1.8 if index == 9 else 1.0)
-        today = [each for each in readers if chance.random() < each.loyalty / (index - each.first_day) ** 0.5]
-        for _ in range(int(new_readers * busy * chance.uniform(0.92, 1.08))):
+        busy = 0.75 if day.weekday() >= 5 else 1.0
+        busy *= 1 + index / 50
+        if index == 9:
+            busy *= 1.8  # One day has a spike.
+        today = [each for each in readers if rng.random() < each.loyalty / (index - each.first_day) ** 0.5]
+        for _ in range(int(new_readers * busy * rng.uniform(0.92, 1.08))):
             # 198.18.0.0/15 is set aside for tests, so these are nobody's addresses.
             number = len(readers) + 256
             address = f"198.{18 + number // 65536 % 2}.{number // 256 % 256}.{number % 256}"
-            readers.append(_Visitor(address, pick(chance, BROWSERS), chance.betavariate(0.6, 2.4), index))
+            readers.append(_Visitor(address, pick(rng, BROWSERS), rng.betavariate(0.6, 2.4), index))
             today.append(readers[-1])
         start = datetime.combine(day, time())
-        hits = [
-            each
-            for reader in today
-            for _ in range(1 + (chance.random() < 0.15))
-            for each in _visit(chance, reader, start)
-        ]
-        hits += _crawl(chance, start)
+        hits: list[tuple[datetime, str]] = []
+        for reader in today:
+            visits = 2 if rng.random() < 0.15 else 1
+            for _ in range(visits):
+                hits += _visit(rng, reader, start)
+        hits += _crawl(rng, start)
         lines = [line for moment, line in sorted(hits) if moment.date() == day]
         if index % 5 == 2:
             lines[len(lines) // 2] = lines[len(lines) // 2][:60] + "\n"  # A write that was cut short.
         yield lines
 
 
-def pick(chance: random.Random, weights: dict[str, int]) -> str:
-    return chance.choices(list(weights), list(weights.values()))[0]
+def pick(rng: random.Random, weights: dict[str, int]) -> str:
+    """One of some values, drawn by their weights."""
+    return rng.choices(list(weights), list(weights.values()))[0]
 
 
-def _visit(chance: random.Random, reader: _Visitor, day: datetime) -> Iterator[tuple[datetime, str]]:
-    moment = day + timedelta(hours=chance.choices(range(24), _BY_HOUR)[0], seconds=chance.randrange(3600))
-    referrer, is_first = pick(chance, _REFERRERS), True
-    while is_first or chance.random() < 0.55:
-        path = chance.choices(_PAGES, _POPULARITY)[0]
+def _visit(rng: random.Random, reader: _Visitor, day: datetime) -> Iterator[tuple[datetime, str]]:
+    moment = day + timedelta(hours=rng.choices(range(24), _BY_HOUR)[0], seconds=rng.randrange(3600))
+    referrer = pick(rng, _REFERRERS)
+    is_first = True
+    while is_first or rng.random() < 0.55:
+        path = rng.choices(_PAGES, _POPULARITY)[0]
         referrer = referrer.format(
             words=quote_plus(path.rpartition("/")[2].replace("-", " ") or "beekeeping")
         )
-        status = chance.choices((200, 404, 500), (970, 25, 5))[0]
-        path = chance.choice(_MISSING) if status == 404 else path
+        status = rng.choices((200, 404, 500), (970, 25, 5))[0]
+        if status == 404:
+            path = rng.choice(_MISSING)
         size = 14_000 + 900 * len(path) if status == 200 else 512
         yield hit(reader.address, moment, path, status, size, referrer, reader.agent)
-        for asset, length in _ASSETS.items() if is_first else ():
-            cached = chance.random() < reader.loyalty
-            yield hit(
-                reader.address,
-                moment + timedelta(seconds=1),
-                asset,
-                304 if cached else 200,
-                0 if cached else length,
-                SITE + path,
-                reader.agent,
-            )
-        referrer, is_first = SITE + path, False
-        moment += timedelta(seconds=5 + int(chance.expovariate(1 / 90)))
+        if is_first:
+            yield from _assets(rng, reader, moment + timedelta(seconds=1), SITE + path)
+        referrer = SITE + path
+        is_first = False
+        moment += timedelta(seconds=5 + int(rng.expovariate(1 / 90)))
 
 
-def _crawl(chance: random.Random, day: datetime) -> Iterator[tuple[datetime, str]]:
+def _assets(
+    rng: random.Random, reader: _Visitor, moment: datetime, page: str
+) -> Iterator[tuple[datetime, str]]:
+    for asset, size in _ASSETS.items():
+        is_cached = rng.random() < reader.loyalty
+        if is_cached:
+            yield hit(reader.address, moment, asset, 304, 0, page, reader.agent)
+        else:
+            yield hit(reader.address, moment, asset, 200, size, page, reader.agent)
+
+
+def _crawl(rng: random.Random, day: datetime) -> Iterator[tuple[datetime, str]]:
     for number, (agent, count) in enumerate(_CRAWLERS.items(), 1):
-        for _ in range(int(count * chance.uniform(0.7, 1.3))):
-            path = chance.choice((*_PAGES, "/robots.txt", "/wp-login.php"))
+        for _ in range(int(count * rng.uniform(0.7, 1.3))):
+            path = rng.choice((*_PAGES, "/robots.txt", "/wp-login.php"))
             status = 404 if path.endswith(".php") else 200
             yield hit(
                 f"198.18.0.{number}",
-                day + timedelta(seconds=chance.randrange(86400)),
+                day + timedelta(seconds=rng.randrange(86400)),
                 path,
                 status,
                 9_000,
@@ -148,6 +158,7 @@ def _crawl(chance: random.Random, day: datetime) -> Iterator[tuple[datetime, str
 def hit(
     address: str, moment: datetime, path: str, status: int, size: int, referrer: str, agent: str
 ) -> tuple[datetime, str]:
+    """One line of an access log, after the time by which it is sorted."""
     return (
         moment,
         f'{address} - - [{moment:%d/%b/%Y:%H:%M:%S} +0000] "GET {path}'

@@ -18,6 +18,8 @@ _CITIES = 20
 
 @dataclass(frozen=True)
 class _Video:
+    """One video. As in the real data, -1 stands for an unknown city, tune or duration."""
+
     id: int
     author: int
     city: int
@@ -30,20 +32,21 @@ class _Video:
 
 def files(actions: int = 4000, users: int = 100, items: int = 300, seed: int = 5) -> dict[str, list[str]]:
     """The lines of each of the three source tables."""
-    chance = random.Random(seed)
-    videos = [_video(chance, number) for number in range(items)]
-    viewers = [(uid, _city(chance), chance.gauss(0, 1), chance.gauss(0, 1)) for uid in range(users)]
+    rng = random.Random(seed)
+    videos = [_video(rng, number) for number in range(items)]
+    viewers = [(uid, _city(rng), rng.gauss(0, 1), rng.gauss(0, 1)) for uid in range(users)]
     fame = [1 / (rank + 5) for rank in range(items)]
     rows = []
-    for video in chance.choices(videos, fame, k=actions):
-        uid, city, patience, warmth = chance.choice(viewers)
+    for video in rng.choices(videos, fame, k=actions):
+        uid, city, patience, warmth = rng.choice(viewers)
         length = math.log(video.duration / 12) if video.duration > 0 else 0
         beauty = max((face["beauty"] for face in video.faces), default=0.4)
-        finish = _happens(chance, patience - length + (video.subject % 3 - 1) * 0.7)
-        liked = _happens(chance, -2.6 + warmth + 3 * (beauty - 0.5) + 1.2 * (video.author % 5 == 0))
-        row = (uid, city, video.id, video.author, video.city, chance.choice((0, 0, 0, 1, 2)), finish, liked)
+        finish = _happens(rng, patience - length + (video.subject % 3 - 1) * 0.7)
+        author_appeal = 1.2 if video.author % 5 == 0 else 0
+        liked = _happens(rng, -2.6 + warmth + 3 * (beauty - 0.5) + author_appeal)
+        row = (uid, city, video.id, video.author, video.city, rng.choice((0, 0, 0, 1, 2)), finish, liked)
         rows.append((*row, video.music, uid + 1000, video.published, video.duration))
-    titles = [{"item_id": each.id, "title_features": _title(chance, each.subject)} for each in videos]
+    titles = [{"item_id": each.id, "title_features": _title(rng, each.subject)} for each in videos]
     faces = [{"item_id": each.id, "face_attrs": each.faces} for each in videos]
     return {
         "video_actions": ["\t".join(map(str, row)) + "\n" for row in rows],
@@ -52,33 +55,33 @@ def files(actions: int = 4000, users: int = 100, items: int = 300, seed: int = 5
     }
 
 
-def _happens(chance: random.Random, log_odds: float) -> int:
-    return int(chance.random() < 1 / (1 + math.exp(-log_odds)))
+def _happens(rng: random.Random, log_odds: float) -> int:
+    return int(rng.random() < 1 / (1 + math.exp(-log_odds)))
 
 
-def _city(chance: random.Random) -> int:
-    return chance.randrange(_CITIES) if chance.random() < 0.85 else -1
+def _city(rng: random.Random) -> int:
+    return rng.randrange(_CITIES) if rng.random() < 0.85 else -1
 
 
-def _video(chance: random.Random, number: int) -> _Video:
-    usual = 3 + int(chance.lognormvariate(2, 0.6))
-    [duration] = chance.choices((usual, chance.randint(301, 900), -1), (97, 2, 1))
+def _video(rng: random.Random, number: int) -> _Video:
+    usual = 3 + int(rng.lognormvariate(2, 0.6))
+    [duration] = rng.choices((usual, rng.randint(301, 900), -1), (97, 2, 1))
     faces = [
         {
-            "gender": chance.randrange(2),
-            "beauty": round(chance.betavariate(4, 4), 2),
-            "relative_position": [round(chance.uniform(0.1, 0.5), 2) for _ in range(4)],
+            "gender": rng.randrange(2),
+            "beauty": round(rng.betavariate(4, 4), 2),
+            "relative_position": [round(rng.uniform(0.1, 0.5), 2) for _ in range(4)],
         }
-        for _ in range(chance.choices((0, 1, 2), (46, 44, 10))[0])
+        for _ in range(rng.choices((0, 1, 2), (46, 44, 10))[0])
     ]
-    music = chance.randrange(30) if chance.random() < 0.36 else -1
-    published = 53_085_000_000 + chance.randrange(14 * 86400)
+    music = rng.randrange(30) if rng.random() < 0.36 else -1
+    published = 53_085_000_000 + rng.randrange(14 * 86400)
     return _Video(
-        number, chance.randrange(60), _city(chance), music, published, duration, number % _SUBJECTS, faces
+        number, rng.randrange(60), _city(rng), music, published, duration, number % _SUBJECTS, faces
     )
 
 
-def _title(chance: random.Random, subject: int) -> dict[str, int]:
+def _title(rng: random.Random, subject: int) -> dict[str, int]:
     """Each subject has twelve words of its own. One video in six has no title."""
-    words = [subject * 12 + chance.randrange(12) for _ in range(chance.choice((0, 4, 5, 6, 7, 8)))]
+    words = [subject * 12 + rng.randrange(12) for _ in range(rng.choice((0, 4, 5, 6, 7, 8)))]
     return {str(word): words.count(word) for word in sorted(words)}
