@@ -276,6 +276,15 @@ class Contract:
         found = project.rows(field_report("hive-percent-in-sql")["input"])
         assert list(map(tuple, found)) == [(1, "5%s or 5%%", 2)]
 
+    def test_an_anti_join_drops_its_matches_before_the_next_join(self, engine):
+        t = upload(engine, columns(k="int"), (1,), (2,), (3,), (None,)).table
+        anti = "t a LEFT ANTI JOIN t b ON b.k = a.k + 2 LEFT ANTI JOIN t c ON c.k = a.k AND c.k > 2"
+        found = rows(
+            engine, f"SELECT a.k AS x, d.k AS y FROM {anti} FULL JOIN t d ON d.k = a.k WHERE d.k > 0", t=t
+        )
+        assert sorted(found, key=lambda row: row[1]) == [(None, 1), (2, 2), (None, 3)]
+        assert rows(engine, f"SELECT a.k FROM {anti} ORDER BY k", t=t) == [(None,), (2,)]
+
     def test_extensions(self, engine):
         calls = ", ".join(f"{name}({arguments})" for name, arguments, _ in EXTENSION_CALLS)
         assert rows(engine, f"SELECT {calls}") == [tuple(result for *_, result in EXTENSION_CALLS)]

@@ -16,7 +16,7 @@ from honeyhouse.hiveql.scope import FromItem, Scope
 from honeyhouse.hiveql.signatures import as_condition
 from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
 from honeyhouse.hiveql.tables import Column
-from honeyhouse.hiveql.tree import Body, Call, Cte, Expr, Output, Query, Ref, Relation, Select
+from honeyhouse.hiveql.tree import Body, Call, Cte, Expr, JoinKind, Output, Query, Ref, Relation, Select
 
 _SORTS = ("order", "sort", "cluster")
 _TRAILERS = (*_SORTS, "distribute", "limit", "offset")
@@ -104,7 +104,7 @@ class _Binder:
         return _combine(node.key.upper() + ("" if node.args.get("distinct") else " ALL"), bodies)
 
     def _select(self, node: exp.Select, outer: Scope | None, ctes: _Ctes) -> Select:
-        clauses = ("expressions", "from_", "joins", "laterals", "where", "group", "having", "windows")
+        clauses = ("expressions", "from_", "joins", "where", "group", "having", "windows")
         only(node, *clauses, "qualify", "distinct", "hint", "with_", *_TRAILERS)
         if distinct := node.args.get("distinct"):
             only(distinct)
@@ -158,22 +158,25 @@ class _Binder:
         )
 
     def _from(self, node: Syntax, values: Expressions, ctes: _Ctes) -> Relation | None:
+        """FROM's first relation, and then each join and lateral view in the order written."""
         clause = node.args.get("from_")
         source = self._relation(clause.this, values, ctes) if clause else None
-        extensions = [*(node.args.get("laterals") or ()), *(node.args.get("joins") or ())]
-        for each in sorted(extensions, key=_offset):
+        for each in node.args.get("joins") or ():
             if isinstance(each, exp.Lateral):
-                only(each, "this", "view", "outer", "alias")
-                function = values.bind(each.this)
-                if not isinstance(function, Call) or kind_of(function) != "table":
-                    raise SqlError("LATERAL VIEW takes a table function, such as explode", line=line_of(each))
-                lateral = self._lateral(source, function, each.alias, each.alias_column_names, values.scope)
-                source = replace(lateral, outer=bool(each.args.get("outer")))
+                source = self._lateral_view(source, each, values)
             elif source is None:
                 raise SqlError("JOIN needs a FROM before it", line=line_of(each))
             else:
                 source = self._join(source, each, values, ctes)
         return source
+
+    def _lateral_view(self, left: Relation | None, node: exp.Lateral, values: Expressions) -> Relation:
+        only(node, "this", "view", "outer", "alias")
+        function = values.bind(node.this)
+        if not isinstance(function, Call) or kind_of(function) != "table":
+            raise SqlError("LATERAL VIEW takes a table function, such as explode", line=line_of(node))
+        lateral = self._lateral(left, function, node.alias, node.alias_column_names, values.scope)
+        return replace(lateral, outer=bool(node.args.get("outer")))
 
     def _relation(self, node: Syntax, values: Expressions, ctes: _Ctes) -> Relation:
         scope = values.scope
@@ -182,9 +185,7 @@ class _Binder:
             return self._derived(body, node.alias.lower(), scope)
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
             raise refuse(node.this if isinstance(node, exp.Table) else node, "this kind of FROM")
-        only(node, "this", "db", "alias")
-        if node.alias_column_names:
-            raise refuse(node, "renaming a table's columns in FROM")
+        syntax.check_plain_table(node)
         name, alias, visible = syntax.table_name(node), self._alias(), node.alias_or_name.lower()
         if name in ctes:
             scope.add(FromItem.of(visible, name, alias, ctes[name].body.columns))
@@ -220,22 +221,31 @@ class _Binder:
     def _join(self, left: Relation, node: exp.Join, values: Expressions, ctes: _Ctes) -> Relation:
         if node.method:
             raise refuse(node, f"{node.method} JOIN")
-        only(node, "this", "on", "using", "side", "kind")
-        kind = node.kind.lower() if node.kind in ("SEMI", "ANTI") else node.side.lower() or "inner"
+        only(node, "this", "laterals", "on", "using", "side", "kind")
+        kind = _join_kind(node)
         scope = values.scope
-        before = replace(scope, sources=list(scope.sources), merged=dict(scope.merged), outer=None)
-        right = self._relation(node.this, values, ctes)
-        conditions = [_condition(values, node.args["on"], "ON")] if node.args.get("on") else []
-        for name in (each.name.lower() for each in node.args.get("using") or ()):
+        left_scope = Scope(list(scope.sources), merged=dict(scope.merged))
+        right_scope = Scope()
+        right_values = replace(values, scope=right_scope)
+        right = self._relation(node.this, right_values, ctes)
+        for each in node.args.get("laterals") or ():
+            right = self._lateral_view(right, each, right_values)
+        for item in right_scope.sources:
+            scope.add(item)
+        conditions = []
+        if node.args.get("on"):
+            conditions.append(_condition(values, node.args["on"], "ON"))
+        for column in node.args.get("using") or ():
+            name = column.name.lower()
             sides = []
-            for side in (before, Scope(scope.sources[-1:])):
+            for side in (left_scope, right_scope):
                 if not (found := side.find([name])):
                     raise side.not_found([name]).at(line=line_of(node))
                 sides.append(found[0])
             conditions.append(call("=", *sides))
-            scope.merged[name] = call("coalesce", *sides) if kind == "full" else sides[kind == "right"]
-        if kind in ("semi", "anti"):
-            scope.sources.pop()
+            scope.merged[name] = _merged(kind, *sides)
+        if kind.only_filters:
+            scope.sources = left_scope.sources
         return tree.Join(kind, left, right, tree.all_of(conditions))
 
     def _sorted(self, node: Syntax, select: Select, values: Expressions) -> Select:
@@ -257,8 +267,17 @@ class _Binder:
         return replace(select, order_by=tuple(keys), limit=limit, offset=offset or 0)
 
 
-def _offset(node: Syntax) -> int:
-    return min((each.meta["start"] for each in node.dfs() if "start" in each.meta), default=0)
+def _join_kind(node: exp.Join) -> JoinKind:
+    if node.kind in ("SEMI", "ANTI"):
+        return JoinKind[node.kind]
+    return JoinKind[node.side or "INNER"]
+
+
+def _merged(kind: JoinKind, left: Expr, right: Expr) -> Expr:
+    """The one column that USING makes of two: that of the side whose rows are all kept."""
+    if kind is JoinKind.FULL:
+        return call("coalesce", left, right)
+    return right if kind is JoinKind.RIGHT else left
 
 
 def _condition(values: Expressions, node: Syntax, clause: str, *allowed: str) -> Expr:

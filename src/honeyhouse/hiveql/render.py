@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import syntax, tree
-from honeyhouse.hiveql.tree import Body, Expr, Order, Query, Relation, Select
-
-_JOINS = {"inner": "JOIN", "left": "LEFT JOIN", "right": "RIGHT JOIN", "full": "FULL JOIN"}
+from honeyhouse.hiveql.tree import Body, Expr, JoinKind, Order, Query, Relation, Select
 
 
 class Renderer(ABC):
-    joins: dict[str, str] = _JOINS
+    joins: ClassVar[dict[JoinKind, str]] = {
+        JoinKind.INNER: "JOIN",
+        JoinKind.LEFT: "LEFT JOIN",
+        JoinKind.RIGHT: "RIGHT JOIN",
+        JoinKind.FULL: "FULL JOIN",
+    }
 
     @abstractmethod
     def name(self, name: str) -> str: ...

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import hashlib
-import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -36,8 +35,6 @@ _KEYWORDS = (
     "SELECT DISTINCT FROM WHERE GROUP HAVING ORDER LIMIT UNION JOIN LEFT RIGHT INNER OUTER LATERAL VIEW"
     " BETWEEN LIKE RLIKE CASE WHEN THEN ELSE OVER PARTITION WITH INSERT OVERWRITE TABLE CREATE"
 )
-# sqlglot warns of each statement that it cannot parse; here those are refused by name.
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
 # The parser takes some 30 frames for each level of brackets.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * MAX_BRACKETS))
 
@@ -80,6 +77,33 @@ class _LiteralParser(HiveParser):
         while self._match(token):
             this = self.expression(kind(this=this, expression=operand()))
         return this
+
+    def _parse_joins(self, alias_tokens: Any = None) -> Iterator[Any]:
+        # sqlglot keeps joins and lateral views in two lists, which loses the order that they are written in.
+        return iter(lambda: self._parse_join(alias_tokens=alias_tokens) or self._parse_lateral(), None)
+
+    def _append_table_join(self, relation: Syntax, join: exp.Join) -> Syntax:
+        relation.append("joins", join)
+        return relation
+
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+        # In `JOIN b LATERAL VIEW ... ON ...`, the lateral views belong to b, and come before the join.
+        join = super()._parse_join(*args, **kwargs)
+        inner = join.this.args.get("joins") if join and join.this else None
+        if join and inner and all(isinstance(each, exp.Lateral) for each in inner):
+            join.set("laterals", join.this.args.pop("joins"))
+        return join
+
+    def _parse_query_modifiers(self, this: Any) -> Any:
+        # In `FROM a JOIN b ... SELECT`, sqlglot leaves the joins on the table a.
+        clause = this.args.get("from_") if isinstance(this, exp.Select) else None
+        if clause and clause.this.args.get("joins"):
+            this.set("joins", clause.this.args.pop("joins"))
+            this.meta["from_first"] = True
+        return super()._parse_query_modifiers(this)
+
+    def _warn_unsupported(self) -> None:
+        """sqlglot logs each statement that it cannot parse. Here those are refused by name."""
 
     def _parse_types(self, *args: Any, **kwargs: Any) -> Syntax | None:
         # HiveParser drops a varchar's length as Spark does. Hive cuts the text to it.
@@ -197,6 +221,13 @@ def only(syntax: Syntax, *known: str) -> None:
             if isinstance(clause, Syntax):
                 raise refuse(clause, None if clause.key != "identifier" else key.upper())
             raise refuse(syntax, key.upper().replace("_", " ").strip())
+
+
+def check_plain_table(table: exp.Table) -> None:
+    """Refuse a table or a view in FROM that has more to it than a name and an alias."""
+    only(table, "this", "db", "alias")
+    if table.alias_column_names:
+        raise refuse(table, "renaming a table's columns in FROM")
 
 
 def table_name(table: exp.Table) -> str:

@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from enum import Enum
 from typing import Any, TypeVar
 
 from honeyhouse.hiveql.slots import Slot
@@ -117,11 +118,27 @@ class Derived(TreeNode):
     alias: str
 
 
+class JoinKind(Enum):
+    """Which rows a join keeps. A cross join is an inner join with no condition."""
+
+    INNER = "inner"
+    LEFT = "left"
+    RIGHT = "right"
+    FULL = "full"
+    SEMI = "semi"
+    ANTI = "anti"
+
+    @property
+    def only_filters(self) -> bool:
+        """Whether the join chooses among its left rows, and adds no columns."""
+        return self in (JoinKind.SEMI, JoinKind.ANTI)
+
+
 @dataclass(frozen=True, slots=True)
 class Join(TreeNode):
-    """`kind` is `inner`, `left`, `right`, `full`, `semi` or `anti`."""
+    """Two relations, joined. A chain of joins nests on its left, in the order written."""
 
-    kind: str
+    kind: JoinKind
     left: Relation
     right: Relation
     on: Expr | None

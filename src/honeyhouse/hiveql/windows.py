@@ -12,7 +12,7 @@ from typing import Any
 from honeyhouse.hiveql import grouping, tree
 from honeyhouse.hiveql.evaluate import COMPARISONS, Unknown, can_evaluate, evaluate, is_strict
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.tree import Body, Call, Expr, Query, Ref, Relation, Select, TreeNode
+from honeyhouse.hiveql.tree import Body, Call, Expr, JoinKind, Query, Ref, Relation, Select, TreeNode
 from honeyhouse.hiveql.types import BOOLEAN
 from honeyhouse.periods import ALWAYS, Period
 
@@ -143,14 +143,7 @@ class _Finder:
         match relation:
             case tree.Join():
                 self._subqueries(relation.on)
-                on, kind = _conjuncts(relation.on), relation.kind
-                strict = list(filter(is_strict, conditions))
-                left = (strict if kind in ("right", "full") else conditions) + on * (
-                    kind in ("inner", "semi", "right")
-                )
-                right = (strict if kind in ("left", "full") else conditions) + on * (
-                    kind not in ("right", "full")
-                )
+                left, right = _across_join(relation, conditions)
                 self.relation(relation.left, left)
                 self.relation(relation.right, right)
             case tree.Lateral():
@@ -175,6 +168,31 @@ class _Finder:
             if isinstance(each, tree.Subquery):
                 self._subqueries(each.operand)
                 self.body(each.body, ())
+
+
+def _across_join(join: tree.Join, conditions: list[Expr]) -> tuple[list[Expr], list[Expr]]:
+    """The conditions that may filter a join's left side, and its right side, before the join.
+
+    ON may filter a side only if that side's unmatched rows are dropped anyway. And a side that the join
+    pads with NULLs takes only strict conditions, which a NULL fails. In
+
+        a LEFT JOIN b ON b.id = a.id AND a.ds = 'x' AND b.ds = 'y' WHERE b.ds IS NULL
+
+    b is filtered by `b.ds = 'y'`. But a is read whole, and filtering b by `IS NULL` would add rows.
+    """
+    on = _conjuncts(join.on)
+    strict = [each for each in conditions if is_strict(each)]
+    match join.kind:
+        case JoinKind.INNER | JoinKind.SEMI:
+            return conditions + on, conditions + on
+        case JoinKind.ANTI:
+            return conditions, conditions + on
+        case JoinKind.LEFT:
+            return conditions, strict + on
+        case JoinKind.RIGHT:
+            return strict + on, conditions
+        case JoinKind.FULL:
+            return strict, strict
 
 
 def _refs(value: TreeNode) -> list[Ref]:

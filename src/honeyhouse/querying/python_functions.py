@@ -113,7 +113,9 @@ class _Joiner:
         on = tree.all_of(
             tuple(Call("<=>", (arg, Ref(alias, name, arg.type)), BOOLEAN) for name, arg in keys.items())
         )
-        return tree.Join("left", source, results, on) if source else results, Ref(alias, "result", call.type)
+        return tree.Join(tree.JoinKind.LEFT, source, results, on) if source else results, Ref(
+            alias, "result", call.type
+        )
 
     def _settled(self, source: Relation) -> Relation:
         match source:

@@ -20,6 +20,7 @@ from honeyhouse.hiveql.syntax import Syntax
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Call, Expr, Literal, Query
 from honeyhouse.hiveql.types import STRING, Type
+from honeyhouse.scripts import join_upgrade
 
 # A call of a Python function has this before its name. No engine sees one: the runner does it.
 PYTHON = "python:"
@@ -144,13 +145,17 @@ class Library:
         return SqlCatalog(self.tables, slots, functions=self.functions)
 
     def bind(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
-        with syntax.shallow():
-            statement = self.expand(statement)
+        """Bind a query that may name the library's views and functions, and note those in `used`."""
+        statement = self.expand(statement)
+        if join_upgrade.was_joined_wrongly(statement):
+            self.used.add(join_upgrade.MARKER)
+        return self._bind_expanded(statement, slots, lenient=lenient)
+
+    def _bind_expanded(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
         qualified = {_DEFAULT + name: self.tables[name] for name in _names(statement) if name in self.tables}
         self.used.update(self.functions[name].code for name in self.calls(statement))
-        return bind(
-            statement, replace(self.catalog(slots), tables=ChainMap(qualified, self.tables), lenient=lenient)
-        )
+        tables = ChainMap(qualified, self.tables)
+        return bind(statement, replace(self.catalog(slots), tables=tables, lenient=lenient))
 
     def expand(self, statement: Syntax) -> Syntax:
         """The query with its views written out, and its tables' names in full."""
@@ -163,6 +168,7 @@ class Library:
         for table in list(syntax.tables_in(statement)):
             name = self._resolve(table)
             if view := self.views.get(name):
+                syntax.check_plain_table(table)
                 self.used.add(view.code)
                 alias = exp.TableAlias(
                     this=exp.to_identifier(table.alias_or_name),
@@ -173,12 +179,18 @@ class Library:
                 table.set("db", exp.to_identifier(name.partition(".")[0]))
         return statement
 
-    def define_view(self, name: str, code: str, query: Syntax, names: tuple[str, ...]) -> None:
+    def define_view(self, name: str, code: str, query: Syntax, names: tuple[str, ...], slots: Slots) -> None:
+        """Check a view's query, and add the view. `names`, if there are any, rename its columns."""
         query = self.expand(query).copy()
+        columns = self._bind_expanded(query, slots).columns
+        if names and len(names) != len(columns):
+            raise SqlError(f"{len(names)} names are given for {len(columns)} columns")
         for table in syntax.tables_in(query):
             # In full, lest a CTE of the view's reader be taken for the table.
             table.set("db", table.args.get("db") or exp.to_identifier(_DEFAULT[:-1]))
-        self.views[name] = View(code + "".join(sorted(self.used)), query, names)
+        # Each reader finds for itself whether it needs the marker.
+        drawn_on = sorted(self.used - {join_upgrade.MARKER})
+        self.views[name] = View(code + "".join(drawn_on), query, names)
 
     def inputs_of(self, statement: Syntax) -> set[str]:
         """Every name by which the statement may mean a table or a view."""

@@ -112,10 +112,7 @@ class _ScriptBinder:
             case s.Create():
                 self._create(each)
             case s.CreateView():
-                columns = self._query(each.query).columns
-                if each.names and len(each.names) != len(columns):
-                    raise SqlError(f"{len(each.names)} names are given for {len(columns)} columns")
-                self.library.define_view(each.name, each.fingerprint, each.query, each.names)
+                self.library.define_view(each.name, each.fingerprint, each.query, each.names, self.slots)
             case s.Fill():
                 self.operations.append(tuple(map(self._insert, each.inserts)))
             case s.Drop():

@@ -307,8 +307,8 @@ class _StatementReader:
             if not isinstance(query, exp.Select) or query.args.get("from_"):
                 raise SqlError("after FROM ... INSERT, each SELECT has no FROM of its own")
             source = source.copy()
-            for key in ("joins", "laterals"):
-                query.set(key, [*(source.args.pop(key, None) or ()), *(query.args.get(key) or ())])
+            shared_joins = source.args.pop("joins", None) or []
+            query.set("joins", shared_joins + (query.args.get("joins") or []))
             query.set("from_", exp.From(this=source))
         if ctes := whole.args.get("with_"):
             query = exp.Subquery(this=query, with_=ctes.copy())

@@ -23,7 +23,7 @@ from honeyhouse.hiveql.types import BIGINT
 class DuckDBRenderer(Renderer):
     """`fallbacks` are the Python functions that the SQL rendered so far calls."""
 
-    joins = Renderer.joins | {"semi": "SEMI JOIN", "anti": "ANTI JOIN"}
+    joins = Renderer.joins | {tree.JoinKind.SEMI: "SEMI JOIN", tree.JoinKind.ANTI: "ANTI JOIN"}
 
     def __init__(self, file_of: Callable[[Table, str], Path], timezone: str) -> None:
         self._file_of = file_of

@@ -31,7 +31,7 @@ def staged_name(folder: str) -> str:
 class HiveRenderer(Renderer):
     """`lacking` gives those of a table's columns that the server's table does not have yet."""
 
-    joins = Renderer.joins | {"semi": "LEFT SEMI JOIN", "anti": "ANTI JOIN"}
+    joins = Renderer.joins | {tree.JoinKind.SEMI: "LEFT SEMI JOIN"}
     rewrites: Mapping[str, Rewrite] = calls.REWRITES
     one_row = "stack(1, {})"
 
@@ -133,6 +133,8 @@ class HiveRenderer(Renderer):
     def _statement(self, query: Query, insert: str, *, layered: bool = False) -> str:
         with syntax.shallow():
             query = reshape.for_servers(query)
+            if tree.JoinKind.ANTI not in self.joins:
+                query = reshape.without_anti_joins(query)
             render = self.layer if layered else self.body
             ctes = ",\n".join(f"{cte.name} AS ({render(cte.body)})" for cte in query.ctes)
             return (f"WITH {ctes}\n" if ctes else "") + insert + self.body(query.body)

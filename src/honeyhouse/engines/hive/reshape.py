@@ -5,11 +5,28 @@ from __future__ import annotations
 from dataclasses import replace
 
 from honeyhouse.hiveql import signatures, tree, types
-from honeyhouse.hiveql.tree import Call, Derived, Join, Lateral, Literal, Output, Query, Ref, Relation, Select
+from honeyhouse.hiveql.tree import (
+    Call,
+    Derived,
+    Join,
+    JoinKind,
+    Lateral,
+    Literal,
+    Output,
+    Query,
+    Ref,
+    Relation,
+    Select,
+)
 
 
 def for_servers(query: Query) -> Query:
     return tree.transform(query, _reshaped)
+
+
+def without_anti_joins(query: Query) -> Query:
+    """Each anti join as a left join whose matches are dropped, since Hive 4.0 has no syntax for one."""
+    return tree.transform(query, lambda node: _unmatched(node) if isinstance(node, Select) else node)
 
 
 def renamed(query: Query, cte: str, name: str) -> Query:
@@ -28,6 +45,25 @@ def _reshaped(node: tree.TreeNode) -> tree.TreeNode:
     if isinstance(node, Select) and node.order_by and isinstance(node.source, Join | Lateral):
         return _sorted_apart(node)
     return node
+
+
+def _unmatched(select: Select) -> Select:
+    join = select.source
+    while isinstance(join, Join) and join.kind is not JoinKind.ANTI:
+        join = join.left
+    if not isinstance(join, Join):
+        return select
+    # The matches must go before any later join sees them, so the anti join gets a SELECT of its own.
+    if join is not select.source:
+        return without_anti_joins(Query(_enclosed(select, join))).body  # type: ignore[return-value]
+    [alias] = _aliases(join.right)
+    used = {each for each in tree.walk(join.on) if isinstance(each, Ref)} if join.on else set()
+    keys = sorted((Output(ref.name, ref) for ref in used if ref.source == alias), key=lambda key: key.name)
+    matched = Output("hh_matched", Literal(1, types.INT))
+    marked = Derived(Select((*keys, matched), join.right), alias)
+    is_unmatched = Call("isnull", (Ref(alias, matched.name, types.INT),), types.BOOLEAN)
+    where = tree.all_of([select.where, is_unmatched] if select.where else [is_unmatched])
+    return _unmatched(replace(select, source=replace(join, kind=JoinKind.LEFT, right=marked), where=where))
 
 
 def _sorted_apart(select: Select) -> tree.Body:
@@ -68,9 +104,9 @@ def _mixed(relation: Relation | None) -> Relation | None:
 
 def _aliases(relation: Relation | None) -> list[str]:
     if isinstance(relation, Join):
-        return _aliases(relation.left) + (
-            [] if relation.kind in ("semi", "anti") else _aliases(relation.right)
-        )
+        if relation.kind.only_filters:
+            return _aliases(relation.left)
+        return _aliases(relation.left) + _aliases(relation.right)
     if isinstance(relation, Lateral):
         return [*_aliases(relation.left), relation.alias]
     return [relation.alias] if relation else []
@@ -80,7 +116,8 @@ def _enclosed(select: Select, inner: Relation) -> Select:
     """The SELECT with part of its FROM as a subquery, which gives the columns that are used outside it."""
     aliases = _aliases(inner)
     alias = f"{aliases[-1]}_all"
-    hole, outputs = tree.CteRef("", alias), dict[Ref, Output]()
+    hole = tree.CteRef("", alias)
+    outputs: dict[Ref, Output] = {}
 
     def outside(node: tree.TreeNode) -> tree.TreeNode:
         if not (isinstance(node, Ref) and node.source in aliases):

@@ -12,7 +12,7 @@ from honeyhouse.hiveql.tree import Query
 
 
 class SparkRenderer(HiveRenderer):
-    joins = HiveRenderer.joins | {"anti": "LEFT ANTI JOIN"}
+    joins = HiveRenderer.joins | {tree.JoinKind.ANTI: "LEFT ANTI JOIN"}
     rewrites = spark_calls.REWRITES
 
     def unlisted(self, site: HiveCall) -> str:
