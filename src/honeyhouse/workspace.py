@@ -58,6 +58,10 @@ class Workspace:
         self.settings = read_settings(self.root)
         self._target_name, self._closed = target, threading.Event()
 
+    def reopened(self) -> Workspace:
+        """The same project and target, with the settings as they are now."""
+        return Workspace(self.root, self._target_name)
+
     @cached_property
     def target(self) -> Target:
         return choose_target(self.root, self.settings, self._target_name)

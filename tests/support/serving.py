@@ -14,7 +14,7 @@ from starlette.testclient import TestClient
 from honeyhouse.jobs.worker import Worker
 from honeyhouse.web.access import TokenGate
 from honeyhouse.web.app import create_app
-from honeyhouse.web.service import Service
+from honeyhouse.web.service import Service, following_settings
 from honeyhouse.workspace import Workspace
 from tests.support import collecting, free_port, program
 
@@ -24,9 +24,13 @@ class Site:
 
     def __init__(self, shop, *, is_local=True):
         self.shop, self.workspace = shop, Workspace(shop.root)
-        self.service = Service(self.workspace)
-        self.app = create_app(self.service, TokenGate(self.service.tokens, is_local))
+        self._services = following_settings(Service(self.workspace), self.workspace.reopened)
+        self.app = create_app(self._services, TokenGate(is_local))
         self.http = self.visitor()
+
+    @property
+    def service(self):
+        return self._services.current()
 
     def visitor(self, **headers):
         return TestClient(self.app, "http://127.0.0.1", headers=headers, follow_redirects=False)
@@ -35,7 +39,7 @@ class Site:
         return Client(self.visitor(Authorization=f"Bearer {self.service.tokens.create(name, scope)}"))
 
     def working(self):
-        return Worker(self.workspace, self.service.submitted).in_background()
+        return Worker(self.workspace, self.service.submitted, self.workspace.reopened).in_background()
 
     def csv(self, path, **asked):
         answer = self.http.get(path, params=asked)
@@ -48,6 +52,7 @@ class Site:
         return answer.text
 
     def close(self):
+        self._services.latest.close()
         self.workspace.close()
 
 

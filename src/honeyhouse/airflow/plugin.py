@@ -27,15 +27,22 @@ log = logging.getLogger(__name__)
 
 
 def plugin(deployment: Deployment, prefix: str) -> type[AirflowPlugin]:
+    """The plugin that mounts the pages at /PREFIX, and adds them to Airflow's menu."""
     base = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
-    app, title = _Application(deployment, _Gate(f"{prefix}_jobs"), f"{base}/"), prefix.capitalize()
+    app = _Application(deployment, _Gate(f"{prefix}_jobs"), f"{base}/")
+    title = prefix.capitalize()
 
     class Plugin(AirflowPlugin):
         name = prefix
         fastapi_apps = [{"name": title, "app": app, "url_prefix": f"/{prefix}"}]  # noqa: RUF012
         external_views = [  # noqa: RUF012
-            {"name": title, "href": f"{base}/{prefix}/", "url_route": prefix, "destination": "nav"}
-            | {"icon": f"{base}/{prefix}/static/icon.svg"}
+            {
+                "name": title,
+                "href": f"{base}/{prefix}/",
+                "url_route": prefix,
+                "destination": "nav",
+                "icon": f"{base}/{prefix}/static/icon.svg",
+            }
         ]
 
     return Plugin
@@ -43,7 +50,9 @@ def plugin(deployment: Deployment, prefix: str) -> type[AirflowPlugin]:
 
 @dataclass(frozen=True)
 class _Gate:
-    """Who may read the jobs DAG sees the reports, and who may trigger it submits jobs."""
+    """Admits Airflow's users. Who may read the jobs DAG sees reports,
+    and who may trigger it submits jobs.
+    """
 
     dag_id: str
 
@@ -58,7 +67,8 @@ class _Gate:
 
         # Airflow guards nothing that a plugin mounts.
         user = await get_user(request, None, await bearer_scheme(request))
-        may, dag = get_auth_manager().is_authorized_dag, DagDetails(id=self.dag_id)
+        may = get_auth_manager().is_authorized_dag
+        dag = DagDetails(id=self.dag_id)
 
         def scope() -> str:
             if not may(method="GET", details=dag, user=user):
@@ -70,26 +80,36 @@ class _Gate:
 
 
 class _Application:
+    """The web application, which is opened at its first request."""
+
     def __init__(self, deployment: Deployment, gate: _Gate, login: str) -> None:
-        self._deployment, self._gate, self._login = deployment, gate, login
+        self._deployment = deployment
+        self._gate = gate
+        self._login = login
         self._app: ASGIApp | None = None
         self._opening = threading.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         from fastapi.concurrency import run_in_threadpool
 
-        await (self._app or await run_in_threadpool(self._open))(scope, receive, send)
+        app = self._app or await run_in_threadpool(self._open)
+        await app(scope, receive, send)
 
     def _open(self) -> ASGIApp:
         from fastapi.responses import JSONResponse
 
         from honeyhouse.web.app import create_app
-        from honeyhouse.web.service import Service
+        from honeyhouse.web.service import Service, following_settings
 
         with self._opening:
+            if self._app:
+                return self._app
             try:
-                self._app = self._app or create_app(Service(self._deployment.open()), self._gate, self._login)
+                service = Service(self._deployment.open())
             except HoneyhouseError as error:
                 log.error("%s", error)
                 return JSONResponse({"error": "The warehouse cannot be opened. Airflow's log says why."}, 503)
+            self._app = create_app(
+                following_settings(service, self._deployment.open), self._gate, self._login
+            )
             return self._app

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,7 +38,7 @@ def serve(
     from honeyhouse.jobs.worker import Worker
     from honeyhouse.servers import listen
     from honeyhouse.web import server
-    from honeyhouse.web.service import Service
+    from honeyhouse.web.service import Service, following_settings
 
     def announce(url: str, is_open: bool) -> None:
         print(f"Honeyhouse is at {url}", flush=True)
@@ -47,8 +47,12 @@ def serve(
     workspace = workspace_of(context)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         service = Service(workspace)
-        with nullcontext() if no_worker else Worker(workspace, service.submitted).in_background():
-            server.serve(service, listener, announce)
+        services = following_settings(service, workspace.reopened)
+        if no_worker:
+            server.serve(services, listener, announce)
+        else:
+            with Worker(workspace, service.submitted, workspace.reopened).in_background():
+                server.serve(services, listener, announce)
 
 
 @commands.command()
@@ -59,7 +63,8 @@ def worker(
     """Run submitted jobs, one at a time, until Ctrl-C."""
     from honeyhouse.jobs.worker import Worker
 
-    with closing(Worker(workspace_of(context))) as running, suppress(KeyboardInterrupt):
+    workspace = workspace_of(context)
+    with closing(Worker(workspace, reopen=workspace.reopened)) as running, suppress(KeyboardInterrupt):
         if once:
             say(f"Ran {counted(running.drain(), 'job')}.")
         else:

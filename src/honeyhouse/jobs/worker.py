@@ -6,12 +6,14 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from honeyhouse.background import repeat
+from honeyhouse.config.reopening import Reopening
 from honeyhouse.errors import EngineError, HoneyhouseError
 from honeyhouse.jobs.supervisor import Supervisor
+from honeyhouse.settings import FILE
 from honeyhouse.state.database import Database
 from honeyhouse.state.jobs import Job, Jobs
 from honeyhouse.state.migrations import migrate
@@ -24,18 +26,46 @@ _RETRY_SECONDS = 2
 _TRIES = 3
 
 
-class Worker:
-    """Takes jobs from the queue, and runs one at a time. Setting `wake` makes it look for one at once."""
+class _Equipment:
+    """What a worker has opened under one version of the settings."""
 
-    def __init__(self, workspace: Workspace, wake: threading.Event | None = None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         # With connections of its own, it does not queue behind the clients that poll its server.
         self._database = Database(workspace.target.database)
         migrate(self._database)
         self.jobs = Jobs(self._database, workspace.settings.jobs.keep)
-        self._supervisor = Supervisor(workspace)
+        self.supervisor = Supervisor(workspace)
+
+    def close(self) -> None:
+        self.supervisor.close()
+        self._database.close()
+
+
+class Worker:
+    """Takes jobs from the queue, and runs one at a time. Setting `wake` makes it look for one at once.
+
+    Given `reopen`, it takes up changed settings before its next job.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        wake: threading.Event | None = None,
+        reopen: Callable[[], Workspace] | None = None,
+    ) -> None:
+        self._equipment = Reopening(
+            workspace.root / FILE,
+            _Equipment(workspace),
+            lambda: _Equipment(reopen() if reopen else workspace),
+        )
         self._wake = wake or threading.Event()
         self._stopped = threading.Event()
         self._swept = -math.inf
+
+    @property
+    def jobs(self) -> Jobs:
+        """The queue that it takes jobs from."""
+        return self._equipment.latest.jobs
 
     def drain(self, seconds: float = 0) -> int:
         """Run jobs until so long has passed and none is waiting. Returns how many were taken."""
@@ -46,7 +76,7 @@ class Worker:
                 self.jobs.sweep()
                 self._swept = time.monotonic()
             self._wake.clear()
-            if job := self.jobs.claim():
+            if job := self._equipment.current().jobs.claim():
                 self._run(job)
                 count += 1
             elif time.monotonic() >= deadline:
@@ -59,7 +89,7 @@ class Worker:
         """Run jobs until it is stopped, through any outage of the database."""
 
         def work() -> None:
-            self._supervisor.start()
+            self._equipment.current().supervisor.start()
             self.drain(_SWEEP_SECONDS)
 
         repeat(work, 0, "The worker", self._stopped)
@@ -83,13 +113,12 @@ class Worker:
 
     def close(self) -> None:
         """End the query's process, and close the connections to the database."""
-        self._supervisor.close()
-        self._database.close()
+        self._equipment.latest.close()
 
     def _run(self, job: Job) -> None:
         try:
             with self._leased(job) as lost:
-                ended = self._supervisor.run(
+                ended = self._equipment.latest.supervisor.run(
                     job.request, lambda: not (lost.is_set() or self._stopped.is_set())
                 )
                 if not ended:

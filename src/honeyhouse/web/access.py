@@ -11,9 +11,13 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from honeyhouse.servers import is_loopback
-from honeyhouse.state.tokens import Tokens
+from honeyhouse.web.service import service_of
 
-REPORTS, TEMPLATES, SQL, DOCUMENTS = "reports", "templates", "sql", "documents"
+# The scopes of tokens. Each is also the name of a right.
+REPORTS = "reports"
+TEMPLATES = "templates"
+SQL = "sql"
+DOCUMENTS = "documents"
 COOKIE = "honeyhouse_token"
 RIGHTS = {REPORTS: {REPORTS}, TEMPLATES: {TEMPLATES}, SQL: {REPORTS, TEMPLATES, SQL}, DOCUMENTS: {DOCUMENTS}}
 _NEEDS_TOKEN = "Send `Authorization: Bearer TOKEN`. Make a token with `honeyhouse token create NAME`."
@@ -21,48 +25,55 @@ _DOING = {REPORTS: "see reports", TEMPLATES: "submit jobs", SQL: "submit SQL"}
 
 
 class Visitor(NamedTuple):
-    """`owner` is on the visitor's jobs. One who has not signed in has no name."""
+    """Whoever sent a request. `owner` is on their jobs. One who has not signed in has no name."""
 
     name: str = ""
     owner: str = ""
     scope: str = REPORTS
 
     def may(self, right: str) -> bool:
+        """Whether the visitor's scope includes a right."""
         return right in RIGHTS[self.scope]
 
     def require(self, right: str) -> None:
-        if not self.may(right):
-            raise HTTPException(403, f"{self.name} may not {_DOING[right]}.") if self.name else unknown()
+        """Refuse a visitor who lacks a right. One who has not signed in is asked to."""
+        if self.may(right):
+            return
+        if not self.name:
+            raise unauthorized()
+        raise HTTPException(403, f"{self.name} may not {_DOING[right]}.")
 
 
 # Says who sent a request, or raises a 401.
 Gate = Callable[[Request], Awaitable[Visitor]]
 
 
-def unknown(message: str = _NEEDS_TOKEN) -> Exception:
+def unauthorized(message: str = _NEEDS_TOKEN) -> Exception:
+    """The 401 that asks for a token."""
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
 @dataclass(frozen=True)
 class TokenGate:
-    """With `is_local`, the server listens only on loopback, and shows reports with no token."""
+    """Admits the holders of tokens. A server that `is_local`, on loopback, shows reports with none."""
 
-    tokens: Tokens
     is_local: bool
 
     async def __call__(self, request: Request) -> Visitor:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
         secret = bearer.strip() if is_bearer else request.cookies.get(COOKIE)
-        if secret and (token := await run_in_threadpool(self.tokens.find, secret)):
-            return Visitor(token.name, token.owner, token.scope)
+        if secret:
+            token = await run_in_threadpool(service_of(request).tokens.find, secret)
+            if token:
+                return Visitor(token.name, token.owner, token.scope)
         if is_bearer:
-            raise unknown("This token is unknown, or has been revoked.")
+            raise unauthorized("This token is unknown, or has been revoked.")
         # Another site can point its own name at 127.0.0.1, and a proxy brings visitors from anywhere.
         is_proxied = any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-real-ip"))
         if self.is_local and is_loopback(_host(request)) and not is_proxied:
             return Visitor()
-        raise unknown()
+        raise unauthorized()
 
 
 def _host(request: Request) -> str | None:
@@ -73,10 +84,11 @@ def _host(request: Request) -> str | None:
 
 
 def refuse_other_sites(request: Request) -> None:
-    """A browser sends its cookies and its place on the network along with any site's request."""
+    """Refuse what another site's page asks for: a browser sends its cookies along with that too."""
     headers = request.headers
     # Browsers send this over HTTPS and to loopback. Unlike Host, no proxy rewrites it.
-    if site := headers.get("sec-fetch-site"):
+    site = headers.get("sec-fetch-site")
+    if site:
         is_link = request.method == "GET" and headers.get("sec-fetch-mode") == "navigate"
         is_own = site in ("same-origin", "none") or is_link
     else:

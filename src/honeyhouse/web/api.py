@@ -51,7 +51,7 @@ async def submit_job(
     wait: Wait = 0,
     key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
 ) -> JobState:
-    """A retry with the same `Idempotency-Key` gets the same job."""
+    """Queue a query or a template. A retry with the same `Idempotency-Key` gets the same job."""
     asked = _submission(await read_body(request))
     client.require(TEMPLATES if asked.template else SQL)
 
@@ -77,20 +77,21 @@ def list_jobs(
     offset: Offset = 0,
 ) -> models.JobList:
     """The token's own jobs, newest first."""
-    found = service.jobs.of(client.owner, status and str(status), limit + 1, offset)
+    found = service.jobs.of(client.owner, str(status) if status else None, limit + 1, offset)
     following = offset + limit if len(found) > limit else None
     return models.JobList(jobs=list(map(JobState.of, found[:limit])), next_offset=following)
 
 
 @router.get("/api/jobs/{id}")
 async def get_job(job_id: JobId, service: Served, client: Client, wait: Wait = 0) -> JobState:
+    """A job's state, at once or when it ends."""
     job = await run_in_threadpool(_own, service, client, job_id)
     return JobState.of(await _awaited(service, client, job, wait))
 
 
 @router.delete("/api/jobs/{id}")
 def cancel_job(job_id: JobId, service: Served, client: Client) -> JobState:
-    """A job that has ended stays as it is."""
+    """Cancel a job. One that has ended stays as it is."""
     service.jobs.cancel(_own(service, client, job_id).id)
     return JobState.of(_own(service, client, job_id))
 
@@ -109,12 +110,13 @@ def get_result(
     offset: Offset = 0,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """JSON comes in pages. CSV and Parquet have the whole result."""
+    """A job's rows. JSON comes in pages. CSV and Parquet have the whole result."""
     job = _own(service, client, job_id)
     if job.status != JobStatus.SUCCEEDED:
         why = f"failed: {job.error}" if job.error else f"is {job.status}."
         raise HTTPException(409, f"There is no result, as the job {why}")
-    names, kinds = ([each[key] for each in job.result_columns or ()] for key in ("name", "type"))
+    names = [each["name"] for each in job.result_columns or ()]
+    types = [each["type"] for each in job.result_columns or ()]
     match format or {"text/csv": "csv", _PARQUET: "parquet"}.get(accept):
         case "csv":
             return download_csv(job.id, names, plain.rows(results.arrow_rows(service.jobs, job)))
@@ -123,7 +125,7 @@ def get_result(
     rows = results.json_rows(service.jobs, job, offset, limit)
     following = offset + len(rows) if offset + len(rows) < (job.row_count or 0) else None
     head = json.dumps(
-        {"columns": names, "types": kinds, "row_count": job.row_count, "next_offset": following}
+        {"columns": names, "types": types, "row_count": job.row_count, "next_offset": following}
     )
     # The rows are passed on as text, which keeps every digit of a decimal.
     return Response(f'{head[:-1]}, "rows": [{", ".join(rows)}]}}', media_type="application/json")
@@ -131,6 +133,7 @@ def get_result(
 
 @router.get("/api/templates")
 def list_templates(service: Served, client: Client) -> list[models.TemplateInfo]:
+    """The templates that can be submitted, with their parameters."""
     return [
         models.TemplateInfo(
             name=name,
@@ -151,12 +154,14 @@ def list_templates(service: Served, client: Client) -> list[models.TemplateInfo]
 
 @router.get("/openapi.json", include_in_schema=False, dependencies=[may(None)])
 def openapi(request: Request) -> Response:
+    """The API's OpenAPI document, for wherever the app is mounted."""
     document: dict[str, Any] = request.app.openapi()
     return JSONResponse(document | {"servers": [{"url": request.scope.get("root_path") or "/"}]})
 
 
 @router.get("/query", include_in_schema=False)
 def query_page(request: Request, service: Served, client: Client) -> Response:
+    """The page from which a person submits jobs."""
     return page(request, "query.html", path=("query",), templates=list_templates(service, client))
 
 
@@ -176,15 +181,19 @@ def _submission(body: bytes) -> Submission:
 
 
 def _own(service: Service, client: Visitor, job_id: str) -> Job:
-    if (job := service.jobs.get(job_id)) and job.owner == client.owner:
+    job = service.jobs.get(job_id)
+    if job and job.owner == client.owner:
         return job
     raise HTTPException(404, "You have no job with this id.")
 
 
 async def _awaited(service: Service, client: Visitor, job: Job, seconds: float) -> Job:
-    """While it waits it holds no thread, so any number of clients can."""
+    """The job once it has ended, or after so many seconds. The wait holds no thread."""
     started = time.monotonic()
-    while job.is_open and (waited := time.monotonic() - started) < min(seconds, models.MOST_WAIT_SECONDS):
+    while job.is_open:
+        waited = time.monotonic() - started
+        if waited >= min(seconds, models.MOST_WAIT_SECONDS):
+            break
         await asyncio.sleep(min(0.02 + waited / 4, 0.5, seconds - waited))
         job = await run_in_threadpool(_own, service, client, job.id)
     return job

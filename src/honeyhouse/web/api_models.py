@@ -31,7 +31,7 @@ Wait = Annotated[
 
 
 class Submission(BaseModel):
-    """`sql`, or else a `template` and its `params`."""
+    """A job to run: `sql`, or else a `template` and its `params`."""
 
     model_config = ConfigDict(extra="forbid")
     sql: str | None = Field(default=None, description="One read-only HiveQL query.")
@@ -49,21 +49,26 @@ class Submission(BaseModel):
 
     @classmethod
     def read(cls, body: bytes) -> Self:
+        """Parse a request's body, which may begin with a byte order mark."""
         found = cls.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
-        # The SQL may have been read from a file that has one too.
-        found.sql = found.sql and found.sql.removeprefix("\ufeff")
-        # Pydantic reads a fraction as a double, which would lose a decimal's last digits.
-        found.params = found.params and json.loads(body, parse_float=Decimal)["params"]
+        if found.sql:
+            # The SQL may have been read from a file that has one too.
+            found.sql = found.sql.removeprefix("\ufeff")
+        if found.params:
+            # Pydantic reads a fraction as a double, which would lose a decimal's last digits.
+            found.params = json.loads(body, parse_float=Decimal)["params"]
         return found
 
     @property
     def request(self) -> JobRequest:
-        """Once the parameters have been checked."""
+        """The job as the queue stores it. The parameters must have been checked."""
         params = plain.to_json(dict(sorted((self.params or {}).items()))) if self.template else None
         return JobRequest(self.sql, self.template, params)
 
 
 class JobState(BaseModel):
+    """A job: what was asked, and how far it has come."""
+
     id: str
     status: JobStatus
     sql: str | None
@@ -78,8 +83,8 @@ class JobState(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
+        """A stored job, with its times marked as UTC."""
         sql, template, params = job.request
-        times = {name: getattr(job, name) for name in cls.model_fields if name.endswith("_at")}
         return cls(
             id=job.id,
             status=JobStatus(job.status),
@@ -88,16 +93,27 @@ class JobState(BaseModel):
             params=json.loads(params) if params else None,
             row_count=job.row_count,
             error=job.error,
-            **{name: time and time.replace(tzinfo=UTC) for name, time in times.items()},
+            created_at=job.created_at.replace(tzinfo=UTC),
+            started_at=_in_utc(job.started_at),
+            finished_at=_in_utc(job.finished_at),
+            expires_at=_in_utc(job.expires_at),
         )
 
 
+def _in_utc(time: datetime | None) -> datetime | None:
+    return time.replace(tzinfo=UTC) if time else None
+
+
 class JobList(BaseModel):
+    """One page of jobs."""
+
     jobs: list[JobState]
     next_offset: int | None
 
 
 class ResultPage(BaseModel):
+    """One page of a job's rows."""
+
     columns: list[str]
     types: list[str]
     rows: list[list[Any]]
@@ -106,6 +122,8 @@ class ResultPage(BaseModel):
 
 
 class ParameterInfo(BaseModel):
+    """A parameter of a template."""
+
     type: str
     description: str
     required: bool
@@ -113,10 +131,14 @@ class ParameterInfo(BaseModel):
 
 
 class TemplateInfo(BaseModel):
+    """A query in the project's jobs folder."""
+
     name: str
     description: str
     params: dict[str, ParameterInfo]
 
 
 class Problem(BaseModel):
+    """Why a request was refused."""
+
     error: str

@@ -20,6 +20,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from honeyhouse.config.reopening import Reopening
 from honeyhouse.errors import EngineError, HoneyhouseError, TransientError
 from honeyhouse.jobs.results import Expired
 from honeyhouse.servers import TooLarge
@@ -27,7 +28,7 @@ from honeyhouse.state.jobs import KeyReused, QueueFull
 from honeyhouse.web import api, pages, signing_in
 from honeyhouse.web.access import Gate
 from honeyhouse.web.rendering import page, static_files
-from honeyhouse.web.service import Served, Service
+from honeyhouse.web.service import Served, Service, with_service
 
 log = logging.getLogger(__name__)
 _public = APIRouter(include_in_schema=False)
@@ -41,28 +42,40 @@ _HEADERS = {
 }
 
 
-def create_app(service: Service, gate: Gate, login: str | None = None) -> FastAPI:
-    """`login` is the page of whoever else signs visitors in. Without one, they give a token here."""
+def create_app(services: Reopening[Service], gate: Gate, login: str | None = None) -> FastAPI:
+    """The dashboards and the job API, for the visitors whom `gate` admits.
+
+    `login` is the page of whoever else signs visitors in. Without one, they give a token here.
+    """
     app = FastAPI(title="Honeyhouse", version=version("honeyhouse"), openapi_url=None)
-    app.state.service, app.state.gate, app.state.login = service, gate, login
-    for router in (_public, api.router, pages.router, *(() if login else (signing_in.router,))):
+    app.state.services = services
+    app.state.gate = gate
+    app.state.login = login
+    for router in (_public, api.router, pages.router):
         app.include_router(router)
+    if not login:
+        app.include_router(signing_in.router)
     for kind in (HTTPException, RequestValidationError, HoneyhouseError, sa.exc.TimeoutError, Exception):
         app.add_exception_handler(kind, _failure)
     app.add_middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)
     app.add_middleware(_with_headers)
+    app.add_middleware(with_service, services)
     return app
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         async def add(message: Message) -> None:
-            for name, value in _HEADERS.items() if message["type"] == "http.response.start" else ():
-                MutableHeaders(scope=message).setdefault(name, value)
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         # Monitors ask with HEAD, which FastAPI does not route. The server leaves the body out.
-        await app({**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, add)
+        if scope.get("method") == "HEAD":
+            scope = {**scope, "method": "GET"}
+        await app(scope, receive, add)
 
     return answer
 
@@ -76,19 +89,22 @@ def is_up(service: Served) -> Response:
 
 @_public.get("/static/{name}")
 def static(name: str, request: Request) -> Response:
+    """A script, style or icon, which a browser may keep until it changes."""
     if name not in static_files():
         raise HTTPException(404)
-    packed, tag = _packed(name)
+    compressed, tag = _compressed(name)
     headers = {"ETag": tag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
     if request.headers.get("if-none-match") == tag:
         return Response(None, 304, headers)
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(packed, 200, headers | {"Content-Encoding": "gzip"}, mimetypes.guess_type(name)[0])
+        return Response(
+            compressed, 200, headers | {"Content-Encoding": "gzip"}, mimetypes.guess_type(name)[0]
+        )
     return Response(static_files()[name].read_bytes(), 200, headers, mimetypes.guess_type(name)[0])
 
 
 @cache
-def _packed(name: str) -> tuple[bytes, str]:
+def _compressed(name: str) -> tuple[bytes, str]:
     content = static_files()[name].read_bytes()
     return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:24]}"'
 

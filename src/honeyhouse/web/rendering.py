@@ -21,30 +21,34 @@ from honeyhouse.periods import to_local
 from honeyhouse.reports import wording
 from honeyhouse.reports.files import read_reports
 from honeyhouse.reports.model import label_of
-from honeyhouse.web.service import Service
+from honeyhouse.web.service import Service, service_of
 
 
 @dataclass(frozen=True)
 class Links:
-    """`base` is where the app is mounted, and `asked` the parameters of the page that is shown."""
+    """Writes a page's links. `base` is where the app is mounted, and `asked` has the page's parameters."""
 
     base: str
     asked: Mapping[str, str] = field(default_factory=dict)
     is_offline = False
 
     def to(self, *path: str) -> str:
+        """The address of a page."""
         return f"{self.base}/{'/'.join(quote(part, safe='') for part in path)}"
 
     def has_table(self, name: str) -> bool:
+        """Whether there is a page for a table."""
         return True
 
     def query(self, changes: Mapping[str, Any] | None = None) -> str:
         """The page's parameters with some changed. None takes one away."""
-        return "?" + urlencode({k: v for k, v in {**self.asked, **(changes or {})}.items() if v})
+        parameters = {**self.asked, **(changes or {})}
+        return "?" + urlencode({name: value for name, value in parameters.items() if value})
 
 
 @cache
 def static_files() -> dict[str, Path]:
+    """The scripts, styles and icons that pages load, by name."""
     # Importing plotly would take a second.
     plotly = find_spec("plotly")
     assert plotly
@@ -84,6 +88,7 @@ _TEMPLATES.globals["timedelta"] = timedelta
 
 
 def render(template: str, service: Service, links: Links, **values: Any) -> str:
+    """Fill a template, with times in the warehouse's zone."""
     zone = ZoneInfo(service.settings.timezone)
 
     def clock(instant: datetime) -> str:
@@ -95,9 +100,13 @@ def render(template: str, service: Service, links: Links, **values: Any) -> str:
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    state, visitor = request.app.state, getattr(request.state, "visitor", None)
+    """Answer a request with a template, inside the menu that its visitor may see."""
+    service = service_of(request)
+    visitor = getattr(request.state, "visitor", None)
     if "reports" not in values:
-        values["reports"] = read_reports(state.service.root) if visitor and visitor.may("reports") else []
+        values["reports"] = read_reports(service.root) if visitor and visitor.may("reports") else []
+    values["visitor"] = visitor
+    values["login"] = request.app.state.login
+    values["has_old_settings"] = request.app.state.services.is_behind
     links = Links(request.scope.get("root_path", ""), request.query_params)
-    around = {"visitor": visitor, "login": state.login}
-    return HTMLResponse(render(template, state.service, links, **around, **values), status)
+    return HTMLResponse(render(template, service, links, **values), status)

@@ -3,38 +3,81 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from honeyhouse.config.reopening import Reopening
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.project.cache import remembered
 from honeyhouse.project.loader import cached_project
 from honeyhouse.reports.published import Publications
+from honeyhouse.settings import FILE
 from honeyhouse.state.jobs import Jobs
 from honeyhouse.state.tokens import Tokens
 from honeyhouse.workspace import Workspace
 
+_SCOPE_KEY = "honeyhouse.service"
+
 
 class Service:
-    def __init__(self, workspace: Workspace) -> None:
-        self.root, self.settings, self.ledger = workspace.root, workspace.settings, workspace.ledger
+    """All that the pages and the job API read, under one version of the settings.
+
+    Setting `submitted` wakes a worker in this process, which would otherwise find a new job only at
+    its next look.
+    """
+
+    def __init__(self, workspace: Workspace, submitted: threading.Event | None = None) -> None:
+        self.root = workspace.root
+        self.settings = workspace.settings
+        self.ledger = workspace.ledger
         self.publications = Publications(self.ledger)
         self.tokens = Tokens(self.ledger.database)
         self.jobs = Jobs(self.ledger.database, self.settings.jobs.keep)
-        # Wakes a worker in this process, which would otherwise find a new job only at its next look.
-        self.submitted = threading.Event()
-        self.project = remembered(self.root, lambda: cached_project(self.root, self.settings, self._seen))
+        self.submitted = submitted or threading.Event()
+        self.project = remembered(
+            self.root, lambda: cached_project(self.root, self.settings, self._last_seen)
+        )
 
-    def _seen(self, name: str) -> Table | None:
+    def close(self) -> None:
+        """Close the idle connections. A request that is under way still finishes."""
+        self.ledger.database.close()
+
+    def _last_seen(self, name: str) -> Table | None:
         """An outside table's columns, as the last run saw them."""
         stored = self.ledger.table(name)
         return stored.table if stored else None
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
+def following_settings(service: Service, open_workspace: Callable[[], Workspace]) -> Reopening[Service]:
+    """A service that gives way to a new one whenever the project's settings change."""
+    return Reopening(service.root / FILE, service, lambda: Service(open_workspace(), service.submitted))
+
+
+def with_service(app: ASGIApp, services: Reopening[Service]) -> ASGIApp:
+    """Middleware that gives each request the service of the settings as they are when it comes."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        if services.is_due():
+            await run_in_threadpool(services.current)
+        scope[_SCOPE_KEY] = services.latest
+        await app(scope, receive, send)
+
+    return answer
+
+
+def service_of(request: Request) -> Service:
+    """The service that answers a request."""
+    service: Service = request.scope[_SCOPE_KEY]
     return service
+
+
+# FastAPI would give a dependency that is not async a thread of its own.
+async def _service(request: Request) -> Service:
+    return service_of(request)
 
 
 Served = Annotated[Service, Depends(_service)]

@@ -20,11 +20,15 @@ _COOKIE_SECONDS = 30 * 86400
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Served) -> Response:
+    """Keep a token in a cookie, and go on to the page that was wanted."""
     form = dict(parse_qsl((await read_body(request)).decode(errors="replace")))
-    secret, wanted = form.get("token", "").strip(), form.get("next", "")
+    secret = form.get("token", "").strip()
+    wanted = form.get("next", "")
     # Only a path of this site: a browser reads //host and /\host as another.
-    wanted = wanted if re.fullmatch(r"/(?![/\\])[^\x00-\x1f]*", wanted) else "/"
-    if not (token := await run_in_threadpool(service.tokens.find, secret)):
+    if not re.fullmatch(r"/(?![/\\])[^\x00-\x1f]*", wanted):
+        wanted = "/"
+    token = await run_in_threadpool(service.tokens.find, secret)
+    if not token:
         return page(request, "sign_in.html", 401, next=wanted, problem="This token is unknown, or revoked.")
     response = RedirectResponse(wanted if REPORTS in RIGHTS[token.scope] else "/query", 303)
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
@@ -34,6 +38,7 @@ async def sign_in(request: Request, service: Served) -> Response:
 
 @router.post("/sign-out")
 async def sign_out() -> Response:
+    """Drop the cookie. The token itself stays valid."""
     response = RedirectResponse("/", 303)
     response.delete_cookie(COOKIE)
     return response

@@ -14,7 +14,10 @@ from honeyhouse.hiveql import plain
 
 
 def download(name: str, media_type: str, write: Callable[[IO[bytes]], None]) -> StreamingResponse:
-    """The file is written first, so that a failure has its status and a slow client holds no lock."""
+    """Send what `write` makes, as an attachment.
+
+    It is written to a file first, so that a failure has its status and a slow client holds no lock.
+    """
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
         write(file)
@@ -33,6 +36,8 @@ def download(name: str, media_type: str, write: Callable[[IO[bytes]], None]) -> 
 
 
 def download_csv(name: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> StreamingResponse:
+    """Send rows as the file NAME.csv."""
+
     def write(file: IO[bytes]) -> None:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
         plain.write_csv(labels, rows, text)
