@@ -22,9 +22,15 @@ FIRST = "2024-03-01"
 SECOND = "2024-03-02"
 
 
-@pytest.fixture
-def destination(any_database, tmp_path):
-    with closing(Database(any_database or f"sqlite:///{tmp_path}/other.db")) as database:
+def open_database(kind, tmp_path, database_server):
+    return Database(
+        f"sqlite:///{tmp_path}/other.db" if kind == "sqlite" else database_server(kind).new_database()
+    )
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "mysql"])
+def destination(request, tmp_path, database_server):
+    with closing(open_database(request.param, tmp_path, database_server)) as database:
         yield destination_in(database)
 
 

@@ -28,7 +28,7 @@ def faults(site, panel):
         ("type: number, table: dialy, values: sum(total)", 'Did you mean "daily"?'),
         ("type: number, table: daily, values: sum(totl)", 'Did you mean "total"?'),
         ("type: number, table: daily, vaules: sum(total)", 'Did you mean "values"?'),
-        ("type: pie, table: daily, values: sum(total)", "Choose from: number, line"),
+        ("type: piechart, table: daily, values: sum(total)", "Choose from: number, line"),
         (
             "type: number, table: private, values: sum(n)",
             "Put `publish: true` in the header of sql/tasks/private.sql",

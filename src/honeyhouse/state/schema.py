@@ -15,7 +15,7 @@ class Moment(sa.TypeDecorator[object]):
     cache_ok = True
 
     def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[object]:
-        if dialect.name == "sqlite":
+        if dialect.name != "mysql":
             return dialect.type_descriptor(sa.DateTime())  # type: ignore[arg-type]
         from sqlalchemy.dialects import mysql
 
