@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import psutil
@@ -19,6 +21,8 @@ from honeyhouse.cli import main
 # Each process is a fork of one that has the libraries loaded, and starts in milliseconds.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__, "tests.support.preloaded"])
+# Starting one process polls all the others, and an exit code that two threads read at once is lost.
+_POLLING = threading.Lock()
 
 
 def run(shop, *args, prepare=None):
@@ -30,11 +34,15 @@ def run(shop, *args, prepare=None):
         process = _FORKS.Process(
             target=_main, args=(args, shop.root, dict(os.environ), stdout, stderr, prepare)
         )
-        process.start()
+        with _POLLING:
+            process.start()
         try:
+            wait([process.sentinel])
+        except BaseException:
+            process.kill()  # The test has timed out.
+            raise
+        with _POLLING:
             process.join()
-        finally:
-            process.kill()  # If the test has timed out.
         return subprocess.CompletedProcess(args, process.exitcode, stdout.read_text(), stderr.read_text())
 
 

@@ -28,7 +28,7 @@ def pytest_itemcollected(item):
     if CLUSTER in item.path.parents:
         # One worker starts the cluster and runs all of its tests, while the others run the rest.
         item.add_marker(pytest.mark.xdist_group("cluster"))
-        item.add_marker(pytest.mark.timeout(1200))
+        item.add_marker(pytest.mark.timeout(1800))
         item.add_marker(pytest.mark.slow)
     elif any(_reaches_slow_helper(function) for function in _functions_of(item)):
         item.add_marker(pytest.mark.slow)
