@@ -12,6 +12,7 @@ from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import groupby, grouping, syntax, tree, types
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog, cast_outputs
 from honeyhouse.hiveql.functions import call, is_aggregate, kind_of
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.scope import FromItem, Scope
 from honeyhouse.hiveql.signatures import as_condition
 from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
@@ -23,10 +24,10 @@ _TRAILERS = (*_SORTS, "distribute", "limit", "offset")
 _Ctes = Mapping[str, Cte]
 
 
+@recursive
 def bind(statement: Syntax, catalog: SqlCatalog) -> Query:
     binder = _Binder(catalog)
-    with syntax.shallow():
-        body = binder.body(statement, None, {})
+    body = binder.body(statement, None, {})
     if interval := next((column for column in body.columns if column.type.is_interval), None):
         raise SqlError(
             f'column "{interval.name}" is an interval, which no table can hold',

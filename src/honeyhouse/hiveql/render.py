@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import syntax, tree
+from honeyhouse.hiveql import tree
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.tree import Body, Expr, JoinKind, Order, Query, Relation, Select
 
 
@@ -35,10 +36,11 @@ class Renderer(ABC):
     @abstractmethod
     def lateral(self, lateral: tree.Lateral) -> str: ...
 
+    @recursive
     def query(self, query: Query) -> str:
-        with syntax.shallow():
-            ctes = ",\n".join(f"{cte.name} AS ({self.body(cte.body)})" for cte in query.ctes)
-            return (f"WITH {ctes}\n" if ctes else "") + self.body(query.body)
+        """A whole statement, with its CTEs."""
+        ctes = ",\n".join(f"{cte.name} AS ({self.body(cte.body)})" for cte in query.ctes)
+        return (f"WITH {ctes}\n" if ctes else "") + self.body(query.body)
 
     def body(self, body: Body) -> str:
         if isinstance(body, tree.SetOp):

@@ -5,9 +5,7 @@ from __future__ import annotations
 import difflib
 import hashlib
 import re
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -20,11 +18,11 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import types
+from honeyhouse.hiveql.nesting import MAX_BRACKETS, recursive, too_deep
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.types import Type
 
 MAX_SQL_CHARACTERS = 2_000_000
-MAX_BRACKETS = 100
 INTERVAL_UNITS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")
 Syntax = exp.Expr
 
@@ -35,8 +33,6 @@ _KEYWORDS = (
     "SELECT DISTINCT FROM WHERE GROUP HAVING ORDER LIMIT UNION JOIN LEFT RIGHT INNER OUTER LATERAL VIEW"
     " BETWEEN LIKE RLIKE CASE WHEN THEN ELSE OVER PARTITION WITH INSERT OVERWRITE TABLE CREATE"
 )
-# The parser takes some 30 frames for each level of brackets.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 50 * MAX_BRACKETS))
 
 
 class _LiteralParser(HiveParser):
@@ -117,28 +113,14 @@ class _LiteralParser(HiveParser):
         return items
 
 
-@contextmanager
-def shallow() -> Iterator[None]:
-    """Turn the overflow of a recursive pass over SQL into a refusal."""
-    try:
-        yield
-    except RecursionError:
-        raise _too_deep() from None
-
-
-def _too_deep(line: int | None = None) -> SqlError:
-    remedy = f"The limit is {MAX_BRACKETS} levels. Split it into CTEs or tasks."
-    return SqlError("the SQL is nested too deeply", line=line, remedy=remedy)
-
-
+@recursive
 def parse(sql: str) -> list[Syntax]:
     """The statements of a text."""
     try:
-        with shallow():
-            statements = _LiteralParser(dialect=_DIALECT).parse(tokenize(sql), sql)
+        statements = _LiteralParser(dialect=_DIALECT).parse(tokenize(sql), sql)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
-            raise _too_deep() from None
+            raise error.__cause__ from None
         raise _syntax_error(sql, error.errors[0] if error.errors else {}) from None
     return [each for each in statements if each and not isinstance(each, exp.Semicolon)]
 
@@ -191,9 +173,12 @@ def tokenize(sql: str) -> list[Token]:
         raise SqlError("a quote or a comment is never closed", line=sql.count("\n", 0, start) + 1) from None
     depth = 0
     for token in tokens:
-        depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
+        if token.token_type is TokenType.L_PAREN:
+            depth += 1
+        elif token.token_type is TokenType.R_PAREN:
+            depth -= 1
         if depth > MAX_BRACKETS:
-            raise _too_deep(token.line)
+            raise too_deep(token.line)
     return tokens
 
 
@@ -277,14 +262,16 @@ def to_type(syntax: exp.DataType) -> Type:
 
 
 @lru_cache(maxsize=1024)
+@recursive
 def parse_type(text: str) -> Type:
     """A type as Hive's DDL spells it."""
     if simple := types.SIMPLE.get(text.lower()):
         return simple
     try:
-        with shallow():
-            [found] = _LiteralParser(dialect=_DIALECT).parse_into(exp.DataType, tokenize(text), text)
-    except ParseError:
+        [found] = _LiteralParser(dialect=_DIALECT).parse_into(exp.DataType, tokenize(text), text)
+    except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise error.__cause__ from None
         raise _unknown_type(text) from None
     if not isinstance(found, exp.DataType):
         raise _unknown_type(text)

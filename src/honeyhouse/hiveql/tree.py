@@ -245,24 +245,40 @@ def walk(node: TreeNode, stop: type | tuple[type, ...] = ()) -> Iterator[TreeNod
 
 
 def transform(node: N, change: Callable[[Any], TreeNode]) -> N:
-    """Rebuild a tree from the leaves up. `change` returns each node, or what replaces it."""
-    branches = (TreeNode, tuple)
+    """Rebuild a tree from the leaves up. `change` returns each node, or what replaces it.
 
-    def visit(value: Any) -> Any:
-        if isinstance(value, tuple):
-            items = tuple(map(visit, value))
-            return value if all(map(operator.is_, items, value)) else items
-        if not isinstance(value, TreeNode):
-            return value
-        changed = {}
-        for name in value.__slots__:
-            old = getattr(value, name)
-            if isinstance(old, branches) and (new := visit(old)) is not old:
-                changed[name] = new
-        return change(replace(value, **changed) if changed else value)  # type: ignore[type-var]
-
-    result: N = visit(node)
+    It does not recurse, so it takes a tree of any depth and calls `change` once for each node.
+    """
+    parents_first = []
+    pending: list[TreeNode] = [node]
+    while pending:
+        current = pending.pop()
+        below = children(current)
+        parents_first.append((current, below))
+        pending += below
+    # Each node's new children are the last ones here when its turn comes.
+    done: list[Any] = []
+    for current, below in reversed(parents_first):
+        if below:
+            changed = done[-len(below) :]
+            del done[-len(below) :]
+            if not all(map(operator.is_, changed, below)):
+                current = _with_children(current, iter(changed))
+        done.append(change(current))
+    result: N = done.pop()
     return result
+
+
+def _with_children(node: TreeNode, new: Iterator[TreeNode]) -> TreeNode:
+    """The node with other children, which come in the order of `children`."""
+    changed: dict[str, Any] = {}
+    for name in node.__slots__:
+        old = getattr(node, name)
+        if isinstance(old, TreeNode):
+            changed[name] = next(new)
+        elif isinstance(old, tuple):
+            changed[name] = tuple(next(new) if isinstance(item, TreeNode) else item for item in old)
+    return replace(node, **changed)  # type: ignore[type-var]
 
 
 def scans(node: TreeNode) -> list[Scan]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from honeyhouse.hiveql import grouping, tree
 from honeyhouse.hiveql.evaluate import COMPARISONS, Unknown, can_evaluate, evaluate, is_strict
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.tree import Body, Call, Expr, JoinKind, Query, Ref, Relation, Select, TreeNode
 from honeyhouse.hiveql.types import BOOLEAN
@@ -38,6 +39,7 @@ def same_period(table: Table) -> Read:
     return Read(table, "", own_period_only=True)
 
 
+@recursive
 def reads(query: Query) -> tuple[Read, ...]:
     finder = _Finder({cte.name: cte.body for cte in query.ctes})
     finder.body(query.body, ())
@@ -56,6 +58,7 @@ class Window:
     def _columns(self) -> list[dict[str, str]]:
         return [self.read.table.values_of(period) for period in self.periods]
 
+    @recursive
     def select(self, own: Period, *, earlier_only: bool = False) -> Sequence[int]:
         """The positions of the periods that a task reads when it builds `own`."""
         if self.read.own_period_only:

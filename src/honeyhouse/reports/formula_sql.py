@@ -10,7 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from honeyhouse.errors import ProjectError
-from honeyhouse.hiveql import syntax, tree, types
+from honeyhouse.hiveql import tree, types
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.reports.formulas import IS_LATEST, cannot_compute
 
 Expression = sa.ColumnElement[Any]
@@ -61,10 +62,10 @@ _CALLS: dict[str, Callable[..., Expression]] = {
 }
 
 
+@recursive
 def to_sql(value: tree.Expr, is_latest: Expression) -> Expression:
     """A formula's SQL. `is_latest` picks the rows that `last` adds up."""
-    with syntax.shallow():
-        return _expression(value, is_latest)
+    return _expression(value, is_latest)
 
 
 def _expression(value: tree.Expr, is_latest: Expression) -> Expression:

@@ -11,6 +11,7 @@ from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import grouping, syntax, tree, types
 from honeyhouse.hiveql.expressions import NULL, Expressions, SqlCatalog
 from honeyhouse.hiveql.functions import call
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.scope import FromItem, Scope
 from honeyhouse.hiveql.signatures import as_condition
 from honeyhouse.hiveql.syntax import Syntax
@@ -23,14 +24,14 @@ _TABLE_ALIAS = "published"
 
 
 @lru_cache(maxsize=4096)
+@recursive
 def bind_value(formula: str, table: Table) -> tree.Expr:
     """A formula over the columns of a published table, as a typed tree."""
     columns = [_as_published(column) for column in table.all_columns if not column.hidden]
     scope = Scope([FromItem.of("", table.name, _TABLE_ALIAS, columns)])
     binder = Expressions(SqlCatalog({}, functions={"last": _last}), scope, _no_subquery)
-    with syntax.shallow():
-        value = binder.bind(_parse(formula))
-        grouping.check_placement(value, "a report", ("aggregate",))
+    value = binder.bind(_parse(formula))
+    grouping.check_placement(value, "a report", ("aggregate",))
     return value
 
 

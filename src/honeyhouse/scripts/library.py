@@ -13,6 +13,7 @@ from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, tree
 from honeyhouse.hiveql.bind import bind
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
@@ -38,6 +39,7 @@ class Macro:
     body: Syntax
     slots: Slots
 
+    @recursive
     def __call__(self, args: Sequence[Expr], catalog: SqlCatalog) -> Expr:
         _check_count(self.name, self.parameters, len(self.parameters), args)
         given = {each.name: cast(arg, each.type) for each, arg in zip(self.parameters, args, strict=True)}

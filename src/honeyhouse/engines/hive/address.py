@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import getpass
-import logging
 import re
+import socket
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -17,9 +17,6 @@ _AUTHS = ("NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS")
 _LOGIN_SECONDS = 60
 # Statements are polled, so only compiling one can keep the server silent for long.
 _REPLY_SECONDS = 1800
-
-# Thrift logs a traceback for each failure that it also raises.
-logging.getLogger("thrift").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,8 @@ class Address:
             )
         options = dict(parse_qsl(parts.query))
         settings = {name: value for name, value in options.items() if re.fullmatch(r"\w+(\.[\w-]+)+", name)}
-        for name in options.keys() - settings.keys() - set(_OPTIONS):
+        if unknown := options.keys() - settings.keys() - set(_OPTIONS):
+            name = min(unknown)
             raise ProjectError(
                 f'the engine has no option "{name}"', file=FILE, remedy=suggest(name, _OPTIONS)
             )
@@ -94,8 +92,8 @@ class Address:
                 ssl_cert="required",
             )
         # The transport that PyHive would make, but with time limits.
-        socket = TSocket.TSocket(self.host, self.port, socket_keepalive=True)
-        socket.setTimeout(_LOGIN_SECONDS * 1000)
+        endpoint = TSocket.TSocket(self.host, self.port)
+        endpoint.open = lambda: endpoint.setHandle(self._open_socket())
         mechanism = "GSSAPI" if is_kerberos else "PLAIN"
 
         def sasl() -> Any:
@@ -104,10 +102,16 @@ class Address:
             )
 
         transport = (
-            TTransport.TBufferedTransport(socket)
+            TTransport.TBufferedTransport(endpoint)
             if self.auth == "NOSASL"
-            else thrift_sasl.TSaslClientTransport(sasl, mechanism, socket)
+            else thrift_sasl.TSaslClientTransport(sasl, mechanism, endpoint)
         )
         connection = hive.connect(username=self.user, thrift_transport=transport)
-        socket.setTimeout(_REPLY_SECONDS * 1000)
+        endpoint.setTimeout(_REPLY_SECONDS * 1000)
         return connection
+
+    def _open_socket(self) -> socket.socket:
+        """In place of Thrift's own way, which logs a traceback for each failure that it also raises."""
+        opened = socket.create_connection((self.host, self.port), _LOGIN_SECONDS)
+        opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        return opened

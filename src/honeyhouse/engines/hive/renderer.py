@@ -12,7 +12,8 @@ from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.hive import calls, reshape
 from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import ddl, quoting, syntax, tree, types
+from honeyhouse.hiveql import ddl, quoting, tree, types
+from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.render import Renderer
 from honeyhouse.hiveql.tables import Column, Table, partition_values
@@ -130,14 +131,14 @@ class HiveRenderer(Renderer):
     def query(self, query: Query) -> str:
         return self._statement(replace(query, body=tree.numbered(query.body)), "")
 
+    @recursive
     def _statement(self, query: Query, insert: str, *, layered: bool = False) -> str:
-        with syntax.shallow():
-            query = reshape.for_servers(query)
-            if tree.JoinKind.ANTI not in self.joins:
-                query = reshape.without_anti_joins(query)
-            render = self.layer if layered else self.body
-            ctes = ",\n".join(f"{cte.name} AS ({render(cte.body)})" for cte in query.ctes)
-            return (f"WITH {ctes}\n" if ctes else "") + insert + self.body(query.body)
+        query = reshape.for_servers(query)
+        if tree.JoinKind.ANTI not in self.joins:
+            query = reshape.without_anti_joins(query)
+        render = self.layer if layered else self.body
+        ctes = ",\n".join(f"{cte.name} AS ({render(cte.body)})" for cte in query.ctes)
+        return (f"WITH {ctes}\n" if ctes else "") + insert + self.body(query.body)
 
     def layer(self, body: tree.Body) -> str:
         """A layer of a compiled descriptor, as a table function.
