@@ -12,6 +12,7 @@ from honeyhouse.periods import parse_period
 from honeyhouse.project.sources import read_source
 from honeyhouse.settings import Target
 from tests.cluster.compare import differences
+from tests.descriptors.test_clients import ENDS, SHIPPED, check_clients
 from tests.descriptors.test_rows import NESTED, URL, VALUES, one, typed
 
 ZONE = "America/New_York"
@@ -94,3 +95,8 @@ def test_rows_and_rejects_are_those_of_the_embedded_engine(tmp_path, target, cas
     reasons = [{row["line_no"]: row for row in each.rejects.to_pylist()} for each in (found, expected)]
     assert reasons[0] == reasons[1]
     assert differences(found.rows, expected.rows) == []
+
+
+def test_the_client_is_found_as_on_the_embedded_engine(target):
+    with closing(open_engine(Target("", **target, database=""), ZONE)) as engine:
+        check_clients(engine, SHIPPED, ENDS["combined"])

@@ -17,7 +17,7 @@ CASES = {
     "LazySimpleSerDe": (one("custom", typed("int"), URL, array_splitter="|"), ["1|/s?q=%E5%A4%A9+a&n=3", "2|\\N", "x|/", "3", "4|/|more"]),
     "OpenCSVSerde": (one("csv", "a", typed("double"), header=True), ["a,x", '"one, ""two""",1.5', "c:\\dir,", "b,x"]),
     "RegexSerDe": (one("regex", "a", typed("time", original="epoch"), pattern=r"(\w+) at (\d+)"), ["n at 1709283900", "no"]),
-    "RegexSerDe for nginx": ((ROOT / "schemas/access_log.json").read_text(), [hit(path="/a?b"), hit().rpartition(' "-"')[0], hit()[:30]]),
+    "RegexSerDe for nginx": ((ROOT / "schemas/access_log.json").read_text(), [hit(path="/a?b"), hit().rpartition(' "-"')[0], hit()[:30], hit(ip="shop.example.com:443 192.0.2.7, 10.0.0.1"), hit(ip="stdout 192.0.2.8")]),
     "JsonSerDe": (one("json", typed("int"), "s"), ['{"x": 1, "s": "a", "more": 0}', '{"x": "-", "s": [1]}', '{"x": "one"}']),
 }  # fmt: skip
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from honeyhouse import ProjectError
-from honeyhouse.descriptors.model import Descriptor
+from tests.descriptors.json_schema import json_schema
 from tests.support import ROOT, shared
 
 
@@ -24,23 +24,9 @@ def test_the_legacy_descriptor_gives_its_rows(shop):
     assert (line, reason[:15]) == (41, 'dt: "yesterday"')
 
 
-def json_schema():
-    schema = Descriptor.model_json_schema()
-    for key in ("from", "original"):
-        many = schema["$defs"]["Field"]["properties"][key]
-        many["type"] = ["string", "array"]
-    schema["properties"]["inbox"]["type"] = ["string", "array"]
-    schema["properties"]["earliest"]["type"] = ["string", "integer"]
-    schema["$defs"]["Version"]["properties"]["log_format"]["anyOf"].append({"type": "array"})
-    schema["$defs"]["Version"]["properties"]["when"]["additionalProperties"]["anyOf"].append(
-        {"type": "number"}
-    )
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-
-
 def test_the_json_schema_is_current_and_fits_real_descriptors():
     schema = json.loads((ROOT / "descriptor.schema.json").read_text())
-    assert schema == json_schema(), "write descriptor.schema.json again from json_schema()"
+    assert schema == json_schema(), "run python -m tests.descriptors.json_schema"
     for path in [*(ROOT / "schemas").glob("*.json"), shared("cases/descriptor/legacy_track.json")]:
         jsonschema.validate(json5.loads(path.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from honeyhouse.descriptors import formats, misses
+from honeyhouse.descriptors import misses
+from honeyhouse.descriptors.formats.base import Extraction
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.model import Descriptor, Version
 from honeyhouse.descriptors.records import NO_DATE, RECORDS, REJECT_COLUMNS, Fit, Layout, in_order
@@ -64,7 +65,7 @@ class Compiler:
         return tuple(
             (name, in_order(version, self.descriptor.splitter(version)))
             for name, version in self.descriptor.sources.items()
-            if version.is_delimited
+            if version.format.is_delimited
         )
 
     @cached_property
@@ -119,14 +120,15 @@ class Compiler:
     def _attempt(
         self, layers: Layers, name: str, version: Version, line: str, fit: Fit | str | None
     ) -> _Attempt:
-        found = formats.extract(layers, self._spanning(version), line, fit)
+        found = self._extract(layers, version, line, fit)
         habits = fit.habits if isinstance(fit, Fit) else None
         row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits)
         computed = [(field, None) for field in version.ref if field not in version.read_fields]
-        fields, faults = [*zip(found.fields, found.texts, strict=True), *computed], list[str]()
+        fields = [*zip(found.fields, found.texts, strict=True), *computed]
+        faults: list[str] = []
         for at, (field, raw) in enumerate(fields):
             if field.expr is None:
-                row.add(str(field.name), field, str(raw), in_json=version.is_json)
+                row.add(str(field.name), field, str(raw), in_json=version.format.is_json)
             else:
                 row.compute(field, raw)
             faults += (misses.of_value(at, reason) for reason in row.reasons[len(faults) :])
@@ -143,11 +145,15 @@ class Compiler:
         fault = layers.let(f"CASE WHEN {shaped} THEN {first([*faults, 'string(NULL)'])} END")
         return _Attempt(name, row, first([fault, misfit]), layers.let(f"{shaped} AND {fault} IS NULL"))
 
-    def _spanning(self, version: Version) -> Version:
-        """Where records span lines, a dot in the pattern matches a line break too."""
+    def _extract(self, layers: Layers, version: Version, line: str, fit: Fit | str | None) -> Extraction:
+        if isinstance(fit, str):
+            # The file's header rules this version out, for the reason given.
+            nulls = ["string(NULL)"] * len(version.read_fields)
+            return Extraction(version.read_fields, nulls, "false", misses.of_file(fit))
         if self.descriptor.record_start and version.pattern:
-            return version.model_copy(update={"pattern": f"(?s){version.pattern}"})
-        return version
+            # Where records span lines, a dot in the pattern matches a line break too.
+            version = version.model_copy(update={"pattern": f"(?s){version.pattern}"})
+        return version.format.extract(layers, version, line, fit)
 
     def _sql(self, layout: Layout) -> str:
         layers = Layers()

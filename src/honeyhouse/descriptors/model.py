@@ -6,26 +6,21 @@ import codecs
 import json
 import re
 from datetime import date, timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator
 
 from honeyhouse import config
-from honeyhouse.config import Duration, Model, OneOrMore, Zone
-from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import syntax, types
-from honeyhouse.hiveql.types import Type
+from honeyhouse.config import Duration, Model, OneOrMore
+from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors.formats import FORMATS
+from honeyhouse.descriptors.formats.base import RecordFormat
 
-
-def _type(text: str) -> str:
-    if text.lower() not in ("time", "custom"):
-        try:
-            syntax.parse_type(text)
-        except SqlError as error:
-            remedy = suggest(text, [*types.SIMPLE, "time", "custom"]) if text.isalpha() else error.remedy
-            raise ValueError(f"{error.cause}. {remedy or ''}".strip()) from None
-    return text.lower()
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[tuple(FORMATS)]
 
 
 def known_encoding(name: str) -> str:
@@ -52,86 +47,6 @@ def _file_date(pattern: str) -> str:
     return pattern
 
 
-def _name(text: str) -> str:
-    if not re.fullmatch(r"[^\W_]\w{0,63}", text):
-        raise ValueError(
-            f'"{text}" cannot name a column. Use letters, digits and _,'
-            ' and put the name that the log has in "from".'
-        )
-    return text
-
-
-class Field(Model):
-    """One field of a record, and the column that it becomes."""
-
-    name: Annotated[str, AfterValidator(_name)] | None = None
-    """The column's name. In the ref of a custom field, the key is the default."""
-    type: Annotated[str, AfterValidator(_type)] = "string"
-    """A Hive type, time, or custom."""
-    description: str = ""
-    default: Any = None
-    """Fills a missing or empty value. With a default, even null, a header may lack the field."""
-    required: bool = False
-    """Reject a record in which the value is missing or empty."""
-    trim: bool = False
-    """Drop spaces around the value."""
-    start: int = pydantic.Field(default=0, ge=0)
-    """Skip this many characters."""
-    aliases: OneOrMore[str] = pydantic.Field(default=(), alias="from")
-    """The header names, JSON paths, nginx variables or group names that the field may have."""
-    expr: str | None = None
-    """A HiveQL expression over the other fields, to which the type then applies.
-
-    With "from" too, the field is read, and its own name stands for the text that was read.
-    """
-    original: OneOrMore[str] = ()
-    """For a time: Java date patterns, or iso, epoch or epoch_ms. The first that fits is used."""
-    target: str | None = None
-    """For a time: make the column a string in this Java date pattern."""
-    zone: Zone | None = None
-    """For a time that is written without an offset. The default is the warehouse's zone."""
-    data_type: Literal["nginx_url", "json", "json_array"] = "nginx_url"
-    """For a custom field: what it holds."""
-    ref: dict[str, dict[str, Field]] = {}
-    """For a custom field: version, then key, then the field that the key becomes."""
-
-    @pydantic.model_validator(mode="after")
-    def _keys_suit_the_type(self) -> Self:
-        for kind, keys in {"time": ("original", "target", "zone"), "custom": ("data_type", "ref")}.items():
-            if self.type != kind and (wrong := [key for key in keys if self.given(key)]):
-                raise ValueError(f'"{wrong[0]}" is for fields of type {kind}')
-        if self.type == "custom" and not any(self.ref.values()):
-            raise ValueError('a custom field needs "ref": version, then key, then field')
-        return self
-
-    @property
-    def column_type(self) -> Type:
-        if self.type == "time":
-            return types.STRING if self.target else types.TIMESTAMP
-        if self.type != "custom":
-            return syntax.parse_type(self.type)
-        if self.data_type != "json_array":
-            return types.STRING
-        members = {(field.name or key).lower(): field.column_type for key, field in self.members}
-        return types.array(types.struct(members.items()))
-
-    @property
-    def is_number(self) -> bool:
-        return self.column_type.is_numeric
-
-    @property
-    def is_any_date(self) -> bool:
-        """Whether it is a date or a time, in no declared pattern."""
-        if self.type != "time":
-            return self.column_type.is_temporal
-        return not self.original or set(self.original) - {"epoch", "epoch_ms"} == {"iso"}
-
-    @property
-    def members(self) -> list[tuple[str, Field]]:
-        """A custom field's keys and their fields, of all its versions."""
-        return [pair for version in self.ref.values() for pair in version.items()]
-
-
 class _Splitters(Model):
     array_splitter: str | None = pydantic.Field(default=None, min_length=1)
     """Between fields. The default is a tab, or for csv a comma."""
@@ -144,7 +59,7 @@ class _Splitters(Model):
 class Version(_Splitters):
     """One format that the log has had."""
 
-    type: Literal["custom", "nginx", "regex", "json", "csv", "text", "database"]
+    type: FormatName
     ref: tuple[Field, ...] = ()
     """The fields."""
     when: dict[str, str | bool] = {}
@@ -178,27 +93,30 @@ class Version(_Splitters):
 
     @pydantic.model_validator(mode="after")
     def _is_whole(self) -> Self:
-        for kind, key in {"nginx": "log_format", "regex": "pattern", "database": "connection"}.items():
-            if (self.type == kind) != self.given(key):
-                raise ValueError(f'"{key}" and the type {kind} go together')
-        if (self.type == "database") != (bool(self.table) + bool(self.query)):
+        for name, each in FORMATS.items():
+            if each.required_key and (self.type == name) != self.given(each.required_key):
+                raise ValueError(f'"{each.required_key}" and the type {name} go together')
+        origins = [each for each in (self.table, self.query) if each]
+        if len(origins) != (1 if self.format.is_pulled else 0):
             raise ValueError('the type database takes either "table" or "query"')
-        if self.header and not self.is_delimited:
-            raise ValueError('"header" is for the types csv and custom')
-        if not self.read_fields and self.type not in ("nginx", "text"):
+        if self.header and not self.format.is_delimited:
+            names = sorted(name for name, each in FORMATS.items() if each.is_delimited)
+            raise ValueError(f'"header" is for the types {" and ".join(names)}')
+        if not self.read_fields and self.format.needs_fields:
             raise ValueError('"ref" must list the fields')
         if any(field.name is None for field in self.ref):
             raise ValueError('each field in "ref" needs a "name"')
         return self
 
     @property
-    def is_json(self) -> bool:
-        """A database's rows are kept as JSON lines."""
-        return self.type in ("json", "database")
+    def format(self) -> RecordFormat:
+        """The entry in `FORMATS` that reads this version's records."""
+        return FORMATS[self.type]
 
     @property
-    def is_delimited(self) -> bool:
-        return self.type in ("csv", "custom")
+    def goes_by_header(self) -> bool:
+        """Whether a file's header, if it has one, says where the fields are."""
+        return self.format.looks_for_header if self.header is None else self.header
 
     @property
     def read_fields(self) -> tuple[Field, ...]:
@@ -248,7 +166,7 @@ class Descriptor(_Splitters):
 
     @pydantic.model_validator(mode="after")
     def _has_one_way_in(self) -> Self:
-        if self.inbox and any(version.type == "database" for version in self.sources.values()):
+        if self.inbox and any(version.format.is_pulled for version in self.sources.values()):
             raise ValueError('a source of type database is pulled, and has no "inbox"')
         return self
 
@@ -271,7 +189,7 @@ class Descriptor(_Splitters):
         return [field.expr for field in self.fields if field.expr]
 
     def splitter(self, version: Version) -> str:
-        default = "," if version.type == "csv" else "\t"
+        default = version.format.default_separator
         return self._unescaped(version, version.array_splitter or self.array_splitter or default)
 
     def item_splitter(self, version: Version) -> str:

@@ -12,10 +12,13 @@ table's columns, then each of `REJECT_COLUMNS` with an underscore before its nam
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from honeyhouse.descriptors.model import Version
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.types import BIGINT, STRING, TIMESTAMP, array
+
+if TYPE_CHECKING:
+    from honeyhouse.descriptors.model import Version
 
 RECORDS = Table(
     "_records",
@@ -75,8 +78,11 @@ class Fit:
 
 
 def in_order(version: Version, separator: str) -> Fit:
-    count, is_csv = len(version.read_fields), version.type == "csv"
-    return Fit(separator, count, tuple(range(count)), quoted=is_csv, habits=Habits() if is_csv else None)
+    """The fit of a file with no header, whose fields are in the order of `ref`."""
+    count = len(version.read_fields)
+    if version.format.is_quoted:
+        return Fit(separator, count, tuple(range(count)), quoted=True, habits=Habits())
+    return Fit(separator, count, tuple(range(count)))
 
 
 # For each delimited version, its fit or why it has none.

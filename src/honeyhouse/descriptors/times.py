@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from honeyhouse.descriptors.fields import Field
 from honeyhouse.descriptors.layers import Layers, first
-from honeyhouse.descriptors.model import Descriptor, Field
+from honeyhouse.descriptors.model import Descriptor
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import datepatterns
 from honeyhouse.hiveql.quoting import text

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from honeyhouse.descriptors import formats, spellings, times
+from honeyhouse.descriptors import spellings, times
+from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors.formats.json_lines import json_texts
 from honeyhouse.descriptors.layers import Layers, first
-from honeyhouse.descriptors.model import Field
 from honeyhouse.descriptors.records import NO_DATE, Habits
 from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
 from honeyhouse.errors import ProjectError, suggest
@@ -188,7 +189,7 @@ class Row:
         read = {column: pair for column, pair in columns.items() if pair[1]}
         keys_by_column = [tuple(dict.fromkeys(keys)) for _, keys in read.values()]
         if spec.data_type == "json":
-            texts, is_object = formats.json_texts(self.layers, raw, keys_by_column)
+            texts, is_object = json_texts(self.layers, raw, keys_by_column)
             wrong = f"trim({raw}) NOT IN ('', '-') AND NOT {is_object}"
             self.reasons.append(f"CASE WHEN {wrong} THEN {_misfit(name, raw, 'a JSON object')} END")
         else:

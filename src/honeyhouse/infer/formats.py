@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from honeyhouse.descriptors import spellings
-from honeyhouse.descriptors.formats import ONE_PER_LINE
+from honeyhouse.descriptors.formats import FORMATS
+from honeyhouse.descriptors.formats.delimited import W3C_FIELDS
 from honeyhouse.descriptors.records import Habits
 from honeyhouse.errors import LoadError
 from honeyhouse.infer import spaced, syslog
 from honeyhouse.infer.fields import DetectedFormat, Guess, Names, guess
-from honeyhouse.ingest.layout import HEAD_LINES, W3C_FIELDS, plain_name
+from honeyhouse.ingest.layout import HEAD_LINES, plain_name
 
 _SEPARATORS = ("\t", ",", ";", "|", "\x01", "||", "::")
 _MOST = 0.9
@@ -24,11 +23,14 @@ _COMMENT = re.compile(r"#\W|#[\w-]+: ")
 
 
 def recognise(lines: Sequence[str]) -> DetectedFormat:
-    if re.match(r'\s*\[\s*\{\s*"', "".join(lines[:3])):
-        raise LoadError(ONE_PER_LINE)
+    """The format of a file's lines: one that knows them for its own, or else the best guess."""
+    for name, each in FORMATS.items():
+        if found := each.recognise(lines):
+            names = Names()
+            fields = [_named(key, values, names) for key, values in found.values.items()]
+            return DetectedFormat(found.about, {"type": name}, fields, found.sample)
     return (
-        _json(lines)
-        or _w3c(lines)
+        _w3c(lines)
         or syslog.recognise(lines)
         # These have commas in their agents and their times, and would pass for CSV.
         or spaced.tokens(lines, needs_request=True)
@@ -45,39 +47,6 @@ def _named(written: str, values: Sequence[Any], names: Names, habits: Habits | N
     if found.entry["name"] != written:
         found.entry = {"name": found.entry["name"], "from": written} | found.entry
     return found
-
-
-def _json(lines: Sequence[str]) -> DetectedFormat | None:
-    objects = {}
-    for line in lines:
-        with suppress(ValueError, RecursionError):
-            if isinstance(value := json.loads(line), dict):
-                objects[line] = value
-    if len(objects) < len(set(lines)) / 2:
-        return None
-
-    def leaves(prefix: str, values: list[dict[str, Any]]) -> Iterator[tuple[str, list[Any]]]:
-        keys = dict.fromkeys(key for value in values for key in value if key and '"' not in key)
-        for key in keys:
-            found = [each for value in values if (each := value.get(key)) is not None]
-            inner = {name for each in found if isinstance(each, dict) for name in each}
-            is_record = (
-                0 < len(inner) <= 40 and not any(name.isdigit() for name in inner) and prefix.count(".") < 3
-            )
-            # The path a.b would find a key "a.b" first.
-            is_shadowed = any(f"{key}.{name}" in keys for name in inner)
-            if is_record and not is_shadowed and all(isinstance(each, dict) for each in found):
-                yield from leaves(f"{prefix}{key}.", found)
-            else:
-                yield prefix + key, [value.get(key) for value in values]
-
-    names = Names()
-    fields = [_named(path, values, names) for path, values in leaves("", list(objects.values()))]
-    return (
-        DetectedFormat("JSON, one object on each line.", {"type": "json"}, fields, next(iter(objects)))
-        if fields
-        else None
-    )
 
 
 def _w3c(lines: Sequence[str]) -> DetectedFormat | None:

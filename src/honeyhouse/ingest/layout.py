@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from honeyhouse.descriptors import spellings
-from honeyhouse.descriptors.model import Descriptor, Field, Version
+from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors.model import Descriptor, Version
 from honeyhouse.descriptors.records import Fit, Layout, in_order
 
 HEAD_LINES = 100
-W3C_FIELDS = "#Fields:"
-_CSV_SEPARATORS = (",", "\t", ";", "|")
 
 
 @dataclass(frozen=True)
@@ -34,15 +32,17 @@ class Arrangement:
 def arrange(descriptor: Descriptor, head: Sequence[str], start: int = 0) -> Arrangement:
     """The arrangement of a file that begins with the lines `head`, less the first `start`."""
     found = _columns(descriptor, head, start)
-    if all(each.type == "custom" for each in descriptor.sources.values()):
+    if all(each.format.resaved_as for each in descriptor.sources.values()):
         # A log that has been through a spreadsheet comes back as CSV.
         lines = [line for line in head[start:] if line.strip() and not line.startswith("#")]
         if not _fitting(found, descriptor, lines):
             saved = descriptor.model_copy(
-                update={"sources": {n: _as_csv(descriptor, v) for n, v in descriptor.sources.items()}}
+                update={"sources": {n: _resaved(descriptor, v) for n, v in descriptor.sources.items()}}
             )
-            if _fitting(other := _columns(saved, head, start), saved, lines) > len(lines) / 2:
-                found, descriptor = other, saved
+            other = _columns(saved, head, start)
+            if _fitting(other, saved, lines) > len(lines) / 2:
+                found = other
+                descriptor = saved
     layout = tuple(
         (name, _with_habits(descriptor.sources[name], fit, head[start:]) if isinstance(fit, Fit) else fit)
         for name, fit in found.layout
@@ -50,8 +50,12 @@ def arrange(descriptor: Descriptor, head: Sequence[str], start: int = 0) -> Arra
     return replace(found, layout=layout)
 
 
-def _as_csv(descriptor: Descriptor, version: Version) -> Version:
-    keys = {"type": "csv", "array_splitter": descriptor.splitter(version), "array_splitter_type": "string"}
+def _resaved(descriptor: Descriptor, version: Version) -> Version:
+    keys = {
+        "type": version.format.resaved_as,
+        "array_splitter": descriptor.splitter(version),
+        "array_splitter_type": "string",
+    }
     return version.model_copy(update=keys)
 
 
@@ -59,7 +63,7 @@ def _fitting(found: Arrangement, descriptor: Descriptor, lines: Sequence[str]) -
     """How many of the lines have some version's number of fields."""
 
     def fits(line: str, version: Version, fit: Fit) -> bool:
-        cells = _cells(line, fit.separator, version)
+        cells = version.format.split(line, fit.separator)
         if not fit.quoted and all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells):
             return False
         return _has_width(cells, fit.width, version)
@@ -71,11 +75,11 @@ def _fitting(found: Arrangement, descriptor: Descriptor, lines: Sequence[str]) -
 def _has_width(cells: list[str], width: int, version: Version) -> bool:
     if len(cells) <= width:
         return len(cells) == width
-    return version.extra_fields == "ignore" or (version.type == "csv" and not any(cells[width:]))
+    return version.extra_fields == "ignore" or (version.format.is_quoted and not any(cells[width:]))
 
 
 def _with_habits(version: Version, fit: Fit, head: Sequence[str]) -> Fit:
-    split = (_cells(line, fit.separator, version) for line in head)
+    split = (version.format.split(line, fit.separator) for line in head)
     rows = [row for row in split if _has_width(row, fit.width, version)]
     fields = [(f, at) for f, at in zip(version.read_fields, fit.positions, strict=True) if at is not None]
     numbers = [row[at] for field, at in fields if field.is_number for row in rows]
@@ -92,36 +96,37 @@ def _with_habits(version: Version, fit: Fit, head: Sequence[str]) -> Fit:
 
 
 def _columns(descriptor: Descriptor, head: Sequence[str], start: int) -> Arrangement:
-    versions = {name: version for name, version in descriptor.sources.items() if version.is_delimited}
-    for index, line in list(enumerate(head))[start:]:
+    """Where each delimited version's fields are: by the first header if there is one, or else in order."""
+    versions = {name: each for name, each in descriptor.sources.items() if each.format.is_delimited}
+    for index in range(start, len(head)):
         for version in versions.values():
-            if found := _header(descriptor, version, line):
+            if found := _header(descriptor, version, head[index]):
                 names, separator = found
-                width = sum(map(bool, names))
-                # A line above the header that is as full as a record is one.
-                titles = (
-                    n + 1
-                    for n in range(index)
-                    if sum(map(bool, _cells(head[n], separator, version))) < max(width, 2)
-                )
                 layout = tuple(
                     (name, _under_header(descriptor, each, names, separator))
                     for name, each in versions.items()
                 )
-                return _arrangement(layout, line, frozenset(titles))
-    separator = _likeliest_separator(
-        descriptor, [v for v in versions.values() if v.type == "csv"], head[start:]
-    )
-    return _arrangement(
-        tuple(
-            (
-                name,
-                _no_header(version)
-                if version.header
-                else in_order(version, separator if version.type == "csv" else descriptor.splitter(version)),
-            )
-            for name, version in versions.items()
-        ),
+                return _arrangement(layout, head[index], _titles(head[:index], version, names, separator))
+    flexible = [each for each in versions.values() if each.format.other_separators]
+    separator = _likeliest_separator(descriptor, flexible, head[start:])
+    fits: dict[str, Fit | str] = {}
+    for name, version in versions.items():
+        if version.header:
+            fits[name] = _no_header(version)
+        elif version.format.other_separators:
+            fits[name] = in_order(version, separator)
+        else:
+            fits[name] = in_order(version, descriptor.splitter(version))
+    return _arrangement(tuple(fits.items()))
+
+
+def _titles(above: Sequence[str], version: Version, names: list[str], separator: str) -> frozenset[int]:
+    """The numbers of the lines above a header, less those that are as full as a record."""
+    width = max(sum(map(bool, names)), 2)
+    return frozenset(
+        number
+        for number, line in enumerate(above, 1)
+        if sum(map(bool, version.format.split(line, separator))) < width
     )
 
 
@@ -144,46 +149,35 @@ def _names(field: Field) -> set[str]:
 
 
 def _separators(descriptor: Descriptor, version: Version) -> list[str]:
-    return list(
-        dict.fromkeys([descriptor.splitter(version), *(_CSV_SEPARATORS if version.type == "csv" else ())])
-    )
-
-
-def _cells(line: str, separator: str, version: Version) -> list[str]:
-    if version.type == "csv" and len(separator) == 1 and '"' in line:
-        try:
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            return []
-    return line.split(separator)
+    return list(dict.fromkeys([descriptor.splitter(version), *version.format.other_separators]))
 
 
 def _header(descriptor: Descriptor, version: Version, line: str) -> tuple[list[str], str] | None:
     """The names and the separator of a line that has most of a version's field names."""
-    if not (version.header or (version.header is None and version.type == "csv")) or len(line) > 100_000:
+    if not version.goes_by_header or len(line) > 100_000:
         return None
-    if line.startswith(W3C_FIELDS):
-        options = [(line.removeprefix(W3C_FIELDS).split(), descriptor.splitter(version))]
+    if (marked := version.format.marked_names(line)) is not None:
+        options = [(marked, descriptor.splitter(version))]
     else:
-        options = [(_cells(line, each, version), each) for each in _separators(descriptor, version)]
+        options = [(version.format.split(line, each), each) for each in _separators(descriptor, version)]
 
     def matches(option: tuple[list[str], str]) -> int:
         cells = set(map(plain_name, option[0]))
         return sum(bool(_names(field) & cells) for field in version.read_fields)
 
-    best, count = max(options, key=matches), len(version.read_fields)
+    best = max(options, key=matches)
+    count = len(version.read_fields)
     required = sum(not field.given("default") for field in version.read_fields)
     return best if matches(best) >= max(min(count, 2), min(required, (count + 1) // 2)) else None
 
 
 def _under_header(descriptor: Descriptor, version: Version, names: list[str], separator: str) -> Fit | str:
-    if version.header is False or (version.header is None and version.type != "csv"):
-        return (
-            "the file has a header"
-            if version.type == "csv"
-            else in_order(version, descriptor.splitter(version))
-        )
-    plain, positions = [plain_name(name) for name in names], []
+    if not version.goes_by_header:
+        if version.format.looks_for_header:
+            return "the file has a header"
+        return in_order(version, descriptor.splitter(version))
+    plain = [plain_name(name) for name in names]
+    positions = []
     for field in version.read_fields:
         found = [at for at, name in enumerate(plain) if name in _names(field)]
         if len(found) > 1:
@@ -202,7 +196,7 @@ def _under_header(descriptor: Descriptor, version: Version, names: list[str], se
             '. Add a version for it, or set "extra_fields" to "ignore"'
         )
     padded = len(names) > 1 and all(name != name.strip() for name in names[1:] if name)
-    return Fit(separator, len(names), tuple(positions), padded, version.type == "csv")
+    return Fit(separator, len(names), tuple(positions), padded, version.format.is_quoted)
 
 
 def _no_header(version: Version) -> str:
@@ -217,7 +211,7 @@ def _likeliest_separator(descriptor: Descriptor, versions: list[Version], head: 
 
     def score(separator: str) -> int:
         return sum(
-            any(_has_width(_cells(line, separator, v), len(v.read_fields), v) for v in versions)
+            any(_has_width(v.format.split(line, separator), len(v.read_fields), v) for v in versions)
             for line in head
         )
 

@@ -13,7 +13,8 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pymysql.constants import FIELD_TYPE
 
-from honeyhouse.descriptors.model import Field, Version
+from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors.model import Version
 from honeyhouse.descriptors.times import patterns_of
 from honeyhouse.errors import LoadError, ProjectError, suggest
 from honeyhouse.hiveql import plain

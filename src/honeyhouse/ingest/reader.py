@@ -21,7 +21,6 @@ from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, Block
 MAX_JSON_NESTING = 200
 MAX_RECORD_LINES = 10_000
 _JSON_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[][{}]')
-_DIRECTIVE = re.compile(r"#[A-Za-z][\w-]*: ")
 _FRAME = pa.schema(
     [
         ("line_no", pa.int64()),
@@ -59,13 +58,13 @@ class RecordReader:
     def __post_init__(self) -> None:
         versions = self.descriptor.sources.values()
         self._skip_lines = max(version.skip_lines for version in versions)
-        self._has_json = any(version.is_json for version in versions)
+        self._has_json = any(version.format.is_json for version in versions)
         self._has_json |= any(
             f.type == "custom" and f.data_type != "nginx_url" for v in versions for f in v.ref
         )
-        self._has_comments = not any(
-            v.type == "text" or re.match(r"[\^(\\]*#", v.pattern or v.log_format or "") for v in versions
-        )
+        self._has_comments = all(version.format.has_comments(version) for version in versions)
+        self._directive = re.compile("|".join({version.format.directive for version in versions}))
+        self._header_marks = tuple({mark for version in versions if (mark := version.format.header_mark)})
         self._arrangement = Arrangement()
 
     def read(self, stream: IO[bytes]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
@@ -87,9 +86,8 @@ class RecordReader:
             start = block.first - len(held)
             if block.overlong:
                 problem = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
-                yield from self._batches(
-                    [_Record(start, block.text, problem=problem)] if self._wanted(start, start) else []
-                )
+                if self._wanted(start, start):
+                    yield from self._batches([_Record(start, block.text, problem=problem)])
             elif held or (cells := self._cells(block)) is None:
                 held += block.text.split("\n")
                 yield from self._batches(self._slowly(start, held, is_last=False))
@@ -106,9 +104,9 @@ class RecordReader:
     def _cells(self, block: Block) -> pa.Array | None:
         """The `cells` of a block's lines, or None if they must be framed one by one."""
         arrangement = self._arrangement
-        if self.descriptor.record_start or (
-            arrangement.layout and "#" in block.text and layout.W3C_FIELDS in block.text
-        ):
+        # One character is found much faster than a word.
+        has_header = any(mark[0] in block.text and mark in block.text for mark in self._header_marks)
+        if self.descriptor.record_start or has_header:
             return None
         if not (arrangement.csv_separator and '"' in block.text):
             return pa.nulls(len(block.lines), _FRAME.types[2])
@@ -117,13 +115,15 @@ class RecordReader:
 
     def _quickly(self, block: Block, cells: pa.Array) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         """A block in which each line is a record. Only lines that look unusual are seen by Python."""
-        low, high = max(self.after + 1, block.first), int(min(self.until, block.last))
+        low = max(self.after + 1, block.first)
+        high = int(min(self.until, block.last))
         if low > high:
             return
         texts = block.lines.slice(low - block.first, high - low + 1)
         numbers = pa.arange(low, high + 1)
         unusual = pc.indices_nonzero(self._unusual(texts, numbers))
-        skip, problems = [], {}
+        skip = []
+        problems = {}
         for at, line in zip(unusual.to_pylist(), texts.take(unusual).to_pylist(), strict=True):
             if self._is_skipped(low + at, line):
                 skip.append(low + at)
@@ -148,11 +148,9 @@ class RecordReader:
         arrangement = self._arrangement
         mask = pc.or_(pc.equal(pc.binary_length(texts), 0), pc.utf8_is_space(texts))
         mask = pc.or_(mask, pc.less_equal(numbers, max([self._skip_lines, *arrangement.titles])))
-        starts = {
-            "#",
-            *(fit.separator for fit in arrangement.fits),
-            *([" ", '""'] if arrangement.fits else []),
-        }
+        starts = {"#"}
+        for fit in arrangement.fits:
+            starts.update([fit.separator, " ", '""'])
         for start in starts:
             mask = pc.or_(mask, pc.starts_with(texts, start))
         if arrangement.header:
@@ -174,7 +172,7 @@ class RecordReader:
         if line.startswith("#") and self._has_comments:
             # In a delimited file, a line with the right number of fields is a record, such as #42,open.
             fitting = (fit.width <= line.count(fit.separator) + 1 for fit in arrangement.fits)
-            return bool(_DIRECTIVE.match(line)) or not any(fitting)
+            return bool(self._directive.match(line)) or not any(fitting)
         return any(
             line.startswith((fit.separator, " ", '""')) and not line.replace(fit.separator, "").strip(' "')
             for fit in arrangement.fits
@@ -193,9 +191,11 @@ class RecordReader:
         """Frame lines one by one, and leave in `texts` those of a record that may go on."""
         at = 0
         while at < len(texts):
-            number, line, length = start + at, texts[at], 1
+            number = start + at
+            line = texts[at]
+            length = 1
             if (
-                line.startswith(layout.W3C_FIELDS)
+                line.startswith(self._header_marks)
                 and line != self._arrangement.header
                 and (changed := layout.arrange(self.descriptor, [line])).header
             ):
@@ -209,8 +209,10 @@ class RecordReader:
                         break
                     record, length = framed
             if self._wanted(number, number + length - 1):
-                self.skipped += record is None
-                yield from filter(None, [record])
+                if record is None:
+                    self.skipped += 1
+                else:
+                    yield record
             at += length
         del texts[:at]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from honeyhouse.descriptors.model import Field
+from honeyhouse.descriptors.fields import Field
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tree import Body, Query

@@ -1,0 +1,22 @@
+"""The formats that a log may have: one entry for each `type` of a descriptor's version.
+
+Validation, the JSON Schema, the reader, the compiler, `ddl --standalone` and `infer` all go by this table.
+`base.RecordFormat` says what an entry provides.
+"""
+
+from honeyhouse.descriptors.formats.base import RecordFormat
+from honeyhouse.descriptors.formats.delimited import CsvFormat, CustomFormat
+from honeyhouse.descriptors.formats.json_lines import DatabaseFormat, JsonFormat
+from honeyhouse.descriptors.formats.nginx import NginxFormat
+from honeyhouse.descriptors.formats.patterns import RegexFormat
+from honeyhouse.descriptors.formats.text import TextFormat
+
+FORMATS: dict[str, RecordFormat] = {
+    "custom": CustomFormat(),
+    "nginx": NginxFormat(),
+    "regex": RegexFormat(),
+    "json": JsonFormat(),
+    "csv": CsvFormat(),
+    "text": TextFormat(),
+    "database": DatabaseFormat(),
+}
