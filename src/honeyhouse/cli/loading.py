@@ -167,7 +167,8 @@ def parse(
     print_rows(found.rows.column_names, plain.rows(found.rows.to_batches()), format)
     for line, reason, _ in plain.rows(found.rejects.slice(0, limit or 20).to_batches()):
         say(f"{file}:{line}: rejected: {reason}")
-    rows, count = sum(found.count.rows_in.values()), found.count
+    rows = sum(found.count.rows_in.values())
+    count = found.count
     if count.garbled:
         _say_garbled(file, count.garbled)
     say(f"{_counts(rows, count.rejects, count.skipped)}. Nothing was stored.")

@@ -52,6 +52,8 @@ def _bind_without_macros(sql: str) -> Query:
 
 
 class Compiler:
+    """Turns one descriptor into its tables, and into the query that parses its records."""
+
     def __init__(self, name: str, descriptor: Descriptor, zone: str, macros: Macros | None = None) -> None:
         self.name = name
         self.descriptor = descriptor
@@ -70,6 +72,7 @@ class Compiler:
 
     @cached_property
     def table(self) -> Table:
+        """The source table: the columns of all versions, then `log_version`."""
         found: dict[str, types.Type] = {}
         for attempt in self._attempts(Layers(), self.plain_layout):
             for name, value in attempt.row.values.items():
@@ -88,9 +91,11 @@ class Compiler:
 
     @property
     def rejects(self) -> Table:
+        """The table of the records that fit no version."""
         return Table(f"{self.name}_rejects", REJECT_COLUMNS)
 
     def query(self, layout: Layout) -> Query:
+        """The SELECT that parses the records of files with this layout."""
         if layout not in self._queries:
             try:
                 sql = self._sql(layout)

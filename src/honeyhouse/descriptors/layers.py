@@ -11,6 +11,8 @@ _NAME = re.compile(r"'[^']*'|\b(v\d+)\b")
 
 
 class Layers:
+    """Collects named expressions, and writes the SELECTs that compute each before it is used."""
+
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
         self._depths: dict[str, int] = {}

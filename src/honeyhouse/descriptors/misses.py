@@ -16,6 +16,7 @@ MANY = 100
 
 
 def of_file(reason: str) -> str:
+    """For a version that the file's header rules out."""
     return text(f"000{reason}")
 
 

@@ -24,6 +24,7 @@ else:
 
 
 def known_encoding(name: str) -> str:
+    """Python's own name for an encoding. Raises ValueError if there is none such."""
     try:
         "".encode(name)
         return codecs.lookup(name).name
@@ -48,6 +49,8 @@ def _file_date(pattern: str) -> str:
 
 
 class _Splitters(Model):
+    """The keys that a descriptor may give for all versions, and a version for itself."""
+
     array_splitter: str | None = pydantic.Field(default=None, min_length=1)
     """Between fields. The default is a tab, or for csv a comma."""
     second_array_splitter: str | None = pydantic.Field(default=None, min_length=1)
@@ -230,4 +233,5 @@ def _undescribed(value: Any) -> Any:
 
 
 def read_descriptor(text: str, file: str) -> Descriptor:
+    """The descriptor in a file's text. Each fault is reported with its line."""
     return config.validate(Descriptor, config.parse_json(text, file), text, file)

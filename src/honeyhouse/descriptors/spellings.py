@@ -22,13 +22,14 @@ _DATE = (
     r"(?:,? ([0-9][0-9]?)(:[0-9:.]+) ?([AaPp][Mm])?)?$"
 )
 _SPACES = "[ \u00a0\u202f']"
-_SPELT_NUMBER = rf"[(+\u2212-]?\d(?:[\d.,]|{_SPACES})*[)-]?"
+_ANY_NUMBER = rf"[(+\u2212-]?\d(?:[\d.,]|{_SPACES})*[)-]?"
 _PLAIN_NUMBER = r"[+-]?\d+\.?\d* *"
 
 
 def observe(numbers: Iterable[str], dates: Iterable[str], separator: str) -> Habits:
     """The habits that some of a file's values show."""
-    marks, orders = set[str](), set[bool]()
+    marks = set[str]()
+    orders = set[bool]()
     for value in (each.strip() for each in numbers):
         if found := re.fullmatch(r"[^.,]*\d([.,])\d{3}(?:\1\d{3})+[^.,]*", value):
             marks.add("," if found[1] == "." else ".")
@@ -38,7 +39,7 @@ def observe(numbers: Iterable[str], dates: Iterable[str], separator: str) -> Hab
         orders.update(is_first for is_first, part in ((True, found[1]), (False, found[2])) if int(part) > 12)
     # Semicolons are how a spreadsheet with decimal commas separates, so there a point proves nothing.
     unproven = None if separator == ";" else "."
-    mark = "." if "." in marks else "," if marks else unproven
+    mark = next((each for each in ".," if each in marks), unproven)
     return Habits(mark, orders.pop() if len(orders) == 1 else None, not marks and separator != ",")
 
 
@@ -52,12 +53,13 @@ def are_numbers(values: Iterable[str]) -> bool:
 def are_plain(numbers: Iterable[str], dates: Iterable[str]) -> bool:
     """Whether none of the values is in a spelling that `number` or `date` would rewrite."""
     return not (
-        any(re.fullmatch(_SPELT_NUMBER, each) and not re.fullmatch(_PLAIN_NUMBER, each) for each in numbers)
+        any(re.fullmatch(_ANY_NUMBER, each) and not re.fullmatch(_PLAIN_NUMBER, each) for each in numbers)
         or any(re.match(_DATE, each) or re.match(r"\d{4}[/.]\d", each) for each in dates)
     )
 
 
 def number(layers: Layers, raw: str, habits: Habits) -> str:
+    """The text as a plain number: (1.230,50) is -1230.50. One that could mean two things is `?`."""
     let = layers.let
     plain = "^[+-]?[0-9]*$" if habits.decimal_mark != "." else "^[+-]?[0-9]*[.]?[0-9]*$"
     odd = let(
@@ -90,7 +92,8 @@ def date(layers: Layers, raw: str, habits: Habits) -> str:
             f" nullif(lower(substr({part}.{group}, 1, 3)), '')) DIV 4, 0)"
         )
 
-    first, second = named("g1"), named("g3")
+    first = named("g1")
+    second = named("g3")
     by_habit = {True: "true", False: "false", None: f"CASE WHEN {part}.g1 = {part}.g3 THEN true END"}[
         habits.day_first
     ]

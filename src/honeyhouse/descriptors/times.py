@@ -21,14 +21,17 @@ _EPOCH_UNITS = {"epoch": 1_000_000, "epoch_ms": 1_000}
 
 
 def patterns_of(field: Field) -> tuple[str, ...]:
+    """The patterns that a time field is tried with, in order."""
     return field.original or ("iso",)
 
 
 def lacks_date(descriptor: Descriptor) -> bool:
+    """Whether some field is a time of day alone, and so needs the load's date."""
     return not all(map(has_date, _times(descriptor)))
 
 
 def lacks_year(descriptor: Descriptor) -> bool:
+    """Whether some field has no year, and so takes it from the load's date."""
     return any(map(_lacks_year, _times(descriptor)))
 
 
@@ -124,7 +127,8 @@ def _read(layers: Layers, pattern: str, value: str, written_in: str, zone: str) 
     # With no year, it is the one nearest to the load's --date, or else the last before the load.
     limit = layers.let("coalesce(CAST(date_add(dated, 183) AS TIMESTAMP), horizon)")
     # syslog pads a day with a space.
-    value, pattern = layers.let(f"regexp_replace({value}, ' +', ' ')"), re.sub(" +", " ", pattern)
+    value = layers.let(f"regexp_replace({value}, ' +', ' ')")
+    pattern = re.sub(" +", " ", pattern)
     later, earlier = (
         layers.let(in_zone(f"_parse_time({layers.let(whole)}, {text(f'yyyy {pattern}')})"))
         for whole in (f"concat(string(year({limit}) - {back}), ' ', {value})" for back in (0, 1))

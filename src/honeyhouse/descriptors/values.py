@@ -25,6 +25,8 @@ BARE_QUERY = "^[^/?=; ]+="
 
 @dataclass(frozen=True)
 class FieldValue:
+    """A column: the HiveQL of its value, its type, and the HiveQL of the text that it was read from."""
+
     sql: str
     type: Type
     text: str
@@ -47,6 +49,7 @@ class Row:
     own_time: bool = False
 
     def add(self, name: str, spec: Field, raw: str, *, in_json: bool = False) -> None:
+        """Add the column, or columns, of a field whose text is the HiveQL `raw`."""
         name = name.lower()
         if name in self.values:
             raise ProjectError(f'two fields are named "{name}"', remedy='Give one another "name".')
@@ -77,7 +80,8 @@ class Row:
         statements = syntax.parse(spec.expr or "")
         if len(statements) != 1 or statements[0].find(exp.Query):
             raise ProjectError(f'the expr of "{spec.name}" must be one expression, with no query in it')
-        source, cuts = spec.expr or "", []
+        source = spec.expr or ""
+        cuts = []
         for column in statements[0].find_all(exp.Column):
             head = column.parts[0]
             if head.name.lower() not in known:
@@ -95,7 +99,8 @@ class Row:
             self.add(str(spec.name), spec, f"CAST(({source}) AS STRING)")
 
     def _typed(self, name: str, spec: Field, raw: str, in_json: bool) -> str:
-        to, let = spec.column_type, self.layers.let
+        to = spec.column_type
+        let = self.layers.let
         if spec.type == "string":
             return raw
         if to.name == "varchar":
@@ -105,7 +110,9 @@ class Row:
             return let(f"CAST({raw} AS {to})")
         present = f"trim({raw}) NOT IN ('', '-')"
         usual = self._usual(spec, raw)
-        plain = self._respelt(name, spec, let(f"CASE WHEN {usual} IS NULL THEN {raw} END") if usual else raw)
+        plain = self._plainly_written(
+            name, spec, let(f"CASE WHEN {usual} IS NULL THEN {raw} END") if usual else raw
+        )
         if spec.type == "time":
             value = times.read_time(self.layers, spec, let(f"trim({plain})"), self.zone)
             value = let(first([usual or "NULL", value]))
@@ -114,7 +121,8 @@ class Row:
             if not times.has_date(spec):
                 self.reasons.append(f"CASE WHEN dated IS NULL AND {present} THEN {text(NO_DATE)} END")
             if self.time is None:
-                self.time, self.own_time = (name, value), times.has_date(spec)
+                self.time = (name, value)
+                self.own_time = times.has_date(spec)
         else:
             wanted = f"{'an' if str(to)[0] in 'ai' else 'a'} {str(to).replace('`', '')}"
             if spec.type == "custom":
@@ -131,7 +139,7 @@ class Row:
         return let(f"date_format({value}, {text(spec.target)})") if spec.target else value
 
     def _usual(self, spec: Field, raw: str) -> str | None:
-        """The value, if it is spelt as most are. Only the others go through the slower, full rules."""
+        """The value, if it is written as most are. Only the others go through the slower, full rules."""
         to = spec.column_type
         if spec.type == "time":
             return times.usual_time(self.layers, spec, raw, self.zone)
@@ -140,17 +148,19 @@ class Row:
             return self.layers.let(f"_usual({raw}, {text(str(to))})")
         return None
 
-    def _respelt(self, name: str, spec: Field, raw: str) -> str:
+    def _plainly_written(self, name: str, spec: Field, raw: str) -> str:
         """A delimited value in its plain spelling. One that could mean two things gets its own reason."""
         if self.habits is None or not (spec.is_number or spec.is_any_date):
             return raw
         if spec.is_number:
             plain = spellings.number(self.layers, raw, self.habits)
-            doubt, either = self.habits.decimal_mark is None or self.habits.comma_in_doubt, f"{plain} = '?'"
+            doubt = self.habits.decimal_mark is None or self.habits.comma_in_doubt
+            either = f"{plain} = '?'"
             why = 'clear: its mark may be for decimals or for thousands. Set "decimal_mark"'
         else:
             plain = spellings.date(self.layers, raw, self.habits)
-            doubt, either = self.habits.day_first is None, f"{plain} RLIKE {text(spellings.EITHER_DATE)}"
+            doubt = self.habits.day_first is None
+            either = f"{plain} RLIKE {text(spellings.EITHER_DATE)}"
             why = 'clear: the day or the month may come first. Set "day_first"'
         if doubt:
             self.reasons.append(f"CASE WHEN {either} THEN {_misfit(name, raw, why)} END")

@@ -94,7 +94,8 @@ def _partition(fields: list[Guess]) -> tuple[str, str]:
     first = next((each for each in fields if each.entry.get("type") == "time"), None)
     if first is None or not first.times:
         return "none", 'With "day", each load would need a --date.'
-    earliest, latest = min(first.times), max(first.times)
+    earliest = min(first.times)
+    latest = max(first.times)
     if (
         earliest < datetime(1990, 1, 1)
         or latest > utc_now() + timedelta(days=1)
@@ -106,22 +107,22 @@ def _partition(fields: list[Guess]) -> tuple[str, str]:
 
 
 def _written(found: DetectedFormat, encoding: str, row: dict[str, Any] | None) -> str:
-    def spelt(value: Any) -> str:
+    def as_json(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)
 
     partition, why = _partition(found.fields)
     ref = ",\n".join(
-        (f"        // {spelt(each.doubt)[1:-1]}\n".replace('\\"', '"') if each.doubt else "")
-        + f"        {spelt(each.entry)}"
+        (f"        // {as_json(each.doubt)[1:-1]}\n".replace('\\"', '"') if each.doubt else "")
+        + f"        {as_json(each.entry)}"
         for each in found.fields
     )
-    version = [f"      {spelt(key)}: {spelt(value)}" for key, value in found.keys.items()] + [
-        f'      "ref": [\n{ref}\n      ]'
-    ] * bool(ref)
+    version = [f"      {as_json(key)}: {as_json(value)}" for key, value in found.keys.items()]
+    if ref:
+        version.append(f'      "ref": [\n{ref}\n      ]')
     parts = [
         '  "$schema": "../descriptor.schema.json"',
-        *([f'  "encoding": {spelt(encoding)}'] if encoding != "utf-8" else []),
-        *([f'  "record_start": {spelt(found.record_start)}'] if found.record_start else []),
+        *([f'  "encoding": {as_json(encoding)}'] if encoding != "utf-8" else []),
+        *([f'  "record_start": {as_json(found.record_start)}'] if found.record_start else []),
         f'  // {why}\n  "partition": "{partition}"',
         '  "sources":'
         f' {{\n    // {found.about} When the format changes, add a version beside this one.\n    "v1": {{\n'
@@ -131,6 +132,6 @@ def _written(found: DetectedFormat, encoding: str, row: dict[str, Any] | None) -
     if row is not None:
         parts.append(
             '  // `honeyhouse check` tries these.\n  "samples":'
-            f' [\n    {{\n      "line": {spelt(found.sample)},\n      "row": {spelt(row)}\n    }}\n  ]'
+            f' [\n    {{\n      "line": {as_json(found.sample)},\n      "row": {as_json(row)}\n    }}\n  ]'
         )
     return "{\n" + ",\n".join(parts) + "\n}\n"

@@ -84,6 +84,7 @@ class Names:
         self._taken = set(_RESERVED)
 
     def of(self, written: str) -> str:
+        """A free name for what a file calls `written`: `User ID` is user_id, and then user_id_2."""
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", written)
         base = re.sub(r"[\W_]+", "_", words).strip("_").lower()[:60] or "field"
         name = next(
@@ -115,12 +116,12 @@ def guess(name: str, values: Sequence[Any], names: Names, habits: Habits | None 
         return Guess(_entry(name, "bigint"))
     if (kind := _scalar_type(present)) != "string":
         return Guess(_entry(name, kind))
-    if habits and (found := _spelt_number(name, present, habits)):
+    if habits and (found := _marked_number(name, present, habits)):
         return found
     return Guess(_flattened(name, present, names) or {"name": name}, doubt=_nearly_typed(present))
 
 
-def _spelt_number(name: str, texts: Sequence[str], habits: Habits) -> Guess | None:
+def _marked_number(name: str, texts: Sequence[str], habits: Habits) -> Guess | None:
     # Points alone make an address or a version, and plain spaces a telephone number.
     if not (spellings.are_numbers(texts) and any(re.search(r"[^\d. +-]|\d-", text) for text in texts)):
         return None

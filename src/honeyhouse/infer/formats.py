@@ -51,18 +51,23 @@ def _named(written: str, values: Sequence[Any], names: Names, habits: Habits | N
 
 def _w3c(lines: Sequence[str]) -> DetectedFormat | None:
     """The fields are those of all of its headers."""
-    header, sample, separator = "", "", ""
+    header = ""
+    sample = ""
+    separator = ""
     rows: list[dict[str, str]] = []
     for line in lines:
         if line.startswith(W3C_FIELDS):
             header = line
         elif header and not line.startswith("#"):
-            sample, separator = sample or f"{header}\n{line}", separator or ("\t" if "\t" in line else " ")
-            written, cells = header.removeprefix(W3C_FIELDS).split(), line.rstrip(" ").split(separator)
+            sample = sample or f"{header}\n{line}"
+            separator = separator or ("\t" if "\t" in line else " ")
+            written = header.removeprefix(W3C_FIELDS).split()
+            cells = line.rstrip(" ").split(separator)
             rows += [dict(zip(written, cells, strict=True))] if len(cells) == len(written) else []
     if not rows:
         return None
-    names, counts = Names(), Counter(name for row in rows for name in row)
+    names = Names()
+    counts = Counter(name for row in rows for name in row)
     has_clock = counts["date"] == counts["time"] == len(rows)
     fields = []
     for name, count in counts.items():
@@ -79,7 +84,9 @@ def _w3c(lines: Sequence[str]) -> DetectedFormat | None:
 def _delimited(lines: Sequence[str]) -> DetectedFormat | None:
     options = []
     for separator in _SEPARATORS:
-        for quoted in [True] * (len(separator) == 1) + [False] * (separator not in ",;"):
+        for quoted in (True, False):
+            if (quoted and len(separator) > 1) or (not quoted and separator in ",;"):
+                continue
             cut = _csv_rows(lines, separator) if quoted else (line.split(separator) for line in lines)
             rows = [row for row in cut if any(map(str.strip, row)) and not _COMMENT.match(row[0])]
             width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
@@ -96,7 +103,8 @@ def _delimited(lines: Sequence[str]) -> DetectedFormat | None:
         del rows[0]
     has_header = _is_header(rows[0], rows[1:])
     written = [cell.strip() for cell in rows[0]] if has_header else [f"field_{at + 1}" for at in range(width)]
-    names, records = Names(), rows[has_header:]
+    names = Names()
+    records = rows[has_header:]
     head = [
         column for column in zip(*records[: HEAD_LINES - 1], strict=True) if spellings.are_numbers(column)
     ]

@@ -93,9 +93,11 @@ def _variable(values: list[str], before: list[str]) -> str:
 
 def stamped(lines: Sequence[str], *, needs_level: bool) -> DetectedFormat | None:
     """A time, perhaps a level, and a message that may go on over more lines, as a stack trace does."""
-    start, pattern = rf"\[?{_TIME}", _LEVELLED if needs_level else _STAMPED
+    start = rf"\[?{_TIME}"
+    pattern = _LEVELLED if needs_level else _STAMPED
     if needs_level and re.match(_APACHE_ERROR, lines[0]):
-        start, pattern = rf"\[{_APACHE_TIME}", _APACHE_ERROR
+        start = rf"\[{_APACHE_TIME}"
+        pattern = _APACHE_ERROR
     starts = [line for line in lines if re.match(start, line)]
     found = [match for line in starts if (match := re.fullmatch(pattern, line))]
     if not found or len(found) < max(len(starts) * 0.99, len(lines) / 50):

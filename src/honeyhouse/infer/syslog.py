@@ -26,6 +26,7 @@ _FORMS = (("", _YEARLESS, _TAGGED), ("", _ISO, _TAGGED), ("1 ", _ISO, _STRUCTURE
 
 
 def recognise(lines: Sequence[str]) -> DetectedFormat | None:
+    """The format of the lines, if most are syslog's."""
     for version, time, rest in _FORMS:
         start = rf"(?:<\d+>)?{version}{time} "
         pattern = f"{_PRIORITY * any(line[0] == '<' for line in lines)}{version}(?<ts>{time}){rest}"

@@ -49,7 +49,9 @@ class Head(io.RawIOBase):
     """The first bytes of a stream. If that decompresses, its failures are a damaged file's."""
 
     def __init__(self, stream: IO[bytes], length: int, compression: str | None = None) -> None:
-        self._stream, self._length, self._compression = stream, length, compression
+        self._stream = stream
+        self._length = length
+        self._compression = compression
         self._position = 0
 
     def readable(self) -> bool:

@@ -24,7 +24,10 @@ class Content:
 
 
 def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
-    hasher, position, found = hashlib.sha256(), 0, {}
+    """Hash a stream in one pass: all of it, and its start at each of the lengths."""
+    hasher = hashlib.sha256()
+    position = 0
+    found = {}
     for stop in sorted({*lengths, *_MARK_LENGTHS}):
         while position < stop and (data := stream.read(min(stop - position, 1 << 20))):
             hasher.update(data)
@@ -39,6 +42,7 @@ def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
 
 
 def measure_against(store: RawStore, key: str, known: Iterable[RawFile]) -> Content:
+    """Hash a stored file at each length that a known file has had."""
     with store.open(key) as stream:
         return measure(stream, (stage.length for file in known for stage in file.stages))
 
@@ -62,6 +66,7 @@ def outgrown(content: Content, known: Iterable[RawFile]) -> RawFile | None:
 
 
 def shared_stages(content: Content, known: Iterable[RawFile]) -> tuple[Stage, ...]:
+    """The earlier deliveries that the content begins with, shortest first."""
     return tuple(
         sorted(
             {stage for file in known for stage in file.stages if stage.length and stage in content.prefixes}

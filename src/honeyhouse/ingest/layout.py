@@ -26,6 +26,7 @@ class Arrangement:
 
     @cached_property
     def fits(self) -> list[Fit]:
+        """The fits of the versions that the file may have."""
         return [fit for _, fit in self.layout if isinstance(fit, Fit)]
 
 

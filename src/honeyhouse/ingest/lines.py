@@ -36,32 +36,39 @@ class Block:
 
     @property
     def last(self) -> int:
+        """The number of the last line."""
         return self.first + len(self.lines) - 1
 
 
 def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
     """Any of LF, CRLF and CR ends a line, as in Hive. Bytes that do not decode become U+FFFD."""
     reader = io.TextIOWrapper(stream, encoding, errors="replace", newline=None)
-    number, rest, cut = 1, "", None
+    number = 1
+    rest = ""
+    cut = None
     try:
         while piece := reader.read(BLOCK_CHARACTERS):
             if cut is not None:
                 if "\n" not in piece:
                     continue
                 yield _block(number, cut, overlong=True)
-                number, piece, cut = number + 1, piece.partition("\n")[2], None
+                number = number + 1
+                piece = piece.partition("\n")[2]
+                cut = None
             text = rest + piece
             if "\0" in text or "\ufeff" in text:
                 text = _HOLE.sub("\n", _LEADING_JUNK.sub("", text))
             if (end := text.find("\n")) > MAX_LINE_CHARACTERS:
                 yield _block(number, text[:1000], overlong=True)
-                number, text = number + 1, text[end + 1 :]
+                number = number + 1
+                text = text[end + 1 :]
             whole, newline, rest = text.rpartition("\n")
             if newline:
                 yield (block := _block(number, whole))
                 number = block.last + 1
             if len(rest) > MAX_LINE_CHARACTERS:
-                cut, rest = rest[:1000], ""
+                cut = rest[:1000]
+                rest = ""
     except UnicodeError as error:
         raise LoadError(
             f"it is not {encoding} text: {error}", remedy='Set "encoding" in the descriptor.'
@@ -75,9 +82,11 @@ def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
 
 def count(stream: IO[bytes], encoding: str) -> tuple[int, bool]:
     """How many whole lines there are, and whether a last one without a line end follows."""
-    whole, unended = 0, False
+    whole = 0
+    unended = False
     for block in blocks(stream, encoding):
-        whole, unended = block.last - block.unended, block.unended
+        whole = block.last - block.unended
+        unended = block.unended
     return whole, unended
 
 

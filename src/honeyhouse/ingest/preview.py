@@ -32,6 +32,8 @@ class Preview:
 def preview(
     engine: Engine, source: Source, stream: IO[bytes], *, date: Period | None = None, limit: int | None = None
 ) -> Preview:
+    """The rows and the rejects of a stream, up to `limit` of each."""
+
     @contextmanager
     def opened(key: str, length: int | None) -> Iterator[IO[bytes]]:
         with decompressed(stream) as content:

@@ -43,14 +43,13 @@ def pull(version: Version, settings: Settings, loaded: Iterable[RawFile], folder
     first = version.read_fields[0]
     cursor = version.cursor or (*first.aliases, str(first.name))[0]
     # SQLAlchemy would take a colon in the user's query for a parameter.
-    sql, marks = (
-        f"SELECT * FROM {rows}".replace(":", "\\:"),
-        [file.name.partition(_THROUGH)[2] for file in loaded if _THROUGH in file.name],
-    )
+    sql = f"SELECT * FROM {rows}".replace(":", "\\:")
+    marks = [file.name.partition(_THROUGH)[2] for file in loaded if _THROUGH in file.name]
     if version.mode == "append":
         sql += f" WHERE {quote(cursor)} {'> :after' if marks else 'IS NOT NULL'} ORDER BY {quote(cursor)}"
     after = json.loads(marks[-1].replace("\u2215", "/")) if marks else None
-    path, last = folder / "snapshot", None
+    path = folder / "snapshot"
+    last = None
     with (
         closing(Database(expand(settings.connections[version.connection]), is_ours=False)) as database,
         database.connect() as connection,
@@ -62,7 +61,8 @@ def pull(version: Version, settings: Settings, loaded: Iterable[RawFile], folder
         streaming = connection.execution_options(stream_results=True)
         with streaming.execute(sa.text(sql), {"after": after}) as result:
             columns = [name.lower() for name in result.keys()]  # noqa: SIM118
-            kinds, keys = [each[1] for each in result.cursor.description], _keys(version, columns)
+            kinds = [each[1] for each in result.cursor.description]
+            keys = _keys(version, columns)
             for last in result:
                 row = {
                     key: _text(last[at], kinds[at], field, settings.timezone)
@@ -108,5 +108,6 @@ def _text(value: Any, kind: object, field: Field | None, zone: str) -> str | Non
 def _plain(value: Any) -> str:
     if isinstance(value, timedelta):
         hours, rest = divmod(abs(value), timedelta(hours=1))
-        return f"{'-' * (value.days < 0)}{hours:02}{str(rest)[1:]}"
+        sign = "-" if value.days < 0 else ""
+        return f"{sign}{hours:02}{str(rest)[1:]}"
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else plain.to_text(value)

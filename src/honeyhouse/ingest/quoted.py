@@ -14,7 +14,8 @@ def cells_of(lines: pa.Array, separator: str) -> pa.Array | None:
     None unless each such line is a whole, well-formed record, and all are equally wide.
     """
     has_quote = pc.match_substring(lines, '"')
-    quoted, between = lines.filter(has_quote), f"\\x{{{ord(separator):x}}}"
+    quoted = lines.filter(has_quote)
+    between = f"\\x{{{ord(separator):x}}}"
     value = f'(?:"(?:[^"]|"")*"|[^"{between}]*)'
     is_whole = pc.match_substring_regex(quoted, f"^{value}(?:{between}{value})*$")
     if not (separator.isascii() and pc.all(is_whole).as_py()):

@@ -34,6 +34,8 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
 class _Record(NamedTuple):
+    """One record, from the line on which it starts. `descriptors.records` describes the columns."""
+
     line_no: int
     line: str
     cells: list[str] | None = None
@@ -96,6 +98,7 @@ class RecordReader:
                 yield from self._quickly(block, cells)
 
     def arrangement_of(self, first: Block) -> Arrangement:
+        """How a file is laid out, by its first block."""
         return layout.arrange(self.descriptor, first.lines[: layout.HEAD_LINES].to_pylist(), self._skip_lines)
 
     def _wanted(self, first: int, last: int) -> bool:

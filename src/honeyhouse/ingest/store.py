@@ -64,6 +64,7 @@ class RawStore:
             ) from None
 
     def keep(self, key: str) -> None:
+        """Move a spooled file into the storage, for good."""
         if spooled := self._spooled.pop(key, None):
             target = f"{self._root}/{key}"
             try:
@@ -78,10 +79,12 @@ class RawStore:
                 raise EngineError(f"the raw file cannot be stored: {error}") from error
 
     def kept(self, source: str) -> set[str]:
+        """The keys of all of a source's files in the storage."""
         paths = self._files.find(f"{self._root}/raw/{source}")
         return {f"raw/{source}/{path.rpartition('/')[2]}" for path in paths}
 
     def remove(self, key: str) -> None:
+        """Delete a file, whether it is spooled, kept or already gone."""
         if spooled := self._spooled.pop(key, None):
             spooled.unlink(missing_ok=True)
             return
@@ -89,6 +92,8 @@ class RawStore:
             self._files.rm_file(f"{self._root}/{key}")
 
     def close(self) -> None:
+        """Delete the spooled files that were not kept."""
         if self._spool:
             shutil.rmtree(self._spool, ignore_errors=True)
-        self._spool, self._spooled = None, {}
+        self._spool = None
+        self._spooled = {}

@@ -18,7 +18,9 @@ _BARE = {".txt": "\t", ".libsvm": " "}
 
 def export(reader: pa.RecordBatchReader, file: Path) -> int:
     """Returns the number of rows written."""
-    ending, names, total = file.suffix.lower(), reader.schema.names, 0
+    ending = file.suffix.lower()
+    names = reader.schema.names
+    total = 0
     if ending not in _ENDINGS:
         raise UsageError(
             "its ending names no format", file=str(file), remedy=f"Use one of {', '.join(_ENDINGS)}."

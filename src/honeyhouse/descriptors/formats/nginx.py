@@ -158,7 +158,8 @@ class _LogFormat:
                     if '"' in template
                     else max(literals, key=lambda each: (bool(each.strip()), "[" in each))
                 )
-                pieces, inner = layers.let(f"split({piece}, {text(regex(mark))})"), template.split(mark)
+                pieces = layers.let(f"split({piece}, {text(regex(mark))})")
+                inner = template.split(mark)
                 size = f"size({pieces}) = {len(inner)}"
                 # Extra fields may have quotes of their own.
                 more = f" OR instr({pieces}[{len(inner) - 1}], ' ') > 0" if open_ended and mark == '"' else ""
