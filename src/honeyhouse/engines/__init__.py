@@ -14,6 +14,7 @@ from honeyhouse.settings import Target
 
 
 def open_engine(target: Target, timezone: str) -> Engine:
+    """The engine that a target's settings name. A cluster is not contacted until it is first used."""
     kind = target.engine.partition(":")[0]
     if kind in ("hive", "hive+http", "hive+https"):
         try:

@@ -15,7 +15,7 @@ from honeyhouse.hiveql.tables import Column
 def write(
     batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...], file: str | IO[bytes], **options: Any
 ) -> int:
-    """Returns the number of rows."""
+    """Write batches to one file, without holding them all in memory. Returns the number of rows."""
     rows = 0
     with pq.ParquetWriter(file, arrow.schema(columns), store_schema=False, **options) as writer:
         for batch in batches:

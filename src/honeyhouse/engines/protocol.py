@@ -49,7 +49,9 @@ class Found(NamedTuple):
 
 
 class Engine(Protocol):
-    """Methods raise `SqlError` for what the engine refuses, `TransientError` where another try
+    """Runs queries and stores tables, whether in this process or on a cluster.
+
+    Methods raise `SqlError` for what the engine refuses, `TransientError` where another try
     may succeed, and `EngineError` otherwise. One thread uses an engine; any may `cancel`.
     """
 
@@ -91,4 +93,5 @@ class Engine(Protocol):
     def cancel(self) -> None:
         """Stop the running statement, which then raises `EngineError`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release connections and scratch files."""

@@ -11,35 +11,50 @@ from honeyhouse.hiveql.types import Type
 
 
 @dataclass(frozen=True)
-class CallSite:
-    """`zone` is the warehouse's, and `over` is the call's OVER clause, if it has one."""
+class EngineCall:
+    """What a rewrite may ask about the call that it turns into an engine's SQL.
 
-    call: Call
+    `zone` is the warehouse's time zone, and `over` is the call's OVER clause, if it has one.
+    """
+
+    node: Call
     zone: str
     over: str
 
     @property
+    def name(self) -> str:
+        """The function's name, after any alias is resolved."""
+        return self.node.name
+
+    @property
+    def type(self) -> Type:
+        """The type that the rewritten SQL must give."""
+        return self.node.type
+
+    @property
     def types(self) -> list[Type]:
-        return [arg.type for arg in self.call.args]
+        """The arguments' types, after the casts that the signature asks for."""
+        return [arg.type for arg in self.node.args]
 
     def constant(self, position: int, default: object = None) -> str:
         """The text of an argument that must be a constant."""
-        if position >= len(self.call.args):
+        if position >= len(self.node.args):
             return str(default)
-        arg = self.call.args[position]
+        arg = self.node.args[position]
         if not isinstance(arg, Literal) or arg.value is None:
-            raise SqlError(f'argument {position + 1} of "{self.call.name}" must be a constant')
+            raise SqlError(f'argument {position + 1} of "{self.node.name}" must be a constant')
         return str(arg.value)
 
     def known(self, position: int, default: object = None) -> object:
         """An argument's value if it is a constant, else None. If it is left out, `default`."""
-        if position >= len(self.call.args):
+        if position >= len(self.node.args):
             return default
-        arg = self.call.args[position]
+        arg = self.node.args[position]
         return arg.value if isinstance(arg, Literal) else None
 
 
 def case_of(args: Sequence[str]) -> str:
+    """SQL's CASE, from the arguments condition, value, condition, value, ..., default."""
     *branches, otherwise = args
     pairs = zip(branches[::2], branches[1::2], strict=True)
     return f"CASE {' '.join(f'WHEN {test} THEN {value}' for test, value in pairs)} ELSE {otherwise} END"

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from honeyhouse.descriptors.records import RECORDS
-from honeyhouse.engines.duckdb.failures import translated
+from honeyhouse.engines.duckdb.failures import translate_errors
 from honeyhouse.engines.duckdb.fallbacks import Installer
 from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
-from honeyhouse.engines.duckdb.spelling import text
+from honeyhouse.engines.duckdb.sqltext import text
 from honeyhouse.engines.protocol import Parsed, Staged
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tables import Column, Table
@@ -32,6 +32,8 @@ _BATCH_ROWS = 20_000
 
 
 class DuckDBEngine:
+    """The `Engine` for one machine. A partition is the file `tables/TABLE/PARTITION/data.parquet`."""
+
     def __init__(self, storage: Path, timezone: str) -> None:
         self._storage = storage
         self._timezone = timezone
@@ -65,13 +67,13 @@ class DuckDBEngine:
         """A database that needs no folder, for trying queries that read no rows."""
         return duckdb.connect(config={"autoinstall_known_extensions": False})
 
-    def _equipped(self, database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    def _with_fallbacks(self, database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
         self._installers.setdefault(database, Installer()).install(database, self._renderer.fallbacks)
         return database
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with translated(), self._equipped(self._database).cursor() as cursor:
+        with translate_errors(), self._with_fallbacks(self._database).cursor() as cursor:
             self._cursors.add(cursor)
             try:
                 cursor.execute("SET enable_progress_bar = false")
@@ -87,20 +89,24 @@ class DuckDBEngine:
         return self._staged[-1]
 
     def validate(self, query: Query) -> None:
+        """Have DuckDB plan the query in an empty database."""
+
         def without_records(node: tree.TreeNode) -> tree.TreeNode:
             is_records = isinstance(node, tree.Scan) and node.table == RECORDS
             return replace(node, table=replace(RECORDS, name="")) if is_records else node  # type: ignore[type-var]
 
         sql = self._renderer.query(tree.transform(query, without_records))
-        with translated():
-            self._equipped(self._empty).execute(f"DESCRIBE {sql}").fetchall()
+        with translate_errors():
+            self._with_fallbacks(self._empty).execute(f"DESCRIBE {sql}").fetchall()
 
     def query(self, query: Query) -> pa.RecordBatchReader:
+        """Stream the rows. The query starts when the first batch is asked for."""
         import pyarrow as pa
 
         from honeyhouse.hiveql import arrow
 
-        schema, sql = arrow.schema(query.columns), self._renderer.query(query)
+        schema = arrow.schema(query.columns)
+        sql = self._renderer.query(query)
 
         def batches() -> Iterator[pa.RecordBatch]:
             with self._cursor() as cursor:
@@ -113,6 +119,7 @@ class DuckDBEngine:
         return pa.RecordBatchReader.from_batches(schema, batches())
 
     def stage(self, query: Query) -> Staged:
+        """Write the rows to a Parquet file in the scratch folder."""
         sql = self._renderer.query(query)
         with self._cursor() as cursor:
             file = self._new_file()
@@ -121,31 +128,35 @@ class DuckDBEngine:
         return Staged(Table("staged", columns, staged=str(file)), rows)
 
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
+        """Write rows from Python to a Parquet file in the scratch folder."""
         from honeyhouse.engines.parquet import write
 
-        with translated():
+        with translate_errors():
             file = self._new_file()
             return Staged(Table("staged", columns, staged=str(file)), write(batches, columns, str(file)))
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
+        """Stream raw records through their descriptor's query, into a staged file for each partition."""
         from honeyhouse.engines.duckdb.parsing import parse
 
-        with translated():
+        with translate_errors():
             return parse(feeds, table, self._renderer, self._cursor, self._new_file)
 
     def commit(self, table: Table, partition: str, staged: Staged) -> None:
+        """Rename the staged file over the partition's."""
         # One file is replaced: a reader of a folder that is being swapped can miss rows.
         assert staged.table.staged
         file = self._file(table, partition)
-        with translated():
+        with translate_errors():
             file.parent.mkdir(parents=True, exist_ok=True)
             sync(Path(staged.table.staged))
             os.replace(staged.table.staged, file)
             sync(file.parent)
 
     def drop(self, table: Table, partition: str) -> None:
+        """Delete the partition's file, and the folders that this leaves empty."""
         file = self._file(table, partition)
-        with translated():
+        with translate_errors():
             file.unlink(missing_ok=True)
         with suppress(OSError):
             for folder in file.parents[: partition.count("=") + 1]:
@@ -155,15 +166,18 @@ class DuckDBEngine:
         """Nobody else fills tables here."""
 
     def discard(self) -> None:
+        """Delete the staged files that were not committed."""
         while self._staged:
             self._staged.pop().unlink(missing_ok=True)
 
     def cancel(self) -> None:
+        """Interrupt every running query. Safe from any thread."""
         for cursor in list(self._cursors):
             with suppress(duckdb.ConnectionException):
                 cursor.interrupt()
 
     def close(self) -> None:
+        """Close the databases, and delete the scratch folder."""
         self._installers.clear()
         for name in ("_database", "_empty"):
             if database := self.__dict__.pop(name, None):

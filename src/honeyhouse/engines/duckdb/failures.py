@@ -43,7 +43,8 @@ _REFUSALS = (
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translate_errors() -> Iterator[None]:
+    """Raise whatever DuckDB or the file system raises in the block as a Honeyhouse error."""
     try:
         yield
     except duckdb.InterruptException:
@@ -66,22 +67,22 @@ def _refusal(error: Exception) -> SqlError:
 
 def _failure(error: Exception) -> HoneyhouseError:
     # Through an Arrow stream, DuckDB's errors come as OSError.
-    said = str(error).partition("\n")[0]
+    message = str(error).partition("\n")[0]
     if missing := re.search(
-        r'(?:No files found that match the pattern|Cannot open file) "(.*?\.parquet)"', said
+        r'(?:No files found that match the pattern|Cannot open file) "(.*?\.parquet)"', message
     ):
         return TransientError(
             f"{missing[1]} cannot be opened",
             remedy="If a run was dropping that partition, try again. If it is lost, run with --force.",
         )
-    if own := re.search(r"(?:SqlError|HoneyhouseError|Hive): (.*)", said):
+    if own := re.search(r"(?:SqlError|HoneyhouseError|Hive): (.*)", message):
         return EngineError(own[1])
-    if said.startswith("INTERRUPT"):
+    if message.startswith("INTERRUPT"):
         return EngineError("the statement was cancelled")
-    if (isinstance(error, OSError) and error.errno) or "IO Error: " in said:
-        return EngineError(said.rpartition("IO Error: ")[2])
+    if (isinstance(error, OSError) and error.errno) or "IO Error: " in message:
+        return EngineError(message.rpartition("IO Error: ")[2])
     for pattern, cause, remedy in _FAILURES:
-        if re.search(pattern, said):
-            file = re.search(r"""["']([^"']*\.parquet)["']""", said)
+        if re.search(pattern, message):
+            file = re.search(r"""["']([^"']*\.parquet)["']""", message)
             return EngineError(cause, file=file[1] if file else None, remedy=remedy)
     return EngineError("the embedded engine failed on this query", remedy=_DEBUG)

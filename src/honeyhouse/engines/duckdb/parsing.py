@@ -42,8 +42,11 @@ def parse(
     cursors: _Cursors,
     new_file: Callable[[], Path],
 ) -> Parsed:
-    parsed, files = Parsed(), _Files(new_file)
-    row_schema, reject_schema = arrow.schema(table.columns), arrow.schema(records.REJECT_COLUMNS)
+    """`Engine.parse` for DuckDB: route each parsed row to its partition's file, or to the rejects."""
+    parsed = Parsed()
+    files = _PartitionFiles(new_file)
+    row_schema = arrow.schema(table.columns)
+    reject_schema = arrow.schema(records.REJECT_COLUMNS)
     try:
         for result in _results(feeds, renderer, cursors):
             if result["_reason"].null_count < len(result):
@@ -80,7 +83,8 @@ def _results(
     for _, run in itertools.groupby(feeds, lambda feed: id(feed[0])):
         rest = iter(run)
         query, first = next(rest)
-        sql, every = renderer.query(query), batches(itertools.chain([(query, first)], rest))
+        sql = renderer.query(query)
+        every = batches(itertools.chain([(query, first)], rest))
         stream = pa.RecordBatchReader.from_batches(first.schema, every)
         with cursors() as cursor:
             # Given as a bare stream, the records are not read ahead into memory.
@@ -96,8 +100,10 @@ def _runs(result: pa.Table) -> Iterator[tuple[int, str, pa.Table]]:
     for file_id in pc.unique(result["_file_id"]).to_pylist():
         rows = _where(result, "_file_id", file_id)
         # A log is mostly in order of time, and then slices do, with no copy.
-        if len((runs := _encoded(rows)).values) > _MOST_RUNS:
-            runs = _encoded(rows := rows.take(pc.sort_indices(rows["_partition"])))
+        runs = _encoded(rows)
+        if len(runs.values) > _MOST_RUNS:
+            rows = rows.take(pc.sort_indices(rows["_partition"]))
+            runs = _encoded(rows)
         bounds = itertools.pairwise([0, *runs.run_ends.to_pylist()])
         for partition, (start, end) in zip(runs.values.to_pylist(), bounds, strict=True):
             if partition is not None:
@@ -113,7 +119,7 @@ def _where(rows: pa.Table, column: str, value: object) -> pa.Table:
     return rows if pc.all(mask).as_py() else rows.filter(mask)
 
 
-class _Files:
+class _PartitionFiles:
     """Parquet files being written, with bounds on the rows buffered and the files open."""
 
     def __init__(self, new_file: Callable[[], Path]) -> None:
@@ -149,9 +155,11 @@ class _Files:
             self._flush(key)
         if key in self._writers:
             self._writers.pop(key).close()
-        file, *more = parts = self._parts[key]
-        if more:
-            file, schema = self._new_file(), arrow.schema(columns)
+        parts = self._parts[key]
+        file = parts[0]
+        if len(parts) > 1:
+            file = self._new_file()
+            schema = arrow.schema(columns)
             with pq.ParquetFile(parts[0]) as source:
                 sample = next(source.iter_batches(_SAMPLE_ROWS)).cast(schema)
             with _writer(file, sample) as writer:
@@ -168,7 +176,8 @@ class _Files:
 
 
 def _writer(file: Path, rows: pa.Table | pa.RecordBatch) -> pq.ParquetWriter:
-    schema, sample = rows.schema, rows.slice(0, _SAMPLE_ROWS)
+    schema = rows.schema
+    sample = rows.slice(0, _SAMPLE_ROWS)
     # A dictionary of values that seldom repeat doubles the time, and makes the file larger.
     flat = (field.name for field in schema if not pa.types.is_nested(field.type))
     repeating = [name for name in flat if len(pc.unique(sample[name])) <= len(sample) * 0.7]

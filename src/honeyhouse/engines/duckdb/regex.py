@@ -1,4 +1,4 @@
-"""Java's regular expressions, respelt for RE2, which DuckDB has, and for the `regex` package.
+"""Java's regular expressions, translated for RE2, which DuckDB has, and for the `regex` package.
 
 RE2 is far faster, so it is used wherever it means the same as Java.
 """
@@ -51,8 +51,10 @@ _FINAL_BREAK = f"(?:\\r\\n|[{_TERMINATORS}])?"
 
 
 @dataclass
-class Pattern:
-    """`re2` is None if RE2 cannot say the pattern.
+class TranslatedPattern:
+    """One Java pattern in both dialects, with what a rewrite needs to choose between them.
+
+    `re2` is None if RE2 cannot say the pattern.
 
     Even where it can, RE2 differs on text that matches `unsafe`; it steps past an empty match in
     another way; and it gives '' for a group that took no part, which `certain` groups always do.
@@ -72,6 +74,12 @@ class Pattern:
 
 @dataclass
 class _Group:
+    """A group that is still open.
+
+    `own` holds its number, if it captures, and `certain` the inner groups that always take part.
+    `empty` says that the current branch can match no text, and `empty_before` that an earlier one can.
+    """
+
     flags: frozenset[str]
     certain: set[int]
     own: set[int]
@@ -81,6 +89,8 @@ class _Group:
 
 
 class _Translator:
+    """Reads a Java pattern a token at a time, and writes both dialects as it goes."""
+
     def __init__(self, java: str) -> None:
         self.java = java
         self.at = 0
@@ -91,24 +101,33 @@ class _Translator:
         self.last_ends: list[int] = []
         self.inner_ends = self.boundaries = False
 
-    def run(self) -> Pattern:
+    def run(self) -> TranslatedPattern:
         while self.at < len(self.java):
             self._step(self._next(_OUTSIDE))
         if len(self.stack) > 1:
             raise self._invalid("a ( is never closed")
         certain, empty = self._close()
-        found = Pattern("".join(self.python), may_be_empty=empty, groups=self.groups, certain=certain)
+        found = TranslatedPattern(
+            "".join(self.python), may_be_empty=empty, groups=self.groups, certain=certain
+        )
         if None not in self.re2:
             parts = [part or "" for part in self.re2]
             found.re2 = "".join(parts)
-            found.searching = "".join(_FINAL_BREAK * (n in self.last_ends) + p for n, p in enumerate(parts))
+            for position in self.last_ends:
+                parts[position] = _FINAL_BREAK + parts[position]
+            found.searching = "".join(parts)
             found.unsafe = self._unsafe(self.inner_ends or bool(self.last_ends))
             found.searching_unsafe = self._unsafe(self.inner_ends)
         return found
 
     def _unsafe(self, ends: bool) -> str:
         # Java's $ also matches before a last line break, and its \b knows letters beyond ASCII.
-        return "|".join([f"[{_TERMINATORS}]$"] * ends + [r"[^\x00-\x7f]"] * self.boundaries)
+        cases = []
+        if ends:
+            cases.append(f"[{_TERMINATORS}]$")
+        if self.boundaries:
+            cases.append(r"[^\x00-\x7f]")
+        return "|".join(cases)
 
     def _next(self, tokens: re.Pattern[str]) -> str:
         match = tokens.match(self.java, self.at)
@@ -130,7 +149,9 @@ class _Translator:
     def _step(self, token: str) -> None:
         group = self.stack[-1]
         if token == "|":
-            group.branches, group.empty_before, group.empty = True, group.empty_before or group.empty, True
+            group.branches = True
+            group.empty_before = group.empty_before or group.empty
+            group.empty = True
             self._emit("|", "|")
         elif token.startswith("("):
             self._open(token)
@@ -150,9 +171,11 @@ class _Translator:
             if set(switch[1]) - set("imsu"):
                 raise SqlError(f'"{token}" in the regular expression "{self.java}" is not supported')
             flags = (flags | set(switch[1])) - set(switch[2])
-            changed = "i" in switch[1] + switch[2]
-            spelt = f"(?{('i' if 'i' in flags else '-i') * changed}{switch[3]}".replace("(?)", "")
-            self._emit(spelt, spelt)
+            case_flag = ""
+            if "i" in switch[1] + switch[2]:
+                case_flag = "i" if "i" in flags else "-i"
+            translated = f"(?{case_flag}{switch[3]}".replace("(?)", "")
+            self._emit(translated, translated)
             if switch[3] == ")":
                 self.stack[-1].flags = flags
             else:
@@ -177,7 +200,8 @@ class _Translator:
             beyond = (token[1:].endswith("+")) or re.search(r"\d{4}", token) or (empty and token[0] != "?")
             self._emit(token, None if beyond else token)
             if re.match(r"[*?]|\{0\b", token):
-                certain, empty = set(), True
+                certain = set()
+                empty = True
         self.stack[-1].certain |= certain
         self.stack[-1].empty &= empty
 
@@ -192,8 +216,10 @@ class _Translator:
             else:
                 self.inner_ends = True
             self._emit(f"(?={_FINAL_BREAK}\\Z)(?!(?<=\\r)\\n)", "$")
-        elif token in ("^", r"\A", r"\z"):
-            self._emit(*((r"\Z", "$") if token == r"\z" else (r"\A", "^")))
+        elif token in ("^", r"\A"):
+            self._emit(r"\A", "^")
+        elif token == r"\z":
+            self._emit(r"\Z", "$")
         elif token in (r"\b", r"\B"):
             self.boundaries = True
             self._emit(token, token)
@@ -206,18 +232,18 @@ class _Translator:
 
     def _characters(self, token: str, flags: frozenset[str]) -> tuple[str, str | None]:
         if token == ".":
-            spelt = "(?s:.)" if "s" in flags else f"[^{_TERMINATORS}]"
-            return spelt, spelt
+            translated = "(?s:.)" if "s" in flags else f"[^{_TERMINATORS}]"
+            return translated, translated
         if token.startswith("["):
             return self._set(token)
         if named := self._named(token):
             members, negated = named
-            spelt = f"[{'^' * negated}{members}]"
-            return spelt, None if members.startswith(r"\p") and not _re2_knows(members) else spelt
-        spelt = self._text(token)
-        if "i" in flags and "u" not in flags and not spelt.isascii():
-            spelt = f"(?-i:{spelt})"
-        return spelt, spelt
+            translated = f"[^{members}]" if negated else f"[{members}]"
+            return translated, None if members.startswith(r"\p") and not _re2_knows(members) else translated
+        translated = self._text(token)
+        if "i" in flags and "u" not in flags and not translated.isascii():
+            translated = f"(?-i:{translated})"
+        return translated, translated
 
     def _set(self, opening: str) -> tuple[str, str | None]:
         python: list[str] = [opening]
@@ -228,9 +254,12 @@ class _Translator:
                 re2.append(None)
             elif named := self._named(token):
                 members, negated = named
-                python.append(f"[{'^' * negated}{members}]")
-                known = not members.startswith(r"\p") or _re2_knows(members)
-                re2.append(_RE2_NEGATIONS.get(token[1:]) if negated else members if known else None)
+                python.append(f"[^{members}]" if negated else f"[{members}]")
+                if negated:
+                    re2.append(_RE2_NEGATIONS.get(token[1:]))
+                else:
+                    known = not members.startswith(r"\p") or _re2_knows(members)
+                    re2.append(members if known else None)
                 if self.java.startswith("-", self.at):
                     python.append(self._text(self._next(_INSIDE)))
                     re2.append(python[-1])
@@ -252,7 +281,8 @@ class _Translator:
 
     def _text(self, token: str) -> str:
         """The characters that a token stands for, escaped."""
-        letter, rest = token[1:2], token[2:]
+        letter = token[1:2]
+        rest = token[2:]
         if token == "\\":
             raise self._invalid("it ends with a backslash")
         if len(token) == 1:
@@ -279,12 +309,20 @@ def _re2_knows(members: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def translate(java: str) -> Pattern:
+def translate(java: str) -> TranslatedPattern:
+    r"""A Java pattern in RE2's and Python's syntax. Refuses one that Java would.
+
+    >>> translate(r"(\d+)px").re2
+    '([0-9]+)px'
+    >>> translate("a(?!b)").re2 is None  # RE2 has no lookahead.
+    True
+    """
     return _Translator(java).run()
 
 
 @lru_cache(maxsize=1024)
 def compiled(java: str) -> regex.Pattern[str]:
+    """A Java pattern, ready to match in Python."""
     import regex
 
     try:

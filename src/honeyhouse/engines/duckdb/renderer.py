@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from honeyhouse.descriptors.records import RECORDS
-from honeyhouse.engines.duckdb import fallbacks, spelling
+from honeyhouse.engines.duckdb import fallbacks, sqltext
 from honeyhouse.engines.duckdb.rewrites import REWRITES
 from honeyhouse.engines.duckdb.rewrites.patterns import simplified
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, text, type_name
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, text, type_name
 from honeyhouse.errors import EngineError, SqlError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.functions import kind_of
@@ -21,7 +21,10 @@ from honeyhouse.hiveql.types import BIGINT
 
 
 class DuckDBRenderer(Renderer):
-    """`fallbacks` are the Python functions that the SQL rendered so far calls."""
+    """Writes a typed tree as DuckDB's SQL that gives Hive's answer.
+
+    `fallbacks` are the Python functions that the SQL rendered so far calls.
+    """
 
     joins = Renderer.joins | {tree.JoinKind.SEMI: "SEMI JOIN", tree.JoinKind.ANTI: "ANTI JOIN"}
 
@@ -32,7 +35,7 @@ class DuckDBRenderer(Renderer):
         self.fallbacks: set[str] = set()
 
     def name(self, name: str) -> str:
-        return spelling.name(name)
+        return sqltext.name(name)
 
     def literal(self, literal: tree.Literal) -> str:
         if literal.value is None:
@@ -55,12 +58,13 @@ class DuckDBRenderer(Renderer):
                 # Not cast to INT, so that DuckDB knows a top n, and finds it without sorting the rest.
                 args[0] = f"row_number() OVER ({self.window(number)})"
         if kind_of(call) in ("aggregate", "window"):
-            return f"({spelling.compose(template, *args)})"
-        return f"({spelling.expand(template, args)})"
+            return f"({sqltext.compose(template, *args)})"
+        return f"({sqltext.expand(template, args)})"
 
     def select(self, select: tree.Select) -> str:
         """Hive collects rows in the order of a sorted subquery. DuckDB's threads would mix them."""
-        outer, self._row_order = self._row_order, ""
+        outer = self._row_order
+        self._row_order = ""
         source = select.source
         if isinstance(source, tree.Derived) and _is_sorted(source.body) and _collects(select):
             refs = tree.outputs_of("sorted", source.body.columns)

@@ -21,7 +21,10 @@ _REPLY_SECONDS = 1800
 
 @dataclass(frozen=True)
 class Address:
-    """`settings` are for the session. `location` is the URL by which the server knows the storage."""
+    """Where the server is, and how to log in.
+
+    `settings` are for the session. `location` is the URL by which the server knows the storage.
+    """
 
     scheme: str
     host: str
@@ -39,11 +42,13 @@ class Address:
 
     @staticmethod
     def parse(url: str) -> Address:
+        """Read a URL such as `hive://user@host:10000/database?auth=LDAP`."""
         try:
             parts = urlsplit(url)
             port = parts.port or (10000 if parts.scheme == "hive" else 10001)
         except ValueError:
-            parts, port = urlsplit(""), 0
+            parts = urlsplit("")
+            port = 0
         database = parts.path.strip("/").lower() or "default"
         if not parts.hostname or not re.fullmatch(r"\w+", database):
             raise ProjectError(
@@ -73,6 +78,7 @@ class Address:
         )
 
     def connect(self) -> Any:
+        """Log in, and return a new PyHive connection."""
         import thrift_sasl
         from pyhive import hive
         from thrift.transport import TSocket, TTransport

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from honeyhouse.engines.hive.session import Missing, Session
+from honeyhouse.engines.hive.session import NotFound, Session
 from honeyhouse.engines.hive.storage import Storage
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import ddl, quoting
@@ -16,7 +16,7 @@ from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_va
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableDescription:
     """What DESCRIBE says of a table or a partition. `stamp` changes when Hive or Spark rewrites it."""
 
     columns: dict[str, str]
@@ -26,16 +26,22 @@ class Shape:
 
 
 class Metastore:
-    """`url` gives a path of the storage as the server knows it."""
+    """Creates and alters the server's tables, so that they point at folders of the storage.
+
+    `url` gives a path of the storage as the server knows it.
+    """
 
     def __init__(self, session: Session, storage: Storage, url: Callable[[str], str]) -> None:
-        self._session, self._storage, self._url = session, storage, url
+        self._session = session
+        self._storage = storage
+        self._url = url
         self._seen: dict[str, set[str]] = {}
 
-    def describe(self, table: str, partition: str = "") -> Shape | None:
+    def describe(self, table: str, partition: str = "") -> TableDescription | None:
+        """The columns and location of a table or a partition. None if the server has none."""
         try:
             rows = self._session.run(f"DESCRIBE FORMATTED {ddl.table_name(table)}{_spec(partition)}")
-        except Missing:
+        except NotFound:
             return None
         columns: dict[str, str] = {}
         partition_by: dict[str, str] = {}
@@ -52,44 +58,49 @@ class Metastore:
         location = "".join(re.findall(r"^Location:? (.*?) *$", text, re.MULTILINE)[:1])
         facts = re.findall(r"(?:transient_lastDdlTime|totalSize|numFiles)[ =]\d+", text)
         columns = {name: kind for name, kind in columns.items() if name not in partition_by}
-        return Shape(columns, partition_by, location, " ".join([location, *sorted(facts)]))
+        return TableDescription(columns, partition_by, location, " ".join([location, *sorted(facts)]))
 
     def partitions(self, table: str) -> list[str]:
+        """The names of the partitions that the server has registered."""
         rows = self._session.run(f"SHOW PARTITIONS {ddl.table_name(table)}")
         return [partition_name(partition_values(name)) for (name,) in rows]
 
-    def lacking(self, table: Table) -> set[str]:
+    def missing_columns(self, table: Table) -> set[str]:
         """The columns that the stored table has not been given yet."""
         wanted = {column.name for column in table.columns}
         if not wanted <= self._seen.get(table.name, set()):
-            shape = self.describe(table.name)
-            self._seen[table.name] = {*shape.columns, *shape.partition_by} if shape else wanted
+            described = self.describe(table.name)
+            self._seen[table.name] = {*described.columns, *described.partition_by} if described else wanted
         return wanted - self._seen[table.name]
 
     def commit(self, table: Table, partition: str, staged: str) -> None:
-        shape, run, name = self._own(table), self._session.run, ddl.table_name(table.name)
+        """Move a staged folder into the table, and point the partition at it in one ALTER."""
+        described = self._describe_own(table)
+        name = ddl.table_name(table.name)
         home = self._storage.table_folder(table.name, partition)
         version = self._storage.place(staged, home)
         location = f"LOCATION {quoting.text(self._url(version))}"
-        if shape and _conflicts(shape, table):
+        if described and _conflicts(described, table):
             # Spark cannot change a column's type. The ledger has all partitions rebuilt after this.
-            run(f"DROP TABLE {name}")
-            shape = None
-        if shape is None:
+            self._session.run(f"DROP TABLE {name}")
+            described = None
+        if described is None:
             self._create(table, self._storage.table_folder(table.name) if partition else version)
-        elif new := [column for column in table.columns if column.name not in shape.columns]:
+        elif new := [column for column in table.columns if column.name not in described.columns]:
             # Without CASCADE, Hive reads a new column as NULL in every partition that is already there.
             cascade = " CASCADE" if partition and not self._session.is_spark else ""
-            run(f"ALTER TABLE {name} ADD COLUMNS {ddl.column_list(new)}{cascade}")
+            self._session.run(f"ALTER TABLE {name} ADD COLUMNS {ddl.column_list(new)}{cascade}")
         if partition:
-            run(f"ALTER TABLE {name} ADD IF NOT EXISTS{_spec(partition)} {location}")
-        run(f"ALTER TABLE {name}{_spec(partition)} SET {location}")
+            self._session.run(f"ALTER TABLE {name} ADD IF NOT EXISTS{_spec(partition)} {location}")
+        self._session.run(f"ALTER TABLE {name}{_spec(partition)} SET {location}")
         self._seen[table.name] = {column.name for column in table.columns}
         self._storage.retire(home, but=version)
 
     def drop(self, table: Table, partition: str) -> None:
-        shape, name = self._own(table), ddl.table_name(table.name)
-        if shape and list(shape.partition_by) == list(partition_values(partition)):
+        """Unregister a partition. Its files stay for a while, for queries that are still reading them."""
+        described = self._describe_own(table)
+        name = ddl.table_name(table.name)
+        if described and list(described.partition_by) == list(partition_values(partition)):
             self._session.run(
                 f"ALTER TABLE {name} DROP IF EXISTS{_spec(partition)}" if partition else f"DROP TABLE {name}"
             )
@@ -98,21 +109,24 @@ class Metastore:
     def _create(self, table: Table, folder: str) -> None:
         statement = f"{ddl.create_table(table)}\nLOCATION {quoting.text(self._url(folder))}"
         if "." in table.name:
-            with suppress(Missing):
+            with suppress(NotFound):
                 self._session.run(statement)
                 return
             self._session.run(f"CREATE DATABASE IF NOT EXISTS {quoting.name(table.name.partition('.')[0])}")
         self._session.run(statement)
 
-    def _own(self, table: Table) -> Shape | None:
-        """The table's shape. One that Honeyhouse did not make is never changed."""
-        shape = self.describe(table.name)
-        if shape and f"{self._storage.table_folder(table.name)}/" not in f"{unquote(shape.location)}/":
+    def _describe_own(self, table: Table) -> TableDescription | None:
+        """The table's description. One that Honeyhouse did not make is never changed."""
+        described = self.describe(table.name)
+        if (
+            described
+            and f"{self._storage.table_folder(table.name)}/" not in f"{unquote(described.location)}/"
+        ):
             raise EngineError(
                 f"the server already has a table {table.name}, which is not in this target's storage",
                 remedy="Rename one of them, or use another database in the engine's URL.",
             )
-        return shape
+        return described
 
 
 def _spec(partition: str) -> str:
@@ -122,10 +136,10 @@ def _spec(partition: str) -> str:
     return f" PARTITION ({', '.join(pairs)})" if partition else ""
 
 
-def _conflicts(shape: Shape, table: Table) -> bool:
+def _conflicts(described: TableDescription, table: Table) -> bool:
     def differs(column: Column) -> bool:
-        stored = (shape.columns | shape.partition_by).get(column.name, str(column.type))
+        stored = (described.columns | described.partition_by).get(column.name, str(column.type))
         return stored.replace("`", "") != str(column.type).replace("`", "")
 
     names = [column.name for column in table.partition_by]
-    return names != list(shape.partition_by) or any(map(differs, table.all_columns))
+    return names != list(described.partition_by) or any(map(differs, table.all_columns))

@@ -28,6 +28,8 @@ from honeyhouse.hiveql.tree import Query
 
 
 class HiveEngine:
+    """The `Engine` for a cluster. The server computes, and rows pass through folders of shared storage."""
+
     def __init__(self, url: str, storage: str, timezone: str) -> None:
         self._session = Session(Address.parse(url))
         self._storage_url = storage
@@ -38,7 +40,7 @@ class HiveEngine:
 
     @cached_property
     def _root_url(self) -> str:
-        """The storage as the server knows it. WebHDFS is taken for a door to its default file system."""
+        """The storage as the server knows it. WebHDFS is taken to serve its default file system."""
         scheme = self._storage_url.rpartition("://")[0]
         if location := self._session.address.location:
             return location.rstrip("/")
@@ -59,7 +61,7 @@ class HiveEngine:
 
     def _renderer(self) -> HiveRenderer:
         kind = SparkRenderer if self._session.is_spark else HiveRenderer
-        return kind(self._timezone, self._catalog.lacking)
+        return kind(self._timezone, self._catalog.missing_columns)
 
     def _new_folder(self) -> str:
         self._staged.append(self._storage.new_folder())
@@ -72,11 +74,13 @@ class HiveEngine:
         return {staged_name(t.staged): renderer.temporary(t, self._url(t.staged)) for t in tables if t.staged}
 
     def validate(self, query: Query) -> None:
+        """Render the query, which raises for whatever the server cannot be given."""
         # Until a server has said that it is Spark, it is taken for Hive.
         is_spark = self._session.is_open and self._session.is_spark
         (SparkRenderer if is_spark else HiveRenderer)(self._timezone, lambda _: set()).query(query)
 
     def query(self, query: Query) -> pa.RecordBatchReader:
+        """Stream the rows over Thrift or, if a column is nested, through Parquet files."""
         schema = arrow.schema(query.columns)
         if any(column.type.is_nested for column in query.columns):
             return pa.RecordBatchReader.from_batches(schema, self._through_parquet(query, schema))
@@ -101,6 +105,7 @@ class HiveEngine:
         return batches()
 
     def stage(self, query: Query) -> Staged:
+        """Have the server write the rows to a new staging folder."""
         columns = query.stored_columns
         table = Table("staged", columns, staged=self._new_folder())
         return Staged(table, self._write(query, table))
@@ -108,14 +113,18 @@ class HiveEngine:
     def _write(self, query: Query, table: Table) -> int:
         assert table.staged
         statement = self._renderer().write(query, table, self._url(table.staged))
-        self._session.run(statement, self._temporary(query, *([] if self._session.is_spark else [table])))
-        return self._storage.settle(table.staged)
+        # Spark writes straight to a folder. Hive needs a table over it.
+        temporary = self._temporary(query) if self._session.is_spark else self._temporary(query, table)
+        self._session.run(statement, temporary)
+        return self._storage.flatten_and_count(table.staged)
 
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
+        """Write rows from Python to a new staging folder."""
         folder = self._new_folder()
         return Staged(Table("staged", columns, staged=folder), self._storage.write(folder, batches, columns))
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
+        """Upload raw records, and have the server parse them into a folder for each partition."""
         folders: dict[Query, str] = {}
         records = 0
         for query, run in itertools.groupby(feeds, lambda feed: feed[0]):
@@ -123,7 +132,9 @@ class HiveEngine:
             records += self._storage.write(folder, (batch for _, batch in run), RECORDS.columns)
         if not records:
             return Parsed()
-        output, name, renderer = self._new_folder(), _parse_table(self._storage.id), self._renderer()
+        output = self._new_folder()
+        name = _parse_table(self._storage.id)
+        renderer = self._renderer()
         try:
             self._drop_parse_table(self._storage.id)
             self._session.run(renderer.scratch(name, parsing.output(table), self._url(output)))
@@ -144,13 +155,16 @@ class HiveEngine:
         self._session.run(f"DROP TABLE IF EXISTS {_parse_table(owner)}")
 
     def commit(self, table: Table, partition: str, staged: Staged) -> None:
+        """Point the partition at the staged rows."""
         assert staged.table.staged
         self._catalog.commit(table, partition, staged.table.staged)
 
     def drop(self, table: Table, partition: str) -> None:
+        """Take the partition out of the metastore."""
         self._catalog.drop(table, partition)
 
     def outside(self, name: str) -> Found | None:
+        """Look a table up in the metastore. Columns of types that Honeyhouse lacks are left out."""
         if not (shape := self._catalog.describe(name)):
             return None
 
@@ -176,13 +190,16 @@ class HiveEngine:
             self._storage.remove(folder)
 
     def discard(self) -> None:
+        """Remove the staging folders that were not committed."""
         while self._staged:
             self._remove(self._staged.pop())
 
     def cancel(self) -> None:
+        """Stop the running statement on the server. Safe from any thread."""
         self._session.cancel()
 
     def close(self) -> None:
+        """End the session, and remove this engine's staging folders."""
         self._session.close()
         with suppress(HoneyhouseError):
             self._storage.close()

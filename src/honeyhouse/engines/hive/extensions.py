@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced
+from honeyhouse.engines.hive.sqltext import HiveCall, Rewrite, replaced
 from honeyhouse.hiveql.functions.extensions import ESCAPED_CHARACTER
 
 _HEX_DIGIT = "(3[0-9]|[46][1-6])"

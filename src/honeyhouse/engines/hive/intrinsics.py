@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from honeyhouse.engines.hive import jsontext, times
 from honeyhouse.engines.hive.extensions import unescaped_hex
-from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced, unbounded
+from honeyhouse.engines.hive.sqltext import HiveCall, Rewrite, replaced, unbounded
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.types import STRING, Type
 
 # Given JSON whose scalars are all in quotes and fit a type: the SQL that reads it as that type.
-Reader = Callable[[str, Type], str]
+JsonReader = Callable[[str, Type], str]
 
 _TAIL = "[89AB]."
 _UTF8_CHARACTER = (
@@ -22,10 +22,13 @@ _UTF8_CHARACTER = (
 
 
 def hive_reader(document: str, to: Type) -> str:
+    """Hive's SQL for reading checked JSON as a type."""
     return f"json_read({document}, {text(str(to).replace('`', ''))})"
 
 
 def spark_reader(document: str, to: Type) -> str:
+    """Spark's SQL for reading checked JSON as a type: first as text throughout, and then cast."""
+
     def as_text(type_: Type) -> Type:
         return replace(type_, items=tuple(map(as_text, type_.items))) if type_.is_nested else STRING
 
@@ -37,17 +40,17 @@ def spark_reader(document: str, to: Type) -> str:
     return f"CAST({texts} AS {to})"
 
 
-def _groups(site: HiveCall) -> str:
-    value, pattern, _ = site.args
+def _groups(call: HiveCall) -> str:
+    value, pattern, _ = call.args
     groups = (
         f"'{name}', if({value} IS NULL, NULL, coalesce(regexp_extract({value}, {pattern}, {n}), ''))"
-        for n, name in enumerate(site.call.type.fields, 1)
+        for n, name in enumerate(call.type.fields, 1)
     )
     return f"named_struct({', '.join(groups)})"
 
 
-def _url_decode(site: HiveCall) -> str:
-    value = site.args[0]
+def _url_decode(call: HiveCall) -> str:
+    value = call.args[0]
     spaced = f"replace({value}, '+', ' ')"
     decoded = unescaped_hex(spaced)
     return (
@@ -57,8 +60,8 @@ def _url_decode(site: HiveCall) -> str:
     )
 
 
-def _from_micros(site: HiveCall) -> str:
-    value = site.args[0]
+def _from_micros(call: HiveCall) -> str:
+    value = call.args[0]
     in_day = f"pmod({value}, 86400000000L)"
     moment = times.timestamp(
         f"date_add(CAST('1970-01-01' AS date), CAST(({value} - {in_day}) DIV 86400000000L AS int))",
@@ -70,16 +73,19 @@ def _from_micros(site: HiveCall) -> str:
     return f"CASE WHEN {value} BETWEEN -62135596800000000L AND 253402300799999999L THEN {moment} END"
 
 
-def _json_values(site: HiveCall) -> str:
-    return jsontext.values(site.args[0], [site.constant(at) for at in range(1, len(site.args))])
+def _json_values(call: HiveCall) -> str:
+    return jsontext.values(call.args[0], [call.constant(at) for at in range(1, len(call.args))])
 
 
-def rewrites(read: Reader) -> dict[str, Rewrite]:
+def rewrites(read: JsonReader) -> dict[str, Rewrite]:
+    """The table of intrinsics for a server, given its way to read JSON."""
+
     def from_json(document: str, to: Type) -> str:
         return read(jsontext.fitted(document, to), unbounded(to))
 
-    def cast_items(site: HiveCall) -> str:
-        items, to = site.args[0], site.call.type
+    def cast_items(call: HiveCall) -> str:
+        items = call.args[0]
+        to = call.type
         if to.items[0].is_text:
             return items
         # No number, date or boolean has a character that JSON would escape.
@@ -91,11 +97,11 @@ def rewrites(read: Reader) -> dict[str, Rewrite]:
     return {
         "_groups": _groups,
         "_url_decode": _url_decode,
-        "_parse_time": lambda site: times.TimeParser(site.args[0], site.constant(1)).timestamp,
-        "_usual": lambda site: f"CAST(NULL AS {site.call.type})",
+        "_parse_time": lambda call: times.TimeParser(call.args[0], call.constant(1)).timestamp,
+        "_usual": lambda call: f"CAST(NULL AS {call.type})",
         "_usual_instant": lambda _: "CAST(NULL AS timestamp)",
         "_from_micros": _from_micros,
         "_json_values": _json_values,
-        "_from_json": lambda site: from_json(site.args[0], site.call.type),
+        "_from_json": lambda call: from_json(call.args[0], call.type),
         "_cast_items": cast_items,
     }

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 
 from honeyhouse.descriptors.scalars import BOOLEANS
-from honeyhouse.engines.hive.spelling import replaced
+from honeyhouse.engines.hive.sqltext import replaced
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import quoting, types
 from honeyhouse.hiveql.quoting import text
@@ -29,7 +29,7 @@ _DATE = (
     rf"|(?:0?[13578]|1[02])-31)|{_LEAP_YEAR}-0?2-29)"
 )
 
-Step = tuple[str, str]
+Replacement = tuple[str, str]
 
 
 def _tidy(document: str) -> str:
@@ -64,10 +64,12 @@ def _key(name: str) -> str:
 
 def _at(document: str, path: str) -> str:
     """Hive's paths have no quotes, so a key with other characters is renamed for the look-up."""
-    plain, renamed = "$", {}
+    plain = "$"
+    renamed = {}
     for index, key in re.findall(r'(\[\d+\])|\."([^"]*)"', path):
         if not index and not re.fullmatch(r"[\w-]+", key, re.ASCII):
-            renamed[key] = key = f"hh_{key.encode().hex()}"
+            renamed[key] = f"hh_{key.encode().hex()}"
+            key = renamed[key]
         plain += index or f".{key}"
     steps = ((rf"([{{,]\s*+){_key(key)}(?=\s*+:)", f'$1"{name}"') for key, name in renamed.items())
     value = f"get_json_object({replaced(document, *steps)}, {text(plain)})"
@@ -78,7 +80,8 @@ def _at(document: str, path: str) -> str:
 
 def values(document: str, paths: list[str]) -> str:
     """The array of the values at some paths. NULL unless the text is a JSON object."""
-    tidy, unmark = _tidy(document), (f'"{_NUMBER_MARK}([^"]*+)"|^{_NUMBER_MARK}', "$1")
+    tidy = _tidy(document)
+    unmark = (f'"{_NUMBER_MARK}([^"]*+)"|^{_NUMBER_MARK}', "$1")
     is_object = text(r"\A\s*+\{")
     return (
         f"CASE WHEN NOT {document} RLIKE {is_object} THEN CAST(NULL AS array<string>)"
@@ -117,11 +120,12 @@ _VALUE = rf"(?:{_STRING}|[\w.+-]++|{_nested(MAX_DEPTH)})"
 _NEXT = r"\G(?!\A),"
 
 
-def _steps(to: Type, mark: str, marks: Iterator[str]) -> Iterator[Step]:
+def _steps(to: Type, mark: str, marks: Iterator[str]) -> Iterator[Replacement]:
     if not to.is_nested:
         yield from _scalar_steps(to, mark)
         return
-    inner, opening = next(marks), r"\[" if to.name == "array" else r"\{"
+    inner = next(marks)
+    opening = r"\[" if to.name == "array" else r"\{"
     start = f"(?:{mark}{opening}|{_NEXT})"
     if to.name == "struct":
         yield f"({start})({_STRING}:{_VALUE})", f"$1{inner}$2"
@@ -139,7 +143,7 @@ def _steps(to: Type, mark: str, marks: Iterator[str]) -> Iterator[Step]:
     yield f"{mark}(?={opening}|null)", ""
 
 
-def _scalar_steps(to: Type, mark: str) -> Iterator[Step]:
+def _scalar_steps(to: Type, mark: str) -> Iterator[Replacement]:
     if to.is_text:
         yield f'{mark}(?="|null)', ""
         yield f"{mark}({_VALUE})", "\x02$1\x03"
@@ -159,7 +163,11 @@ def _scalar_steps(to: Type, mark: str) -> Iterator[Step]:
             '"$1 $2"',
         )
     else:
-        ignored = r"(?:\.0*)?" if to.is_integer else "(?: 00:00:00)?" if to == types.DATE else ""
+        ignored = ""
+        if to.is_integer:
+            ignored = r"(?:\.0*)?"
+        elif to == types.DATE:
+            ignored = "(?: 00:00:00)?"
         yield f'{mark}"? *({_shape(to)}){ignored}{end}', '"$1"'
 
 

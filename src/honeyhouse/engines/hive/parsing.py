@@ -23,6 +23,7 @@ _EXTRAS = (*(Column(f"hh_{c.name}", c.type) for c in REJECT_COLUMNS), Column("hh
 
 
 def output(table: Table) -> Table:
+    """The scratch table that parsing fills: rows and rejects together, partitioned by `KEY`."""
     return Table("parsed", table.columns + _EXTRAS, (Column(KEY, STRING),))
 
 
@@ -49,6 +50,7 @@ def collect(
     folder: str,
     stage: Callable[[Query], Staged],
 ) -> Parsed:
+    """The scratch table's folders as staged partitions. Raises unless every record is accounted for."""
     if (found := sum(rows for _, _, rows, _ in tallies)) != records:
         raise EngineError(f"the server gave {found:,} rows and rejects for {records:,} records")
     parsed = Parsed()

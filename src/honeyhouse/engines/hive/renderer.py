@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.hive import calls, reshape
-from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, unbounded
+from honeyhouse.engines.hive.sqltext import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import ddl, quoting, tree, types
 from honeyhouse.hiveql.nesting import recursive
@@ -30,21 +30,25 @@ def staged_name(folder: str) -> str:
 
 
 class HiveRenderer(Renderer):
-    """`lacking` gives those of a table's columns that the server's table does not have yet."""
+    """Writes a typed tree as Apache Hive's SQL, and the statements that stage its rows.
+
+    `missing_columns` gives those of a table's columns that the server's table does not have yet.
+    """
 
     joins = Renderer.joins | {tree.JoinKind.SEMI: "LEFT SEMI JOIN"}
     rewrites: Mapping[str, Rewrite] = calls.REWRITES
     one_row = "stack(1, {})"
 
-    def __init__(self, timezone: str, lacking: Callable[[Table], set[str]]) -> None:
+    def __init__(self, timezone: str, missing_columns: Callable[[Table], set[str]]) -> None:
         self._timezone = timezone
-        self._lacking = lacking
+        self._missing_columns = missing_columns
 
     def name(self, name: str) -> str:
         return quoting.name(name)
 
     def literal(self, literal: tree.Literal) -> str:
-        value, kind = literal.value, unbounded(literal.type)
+        value = literal.value
+        kind = unbounded(literal.type)
         if value is None:
             return "NULL" if kind == types.VOID else f"CAST(NULL AS {kind})"
         if isinstance(value, bool):
@@ -59,15 +63,16 @@ class HiveRenderer(Renderer):
         return text(written) if kind.is_text else f"CAST({text(written)} AS {kind})"
 
     def call(self, call: tree.Call, over: str = "") -> str:
-        site = HiveCall(call, self._timezone, over, [self.value(arg) for arg in call.args])
+        rendered = HiveCall(call, self._timezone, over, [self.value(arg) for arg in call.args])
         if (rewrite := self.rewrites.get(call.name)) is None:
-            return self.unlisted(site)
-        return rewrite.format(*site.args) if isinstance(rewrite, str) else rewrite(site)
+            return self.without_rewrite(rendered)
+        return rewrite.format(*rendered.args) if isinstance(rewrite, str) else rewrite(rendered)
 
-    def unlisted(self, site: HiveCall) -> str:
-        if site.call.name.startswith("_"):
-            raise SqlError(f'the Hive engine does not support "{site.call.name}"')
-        return site.plain
+    def without_rewrite(self, call: HiveCall) -> str:
+        """A call that has no entry in `rewrites`. Hive knows its own functions, so it goes as written."""
+        if call.name.startswith("_"):
+            raise SqlError(f'the Hive engine does not support "{call.name}"')
+        return call.as_written
 
     def scan(self, scan: tree.Scan) -> str:
         table = scan.table
@@ -75,10 +80,10 @@ class HiveRenderer(Renderer):
             return staged_name(table.staged)
         if table == RECORDS:
             return self.name(table.name)
-        lacking = self._lacking(table) if scan.partitions else {c.name for c in table.all_columns}
+        missing = self._missing_columns(table) if scan.partitions else {c.name for c in table.all_columns}
         columns = ", ".join(
             f"CAST(NULL AS {unbounded(c.type)}) AS {self.name(c.name)}"
-            if c.name in lacking
+            if c.name in missing
             else self.name(c.name)
             for c in table.all_columns
         )
@@ -154,7 +159,9 @@ class HiveRenderer(Renderer):
     def views(self, name: str, query: Query) -> list[str]:
         """The DDL of a view that is a compiled descriptor, after that of any views that it is built on."""
         statements: list[str] = []
-        ctes, start, size = query.ctes, 0, 0
+        ctes = query.ctes
+        start = 0
+        size = 0
         for at, cte in enumerate(query.ctes[:-1]):
             if (size := size + len(self.layer(cte.body))) > _VIEW_CHARACTERS:
                 part = f"{name}_{len(statements) + 1}"
@@ -164,7 +171,8 @@ class HiveRenderer(Renderer):
                 )
                 statements.append(self._view(part, Query(whole, ctes[start : at + 1])))
                 ctes = reshape.renamed(Query(query.body, ctes), cte.name, self.name(part)).ctes
-                start, size = at + 1, 0
+                start = at + 1
+                size = 0
         return [*statements, self._view(name, Query(query.body, ctes[start:]))]
 
     def _view(self, name: str, query: Query) -> str:
@@ -176,6 +184,7 @@ class HiveRenderer(Renderer):
         return self.scratch(staged_name(table.staged), table, url).replace("CREATE", "CREATE TEMPORARY", 1)
 
     def scratch(self, name: str, table: Table, url: str) -> str:
+        """The DDL of a Parquet table over a folder, for one piece of work."""
         created = ddl.create_table(replace(table, name=name))
         return f"{created}\nLOCATION {text(url)} TBLPROPERTIES ('parquet.compression' = 'SNAPPY')"
 
@@ -191,5 +200,7 @@ class HiveRenderer(Renderer):
 
 
 class ViewRenderer(HiveRenderer):
+    """Writes a compiled descriptor as views, for use without Honeyhouse."""
+
     # A plain SELECT of a view runs in HiveServer2 itself, where stack mistakes its values' classes.
     one_row = "inline(array(struct({})))"

@@ -21,6 +21,7 @@ from honeyhouse.hiveql.tree import (
 
 
 def for_servers(query: Query) -> Query:
+    """The query in a form that both Hive and Spark accept."""
     return tree.transform(query, _reshaped)
 
 
@@ -78,7 +79,8 @@ def _sorted_apart(select: Select) -> tree.Body:
 
 def _cast_inside(cast: Call) -> tree.TreeNode:
     """A cast of `array(...)`, `map(...)` or `named_struct(...)` as casts of its arguments."""
-    built, to = cast.args[0], cast.type
+    built = cast.args[0]
+    to = cast.type
     if not isinstance(built, Call) or built.name not in ("array", "map", "named_struct") or not built.args:
         return cast
     if built.name == "named_struct":

@@ -29,15 +29,17 @@ _FETCH_ROWS = 10_000
 _CANCEL_SECONDS = 10
 
 
-class Refusal(SqlError):
+class StatementRefused(SqlError):
     """The server would not compile a statement."""
 
 
-class Missing(Refusal):
+class NotFound(StatementRefused):
     """A statement names a table or a database that is not there."""
 
 
 class Session:
+    """A connection that opens when first needed, with the settings that make answers the same everywhere."""
+
     def __init__(self, address: Address) -> None:
         self.address = address
         self._connection: Any = None
@@ -47,14 +49,17 @@ class Session:
 
     @property
     def is_open(self) -> bool:
+        """Whether there is a connection now. Asking does not open one."""
         return self._connection is not None
 
     @property
     def is_spark(self) -> bool:
+        """Whether the server is Spark and not Apache Hive. Connects, to find out."""
         self._open()
         return self._is_spark
 
     def run(self, sql: str, temporary: Mapping[str, str] | None = None) -> list[tuple[Any, ...]]:
+        """Run a statement, and return all its rows."""
         return [row for rows in self.stream(sql, temporary) for row in rows]
 
     def stream(self, sql: str, temporary: Mapping[str, str] | None = None) -> Iterator[list[tuple[Any, ...]]]:
@@ -79,22 +84,27 @@ class Session:
                 self.run(f"SET {name}={changes[name]}")
             yield
         finally:
-            for name in names if self.is_open else ():
-                self.run(f"RESET {name}")
+            if self.is_open:
+                for name in names:
+                    self.run(f"RESET {name}")
 
     def forget(self, name: str) -> None:
         """Drop a temporary table, if this session has it."""
         if name in self._declared:
             self._declared.remove(name)
             with suppress(HoneyhouseError):
-                self._now(f"DROP {'VIEW' if self._is_spark else 'TABLE'} IF EXISTS {name}")
+                self._execute(f"DROP {'VIEW' if self._is_spark else 'TABLE'} IF EXISTS {name}")
 
     def cancel(self) -> None:
+        """Have the running statement stop, from any thread."""
         # Thrift's client is not for two threads, so the one that polls does the cancelling.
         self._cancelled.set()
 
     def close(self) -> None:
-        connection, self._connection, self._declared = self._connection, None, set()
+        """Disconnect. The session's temporary tables go with it."""
+        connection = self._connection
+        self._connection = None
+        self._declared = set()
         if connection:
             with suppress(OperationalError, *_BROKEN):
                 connection.close()
@@ -117,7 +127,7 @@ class Session:
                     remedy="Check the user, the password and auth= in the engine's URL.",
                 ) from error
             raise TransientError(
-                f"Hive at {address} cannot be reached: {_gist(_message(error))}",
+                f"Hive at {address} cannot be reached: {_root_cause(_message(error))}",
                 remedy="Check that HiveServer2 is up, and the engine's URL.",
             ) from error
         try:
@@ -128,40 +138,40 @@ class Session:
 
     def _prepare(self) -> None:
         # Spark gives a setting as a name and a value, and Hive as one text. Both report a version 4.
-        self._is_spark = len(self._now("SET spark.sql.ansi.enabled")[0]) > 1
+        self._is_spark = len(self._execute("SET spark.sql.ansi.enabled")[0]) > 1
         # Spark ignores PyHive's configuration= for some of these.
         for name, value in (
             self.address.settings | (settings.SPARK if self._is_spark else settings.HIVE)
         ).items():
-            self._now(f"SET {name}={value}")
+            self._execute(f"SET {name}={value}")
         try:
-            self._now(f"USE `{self.address.database}`")
-        except Missing:
-            self._now(f"CREATE DATABASE IF NOT EXISTS `{self.address.database}`")
-            self._now(f"USE `{self.address.database}`")
+            self._execute(f"USE `{self.address.database}`")
+        except NotFound:
+            self._execute(f"CREATE DATABASE IF NOT EXISTS `{self.address.database}`")
+            self._execute(f"USE `{self.address.database}`")
 
-    def _now(self, sql: str) -> list[tuple[Any, ...]]:
+    def _execute(self, sql: str) -> list[tuple[Any, ...]]:
         return [row for rows in self._result(self._start(sql)) for row in rows]
 
     def _submit(self, sql: str, temporary: Mapping[str, str]) -> Any:
         self._open()
         for name, ddl in temporary.items():
             if name not in self._declared:
-                self._now(ddl)
+                self._execute(ddl)
                 self._declared.add(name)
         return self._start(sql)
 
     def _start(self, sql: str) -> Any:
         log.debug("%s", sql)
         cursor = self._connection.cursor(arraysize=_FETCH_ROWS)
-        with self._translated():
+        with self._translate_errors():
             # With any parameters, even none in a dict, PyHive would take % for a placeholder.
             cursor.execute(sql, async_=True)
         return cursor
 
     def _result(self, cursor: Any) -> Iterator[list[tuple[Any, ...]]]:
         try:
-            with self._translated():
+            with self._translate_errors():
                 self._wait(cursor)
                 while cursor.description and (rows := cursor.fetchmany()):
                     self._stop_if_cancelled()
@@ -189,7 +199,9 @@ class Session:
         That takes a new connection, since Ctrl-C may leave a reply half read on this one, and a
         thread, since Hive answers only once the statement's last task has stopped.
         """
-        left, self._connection, self._declared = self._connection, None, set()
+        left = self._connection
+        self._connection = None
+        self._declared = set()
 
         def cancel() -> None:
             with suppress(OperationalError, *_BROKEN), self.address.connect() as other:
@@ -206,7 +218,7 @@ class Session:
             raise EngineError("the statement was cancelled")
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (OperationalError, *_BROKEN) as error:
@@ -221,10 +233,10 @@ class Session:
         log.debug("%s", message)
         server = "Spark" if self._is_spark else "Hive"
         if re.search(r"Table not found|Database does not exist|(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND", message):
-            return Missing(f"{server} refused the statement: {_gist(message)}")
+            return NotFound(f"{server} refused the statement: {_root_cause(message)}")
         if re.search("SemanticException|ParseException|AnalysisException", message):
-            return Refusal(f"{server} refused the statement: {_gist(message)}")
-        return EngineError(f"{server} failed: {_gist(message)}")
+            return StatementRefused(f"{server} refused the statement: {_root_cause(message)}")
+        return EngineError(f"{server} failed: {_root_cause(message)}")
 
 
 def _message(error: Exception) -> str:
@@ -232,7 +244,7 @@ def _message(error: Exception) -> str:
     return str(status.errorMessage if status else getattr(error, "inner", None) or error)
 
 
-def _gist(message: str) -> str:
+def _root_cause(message: str) -> str:
     """The innermost cause in a server's message, less class names and the trace."""
     causes = re.findall(r"^Caused by: (\S+: .*)", message, re.MULTILINE)
     line = (causes[-1] if causes else message).strip().partition("\n")[0]

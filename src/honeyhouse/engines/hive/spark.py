@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from honeyhouse.engines.hive import spark_calls
 from honeyhouse.engines.hive.renderer import HiveRenderer, staged_name
-from honeyhouse.engines.hive.spelling import HiveCall, unbounded
+from honeyhouse.engines.hive.sqltext import HiveCall, unbounded
 from honeyhouse.hiveql import ddl, tree
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.tables import Column, Table
@@ -12,13 +12,15 @@ from honeyhouse.hiveql.tree import Query
 
 
 class SparkRenderer(HiveRenderer):
+    """Writes a typed tree as Spark's SQL that gives Hive's answer."""
+
     joins = HiveRenderer.joins | {tree.JoinKind.ANTI: "LEFT ANTI JOIN"}
     rewrites = spark_calls.REWRITES
 
-    def unlisted(self, site: HiveCall) -> str:
-        if site.call.name not in spark_calls.SAME:
-            raise spark_calls.refusal(f'"{site.call.name}"')
-        return site.plain
+    def without_rewrite(self, call: HiveCall) -> str:
+        if call.name not in spark_calls.SAME:
+            raise spark_calls.refusal(f'"{call.name}"')
+        return call.as_written
 
     def call(self, call: tree.Call, over: str = "") -> str:
         sql = super().call(call, over)

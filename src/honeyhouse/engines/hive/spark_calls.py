@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from honeyhouse.engines.hive import calls, extensions, intrinsics, times
-from honeyhouse.engines.hive.spelling import HiveCall, Rewrite, replaced
+from honeyhouse.engines.hive.sqltext import HiveCall, Rewrite, replaced
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting, types
 from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
@@ -53,6 +53,7 @@ _URL_PARTS = {
 
 
 def refusal(what: str) -> SqlError:
+    """The error for a call to which Spark cannot be made to give Hive's answer."""
     return SqlError(
         f"{what} is not supported on Spark, whose answer may differ from Hive's",
         remedy="Say it another way, or use Apache Hive.",
@@ -63,12 +64,14 @@ def _found(value: str, pattern: str, to: types.Type) -> str:
     return f"CAST(regexp_extract({value}, {text(pattern)}, 1) AS {to})"
 
 
-def _cast(site: HiveCall) -> str:
-    value, source, to = site.args[0], site.types[0], site.call.type
+def _cast(call: HiveCall) -> str:
+    value = call.args[0]
+    source = call.types[0]
+    to = call.type
     if "char" in (source.name, to.name) or (source.is_nested and to.is_text) or source.is_interval:
         raise refusal(f"a cast from {source} to {to}")
     if source == types.BOOLEAN and to.is_text:
-        return f"upper({calls.cast(site)})"
+        return f"upper({calls.cast(call)})"
     if source.name == "decimal" and to.is_integer:
         return f"try_cast({value} AS {to})"
     if source.is_text and to == types.BOOLEAN:
@@ -80,52 +83,55 @@ def _cast(site: HiveCall) -> str:
         return day if to == types.DATE else f"coalesce({moment}, {day})"
     if source.is_text and to.is_float:
         # Spark also reads "inf" and "nan".
-        return f"CASE WHEN {value} RLIKE '[0-9]|NaN|Infinity' THEN {calls.cast(site)} END"
-    return calls.cast(site)
+        return f"CASE WHEN {value} RLIKE '[0-9]|NaN|Infinity' THEN {calls.cast(call)} END"
+    return calls.cast(call)
 
 
-def _extreme(site: HiveCall) -> str:
-    return f"CASE WHEN {' AND '.join(f'{arg} IS NOT NULL' for arg in site.args)} THEN {site.plain} END"
+def _extreme(call: HiveCall) -> str:
+    return f"CASE WHEN {' AND '.join(f'{arg} IS NOT NULL' for arg in call.args)} THEN {call.as_written} END"
 
 
-def _substr(site: HiveCall) -> str:
-    value, start = site.args[:2]
+def _substr(call: HiveCall) -> str:
+    value, start = call.args[:2]
     if start.isdigit():
-        return site.plain
-    return f"CASE WHEN {start} < -length({value}) THEN substr({site.plain}, 1, 0) ELSE {site.plain} END"
+        return call.as_written
+    part = call.as_written
+    return f"CASE WHEN {start} < -length({value}) THEN substr({part}, 1, 0) ELSE {part} END"
 
 
-def _pad(site: HiveCall) -> str:
-    value, width, filler = site.args
-    return f"CASE WHEN {width} >= 0 AND ({filler} <> '' OR {width} <= length({value})) THEN {site.plain} END"
+def _pad(call: HiveCall) -> str:
+    value, width, filler = call.args
+    can_pad = f"{width} >= 0 AND ({filler} <> '' OR {width} <= length({value}))"
+    return f"CASE WHEN {can_pad} THEN {call.as_written} END"
 
 
-def _replace(site: HiveCall) -> str:
+def _replace(call: HiveCall) -> str:
     """Hive finds an empty text before and after every character, and Spark nowhere."""
-    value, old, new = site.args
-    if isinstance(known := site.call.args[1], Literal) and known.value:
-        return site.plain
+    value, old, new = call.args
+    if isinstance(known := call.node.args[1], Literal) and known.value:
+        return call.as_written
     as_is = replaced(new, (r"[\\$]", r"\\$0"))
-    return f"CASE WHEN {old} = '' THEN regexp_replace({value}, '', {as_is}) ELSE {site.plain} END"
+    return f"CASE WHEN {old} = '' THEN regexp_replace({value}, '', {as_is}) ELSE {call.as_written} END"
 
 
-def _split(site: HiveCall) -> str:
-    if site.args[1] == "''":
+def _split(call: HiveCall) -> str:
+    if call.args[1] == "''":
         raise refusal("split with an empty pattern")
-    return site.plain
+    return call.as_written
 
 
-def _regexp_extract(site: HiveCall) -> str:
+def _regexp_extract(call: HiveCall) -> str:
     """A group that took no part in the match is NULL in Hive, and empty in Spark."""
-    pattern, group = site.constant(1), site.constant(2, 1)
+    pattern = call.constant(1)
+    group = call.constant(2, 1)
     if group == "0" or not re.search(r"\||\)[?*{]", pattern):
-        return site.plain
+        return call.as_written
     # A reference to an empty group matches, and one to an unused group does not.
     took_part = text(rf"\A(?>(?s:.*?)(?:{pattern}))\{group}")
-    value = site.args[0]
+    value = call.args[0]
     return (
-        f"CASE WHEN {site.plain} <> '' OR NOT {value} RLIKE {site.args[1]}"
-        f" OR {value} RLIKE {took_part} THEN {site.plain} END"
+        f"CASE WHEN {call.as_written} <> '' OR NOT {value} RLIKE {call.args[1]}"
+        f" OR {value} RLIKE {took_part} THEN {call.as_written} END"
     )
 
 
@@ -139,72 +145,73 @@ def _url_part(url: str, part: str, key: str | None) -> str:
     return f"lower({found})" if part == "PROTOCOL" else found
 
 
-def _parse_url(site: HiveCall) -> str:
-    return _url_part(site.args[0], site.constant(1), site.constant(2) if site.args[2:] else None)
+def _parse_url(call: HiveCall) -> str:
+    return _url_part(call.args[0], call.constant(1), call.constant(2) if len(call.args) > 2 else None)
 
 
-def _shown(site: HiveCall) -> HiveCall:
+def _shown(call: HiveCall) -> HiveCall:
     """Refuse a date pattern whose letters Spark reads differently."""
-    for piece, is_field in datepatterns.pieces(site.constant(1, "")):
+    for piece, is_field in datepatterns.pieces(call.constant(1, "")):
         if is_field and not _SHOWN.fullmatch(piece):
             raise refusal(f'"{piece}" in a date pattern')
-    return site
+    return call
 
 
-def _unix_timestamp(site: HiveCall) -> str:
-    if not site.args or not site.types[0].is_text:
-        return calls.unix_timestamp(site)
-    if not site.args[1:]:
-        moment = _found(site.args[0], f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
-        return calls.from_local(site, f"unix_timestamp({moment})")
-    reading = times.TimeParser(site.args[0], site.constant(1), exact=True)
-    return calls.from_local(site, f"unix_timestamp({reading.timestamp})")
+def _unix_timestamp(call: HiveCall) -> str:
+    if not call.args or not call.types[0].is_text:
+        return calls.unix_timestamp(call)
+    if len(call.args) == 1:
+        moment = _found(call.args[0], f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
+        return calls.from_local(call, f"unix_timestamp({moment})")
+    parser = times.TimeParser(call.args[0], call.constant(1), exact=True)
+    return calls.from_local(call, f"unix_timestamp({parser.timestamp})")
 
 
-def _trunc(site: HiveCall) -> str:
-    if not site.types[0].is_temporal:
+def _trunc(call: HiveCall) -> str:
+    if not call.types[0].is_temporal:
         raise refusal("trunc of a number")
-    unit = site.constant(1)
+    unit = call.constant(1)
     known = {"Q": "QUARTER"}.get(unit, unit) if unit in _UNITS else "none"
-    return f"CAST(trunc({site.args[0]}, '{known}') AS string)"
+    return f"CAST(trunc({call.args[0]}, '{known}') AS string)"
 
 
-def _add_months(site: HiveCall) -> str:
-    if site.args[2:]:
+def _add_months(call: HiveCall) -> str:
+    if len(call.args) > 2:
         raise refusal("add_months with a pattern")
-    day, later = site.args[0], site.plain
+    day = call.args[0]
+    later = call.as_written
     return f"CAST(if({day} = last_day({day}), last_day({later}), {later}) AS string)"
 
 
-def _trim(site: HiveCall) -> str:
+def _trim(call: HiveCall) -> str:
     """Spark takes the characters first."""
-    return f"{site.call.name}({', '.join(reversed(site.args))})"
+    return f"{call.name}({', '.join(reversed(call.args))})"
 
 
-def _in_zone(site: HiveCall) -> str:
-    if not site.types[0].is_temporal:
-        raise refusal(f"{site.call.name} of a number")
-    return site.plain
+def _in_zone(call: HiveCall) -> str:
+    if not call.types[0].is_temporal:
+        raise refusal(f"{call.name} of a number")
+    return call.as_written
 
 
-def _get_json_object(site: HiveCall) -> str:
-    if not re.fullmatch(r"\$(\.[\w-]+|\[\d+\])*", site.constant(1), re.ASCII):
-        raise refusal(f'the JSON path "{site.constant(1)}"')
-    return site.plain
+def _get_json_object(call: HiveCall) -> str:
+    if not re.fullmatch(r"\$(\.[\w-]+|\[\d+\])*", call.constant(1), re.ASCII):
+        raise refusal(f'the JSON path "{call.constant(1)}"')
+    return call.as_written
 
 
-def _parse_url_tuple(site: HiveCall) -> str:
-    parts = (site.constant(at).partition(":") for at in range(1, len(site.args)))
-    return f"stack(1, {', '.join(_url_part(site.args[0], part, key or None) for part, _, key in parts)})"
+def _parse_url_tuple(call: HiveCall) -> str:
+    parts = (call.constant(at).partition(":") for at in range(1, len(call.args)))
+    return f"stack(1, {', '.join(_url_part(call.args[0], part, key or None) for part, _, key in parts)})"
 
 
-def _grouping(site: HiveCall) -> str:
-    bits = (f"grouping({key}) * {2**at}L" for at, key in enumerate(reversed(site.args)))
+def _grouping(call: HiveCall) -> str:
+    bits = (f"grouping({key}) * {2**at}L" for at, key in enumerate(reversed(call.args)))
     return f"({' + '.join(bits)})"
 
 
-def _interval(site: HiveCall) -> str:
-    return f"(INTERVAL '1' {site.constant(1)} * {site.args[0]})"
+def _interval(call: HiveCall) -> str:
+    return f"(INTERVAL '1' {call.constant(1)} * {call.args[0]})"
 
 
 REWRITES: dict[str, Rewrite] = {
@@ -217,8 +224,8 @@ REWRITES: dict[str, Rewrite] = {
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("asin", "acos")},
     "instr": "CASE WHEN concat({0}, {1}) = '' THEN 0 ELSE instr({0}, {1}) END",
-    "locate": lambda site: (
-        f"CASE WHEN concat({site.args[0]}, {site.args[1]}) IS NOT NULL THEN {site.plain} END"
+    "locate": lambda call: (
+        f"CASE WHEN concat({call.args[0]}, {call.args[1]}) IS NOT NULL THEN {call.as_written} END"
     ),
     "replace": _replace,
     "pmod": "((({0} % {1}) + {1}) % {1})",
@@ -238,7 +245,7 @@ REWRITES: dict[str, Rewrite] = {
     "parse_url": _parse_url,
     "add_months": _add_months,
     "trunc": _trunc,
-    "date_format": lambda site: calls.date_format(_shown(site)),
-    "from_unixtime": lambda site: calls.from_unixtime(_shown(site)),
+    "date_format": lambda call: calls.date_format(_shown(call)),
+    "from_unixtime": lambda call: calls.from_unixtime(_shown(call)),
     "unix_timestamp": _unix_timestamp,
 }

@@ -34,10 +34,13 @@ ABANDONED_SECONDS = 7 * 86400
 
 
 class Storage:
-    """Paths are fsspec's. `on_abandoned` hears the id of each dead owner before its folder goes."""
+    """Stages, places and removes folders of Parquet files.
+
+    Paths are fsspec's. `on_abandoned` hears the id of each dead owner before its folder goes.
+    """
 
     def __init__(self, url: str, on_abandoned: Callable[[str], None]) -> None:
-        with _translated():
+        with _translate_errors():
             self._files, root = fsspec.core.url_to_fs(url)
         self.root: str = root.rstrip("/")
         self.id = uuid4().hex
@@ -48,21 +51,22 @@ class Storage:
 
     def new_folder(self) -> str:
         """The name of a folder to stage in. Whoever writes there makes it."""
-        with _translated():
+        with _translate_errors():
             if self._swept is None or time.monotonic() > self._swept + 3600:
                 self._sweep()
                 self._swept = time.monotonic()
         return f"{self._scratch}/{next(self._numbers)}"
 
     def write(self, folder: str, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> int:
-        with _translated():
+        """Add a Parquet file of rows to a folder. Returns the number of rows."""
+        with _translate_errors():
             self._files.makedirs(folder, exist_ok=True)
             with self._files.open(f"{folder}/{uuid4().hex}.parquet", "wb") as file:
                 return parquet.write(batches, columns, file, write_statistics=False)
 
-    def settle(self, folder: str) -> int:
+    def flatten_and_count(self, folder: str) -> int:
         """Count the rows that the server has written, and leave its files directly in the folder."""
-        with _translated():
+        with _translate_errors():
             self.expect(folder)
             found = self._data_files(folder)
             for at, path in enumerate(found):
@@ -75,7 +79,7 @@ class Storage:
 
     def expect(self, folder: str) -> None:
         """Raise unless a folder that the server has made is here."""
-        with _translated():
+        with _translate_errors():
             if not self._list(folder.rpartition("/")[0]).keys() & {folder}:
                 raise EngineError(
                     f"the server wrote to {folder}, but the storage has no such folder",
@@ -83,15 +87,17 @@ class Storage:
                 )
 
     def read(self, folder: str, columns: tuple[Column, ...]) -> Iterator[pa.RecordBatch]:
+        """Stream some columns of every data file in a folder."""
         schema = arrow.schema(columns)
-        with _translated():
+        with _translate_errors():
             for path in self._data_files(folder):
                 with self._files.open(path) as file:
                     for batch in pq.ParquetFile(file).iter_batches(20_000, columns=schema.names):
                         yield batch.cast(schema)
 
     def digest(self, folder: str) -> str:
-        with _translated():
+        """A hash of a folder's listing, which changes when a file in it does."""
+        with _translate_errors():
             entries = sorted(self._list(folder).items())
         facts = [
             (path, entry["size"], entry.get("modificationTime"), entry.get("mtime"))
@@ -100,13 +106,14 @@ class Storage:
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def table_folder(self, table: str, partition: str = "") -> str:
+        """The folder of a table, or the one that holds a partition's versions."""
         # Hadoop and WebHDFS disagree on whether a path's % is an escape.
         return f"{self.root}/tables/{table}/{partition.replace('%', '~')}".rstrip("/")
 
     def place(self, staged: str, home: str) -> str:
         """Move a staged folder to a new version in a partition's folder."""
         version = f"{home}/v{uuid4().hex}"
-        with _translated():
+        with _translate_errors():
             self._files.makedirs(home, exist_ok=True)
             self._files.mv(staged, version, recursive=True)
             # WebHDFS reports a failed rename in its reply's body, which fsspec does not read.
@@ -115,7 +122,7 @@ class Storage:
 
     def retire(self, home: str, but: str | None = None) -> None:
         """Note a partition's other versions for removal, with any that a crash left unused."""
-        with _translated():
+        with _translate_errors():
             for path in self._list(home).keys() - {but}:
                 name = path.rpartition("/")[2]
                 if "=" not in name and not self._files.exists(note := f"{self.root}/retired/{name}"):
@@ -123,10 +130,12 @@ class Storage:
                     self._files.pipe_file(note, path.removeprefix(self.root).encode())
 
     def remove(self, folder: str) -> None:
-        with _translated(), suppress(FileNotFoundError):
+        """Delete a folder, if it is there."""
+        with _translate_errors(), suppress(FileNotFoundError):
             self._files.rm(folder, recursive=True)
 
     def close(self) -> None:
+        """Delete what this process has staged."""
         if self._swept is not None:
             self.remove(self._scratch)
 
@@ -179,7 +188,7 @@ def _age(entry: dict[str, Any]) -> float:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except requests.ConnectionError as error:

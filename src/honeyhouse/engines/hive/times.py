@@ -1,4 +1,4 @@
-"""Reading a time by a Java pattern, with a regular expression.
+"""SQL that parses a time by a Java pattern, with a regular expression.
 
 The servers' own parsers drop fractions, and disagree: Hive reads 30 February as the 29th.
 """
@@ -24,7 +24,8 @@ _OFFSET_HOURS = r"[+-](?:0\d|1[0-7])"
 
 
 def _shape(piece: str, exact: bool) -> str | None:
-    letter, width = piece[0], len(piece)
+    letter = piece[0]
+    width = len(piece)
     if letter == "E" or (letter == "M" and width > 2):
         names = datepatterns.WEEKDAYS if letter == "E" else datepatterns.MONTHS
         return f"(?i:{'|'.join(name if width == 4 else name[:3] for name in names)})"
@@ -34,7 +35,9 @@ def _shape(piece: str, exact: bool) -> str | None:
     if letter == "D":
         return rf"\d{{{width if exact else 1},3}}+"
     if letter in "yu":
-        return r"\d\d" if width == 2 else r"\d{4}" if exact else r"\d{1,4}+"
+        if width == 2:
+            return r"\d\d"
+        return r"\d{4}" if exact else r"\d{1,4}+"
     if letter in "ZXx":
         if exact:
             return rf"{_OFFSET_HOURS}{_SIXTY}" if piece in ("Z", "ZZ", "ZZZ") else None
@@ -46,14 +49,17 @@ class TimeParser:
     """The SQL for the parts of a time. `exact` follows Hive's `unix_timestamp`, and not a descriptor."""
 
     def __init__(self, value: str, pattern: str, *, exact: bool = False) -> None:
-        self._value, self._exact = value, exact
+        self._value = value
+        self._exact = exact
         self._fields: dict[str, tuple[int, str]] = {}
-        regex, groups = "", 0
+        regex = ""
+        groups = 0
         for piece, is_field in datepatterns.pieces(pattern):
             if not is_field:
                 regex += quoting.regex(piece) if exact else re.sub(" +", r"\\s+", quoting.regex(piece))
             elif shape := _shape(piece, exact):
-                regex, groups = f"{regex}({shape})", groups + 1
+                regex = f"{regex}({shape})"
+                groups = groups + 1
                 self._fields[{"u": "y", "X": "Z", "x": "Z"}.get(piece[0], piece[0])] = groups, piece
             else:
                 raise SqlError(f'"{piece}" in the date pattern "{pattern}" is not supported on this server')

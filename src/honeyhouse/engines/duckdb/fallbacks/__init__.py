@@ -28,6 +28,7 @@ _CALL = re.compile(r"\b(py_\w+)\(")
 
 
 def called_in(template: str) -> set[str]:
+    """The fallbacks that a template's SQL calls."""
     return _FUNCTIONS.keys() & _CALL.findall(template)
 
 
@@ -39,6 +40,7 @@ class Installer:
         self._lock = threading.Lock()
 
     def install(self, database: duckdb.DuckDBPyConnection, names: set[str]) -> None:
+        """Register the named fallbacks that the database lacks. Their annotations give the SQL types."""
         with self._lock:
             for name in names - self._installed:
                 *parameters, result = map(_sql_type, _FUNCTIONS[name].__annotations__.values())
@@ -50,7 +52,7 @@ class Installer:
 def _sql_type(annotation: str) -> Any:
     name = annotation.replace(" | None", "")
     item = name.removeprefix("list[").removesuffix("]")
-    return duckdb.sqltype(_TYPES[item] + "[]" * (item != name))
+    return duckdb.sqltype(_TYPES[item] if item == name else f"{_TYPES[item]}[]")
 
 
 def _strict(name: str, count: int) -> Callable[..., Any]:

@@ -71,13 +71,23 @@ def _items(value: Any, indexes: list[str]) -> Any:
 
 
 def py_get_json_object(text: str, path: str) -> str | None:
-    value, steps = _document(text), path.split(".")
+    """The value at a JSON path, as text. A key that meets an array is looked up in each item.
+
+    >>> py_get_json_object('{"a": [{"b": 1}, {"b": 2}]}', "$.a.b")
+    '[1,2]'
+    """
+    value = _document(text)
+    steps = path.split(".")
     at_array = path.startswith(("$[", "$.["))
-    if not isinstance(value, (list, dict) if path == "$" else list if at_array else dict):
+    if path != "$" and not isinstance(value, list if at_array else dict):
+        return None
+    if not isinstance(value, list | dict):
         return None
     if steps[0] != "$" and not at_array:
         return None
-    for at, step in enumerate(steps[steps[0] == "$" :]):
+    if steps[0] == "$":
+        steps = steps[1:]
+    for at, step in enumerate(steps):
         if at or not at_array:
             value = _member(value, key[0]) if (key := _KEY.match(step)) else None
         value = _items(value, re.findall(r"\[([0-9]+|\*)\]", step))
@@ -85,16 +95,21 @@ def py_get_json_object(text: str, path: str) -> str | None:
 
 
 def py_json_member(text: str, key: str) -> str | None:
+    """One column of json_tuple: the value of a top-level key, as text."""
     value = _document(text)
     return _shown(value.get(key)) if isinstance(value, dict) else None
 
 
 def py_parse_url(url: str, part: str) -> str | None:
+    """A part of a URL, such as HOST or PATH. NULL if Java would refuse the URL."""
     if not (match := _URL.fullmatch(url.strip(_SPACES))):
         return None
     parts = match.groupdict() | {"PROTOCOL": match["PROTOCOL"].lower()}
     user, at, address = (match["AUTHORITY"] or "").partition("@")
-    address = "" if "@" in address else address if at else user
+    if not at:
+        address = user
+    elif "@" in address:
+        address = ""
     host = re.fullmatch(
         r"(\[[0-9a-fA-F:.]*:[0-9a-fA-F:.]*(?:%.*)?\]|(?!\[)[^:]*)(?::(\+?[0-9]+|-1)?)?", address
     )
@@ -105,6 +120,7 @@ def py_parse_url(url: str, part: str) -> str | None:
 
 
 def py_url_parameter(url: str, part: str, key: str) -> str | None:
+    """The value of one key of a URL's query, not decoded."""
     query = py_parse_url(url, part) if part == "QUERY" else None
     # Hive takes the key as a regular expression.
     match = compiled(f"(&|^){key}=([^&]*)").search(query) if query is not None else None

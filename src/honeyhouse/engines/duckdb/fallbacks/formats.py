@@ -14,6 +14,7 @@ _SPECIFIER = re.compile(r"%(?:(\d+)\$)?([-+ 0,(#]*)(\d+)?(?:\.(\d+))?(.?)", re.D
 
 
 def number_pattern(pattern: str) -> tuple[str, ...]:
+    """Split a pattern such as `$#,##0.0#`: prefix, whole part, point, needed and optional places, suffix."""
     if not (match := _NUMBER_PATTERN.fullmatch(pattern)) or not (match[2] or match[3]):
         raise SqlError(
             f'the number pattern "{pattern}" is not supported', remedy="Write one such as #,##0.00."
@@ -22,6 +23,11 @@ def number_pattern(pattern: str) -> tuple[str, ...]:
 
 
 def py_format_number(number: str, is_float: bool, pattern: str) -> str:
+    """A number by a DecimalFormat pattern. A tie is rounded to the even digit.
+
+    >>> py_format_number("1234.565", False, "#,##0.00")
+    '1,234.56'
+    """
     prefix, whole, point, needed, optional, suffix = number_pattern(pattern)
     factor = 100 if "%" in prefix + suffix else 1
     places = len(needed + optional)
@@ -34,19 +40,25 @@ def py_format_number(number: str, is_float: bool, pattern: str) -> str:
             value = Decimal(double)
     else:
         value = EXACT.multiply(Decimal(number), factor)
+    sign = "-" if value.is_signed() else ""
     if not value.is_finite():
-        return "NaN" if value.is_nan() else f"{'-' * value.is_signed()}{prefix}∞{suffix}"
+        return "NaN" if value.is_nan() else f"{sign}{prefix}∞{suffix}"
     digits, _, fraction = f"{value.copy_abs().quantize(step, ROUND_HALF_EVEN, EXACT):f}".partition(".")
-    least = whole.count("0") or int(bool(point and whole and not needed))
-    digits = digits.lstrip("0").zfill(least)
-    fraction = fraction.rstrip("0").ljust(len(needed) or int(bool(optional and not whole)), "0")
-    if size := len(whole.rpartition(",")[2]) * ("," in whole):
+    # A pattern with a point and no 0, such as #.# or .#, still shows one digit.
+    least_digits = whole.count("0") or (1 if point and whole and not needed else 0)
+    least_places = len(needed) or (1 if optional and not whole else 0)
+    digits = digits.lstrip("0").zfill(least_digits)
+    fraction = fraction.rstrip("0").ljust(least_places, "0")
+    _, comma, last_group = whole.rpartition(",")
+    if comma and last_group:
+        size = len(last_group)
         digits = re.sub(rf"(?<=\d)(?=(?:\d{{{size}}})+$)", ",", digits)
     body = f"{digits}.{fraction}" if fraction or (point and not places) else digits or "0"
-    return f"{'-' * value.is_signed()}{prefix}{body}{suffix}"
+    return f"{sign}{prefix}{body}{suffix}"
 
 
 def check_printf(pattern: str) -> None:
+    """Refuse a format with a specifier that `py_printf` does not know."""
     for match in _SPECIFIER.finditer(pattern):
         if not match[5] or match[5] not in "sSbBcdoxXfeE%n" or "#" in match[2]:
             raise SqlError(
@@ -55,11 +67,14 @@ def check_printf(pattern: str) -> None:
 
 
 def py_printf(pattern: str, values: list[str | None], kinds: list[str]) -> str:
+    """Java's String.format. The values come as text, and `kinds` names their Hive types."""
     check_printf(pattern)
     positions = iter(range(len(pattern)))
 
     def convert(match: re.Match[str]) -> str:
-        flags, width, letter = match[2], int(match[3] or 0), match[5]
+        flags = match[2]
+        width = int(match[3] or 0)
+        letter = match[5]
         precision = int(match[4]) if match[4] else None
         if letter in "%n":
             body = "%" if letter == "%" else "\n"
@@ -78,25 +93,34 @@ def _converted(
     is_real = kind in ("float", "double", "decimal")
     if letter == "b":
         return str(value is not None and (kind != "boolean" or value == "true")).lower()[:precision]
-    if value is None or letter == "s":
-        return ("null" if value is None else py_double_text(value) if is_real else value)[:precision]
+    if value is None:
+        return "null"[:precision]
+    if letter == "s":
+        return (py_double_text(value) if is_real else value)[:precision]
     if not (is_real if letter in "fe" else kind in INTEGER_BITS):
         raise SqlError(f"%{letter} cannot format a value of type {kind}", remedy="CAST it, or use %s.")
     if letter == "c":
         return chr(int(value))
+    zero_padded_width = width if "0" in flags else 0
     if letter in "ox":
-        return format(int(value) % 2 ** INTEGER_BITS[kind], letter).zfill(width * ("0" in flags))
-    number, places = Decimal(value), 0 if letter == "d" else 6 if precision is None else precision
+        return format(int(value) % 2 ** INTEGER_BITS[kind], letter).zfill(zero_padded_width)
+    number = Decimal(value)
+    places = 6 if precision is None else precision
+    if letter == "d":
+        places = 0
     if not number.is_finite():
         return py_double_text(value)
     exponent = ""
     if letter == "e":
         power = number.quantize(Decimal(1).scaleb(number.adjusted() - places), context=EXACT).adjusted()
-        power *= bool(number)
-        number, exponent = number.scaleb(-power), f"e{power:+03}"
+        if number == 0:
+            power = 0
+        number = number.scaleb(-power)
+        exponent = f"e{power:+03}"
     rounded = number.copy_abs().quantize(Decimal(1).scaleb(-places), context=EXACT)
     body = format(rounded, ",f" if "," in flags else "f") + exponent
-    before, after = next((flag for flag in "+ " if flag in flags), ""), ""
+    before = next((flag for flag in "+ " if flag in flags), "")
+    after = ""
     if number.is_signed():
         before, after = ("(", ")") if "(" in flags else ("-", "")
-    return before + body.rjust((width - len(before + after)) * ("0" in flags), "0") + after
+    return before + body.rjust(zero_padded_width - len(before + after), "0") + after

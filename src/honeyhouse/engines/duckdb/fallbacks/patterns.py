@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 def _matches(text: str, pattern: str) -> Iterator[Match[str]]:
     # After an empty match Java moves on a character, where Python tries for a longer one.
-    search, at = compiled(pattern).search, 0
+    search = compiled(pattern).search
+    at = 0
     while at <= len(text) and (match := search(text, at)):
         yield match
-        at = match.end() + (match.end() == match.start())
+        at = match.end() if match[0] else match.end() + 1
 
 
 def py_rlike(text: str, pattern: str) -> bool:
+    """Whether the pattern matches anywhere. In Hive an empty pattern matches nothing."""
     return bool(pattern and compiled(pattern).search(text))
 
 
 def check_group(pattern: str, group: int, groups: int) -> None:
+    """Refuse a group number that the pattern does not have."""
     if not 0 <= group <= groups:
         raise SqlError(
             f'the regular expression "{pattern}" has no group {group}',
@@ -33,6 +36,7 @@ def check_group(pattern: str, group: int, groups: int) -> None:
 
 
 def py_regexp_extract(text: str, pattern: str, group: int) -> str | None:
+    """A group of the first match: empty if nothing matches, and NULL if the group took no part."""
     if not (match := compiled(pattern).search(text)):
         return ""
     check_group(pattern, group, match.re.groups)
@@ -40,13 +44,17 @@ def py_regexp_extract(text: str, pattern: str, group: int) -> str | None:
 
 
 def py_regexp_replace(text: str, pattern: str, new: str) -> str:
-    out, kept = [], 0
+    """Replace every match. `new` is in Java's syntax, with $1 for a group."""
+    out = []
+    kept = 0
     for match in _matches(text, pattern):
         out.append(text[kept : match.start()])
         for part in replacement(new, match.re.groups):
-            out.append(
-                part if isinstance(part, str) else match[part if isinstance(part, int) else part[0]] or ""
-            )
+            if isinstance(part, str):
+                out.append(part)
+            else:
+                group = part if isinstance(part, int) else part[0]
+                out.append(match[group] or "")
         kept = match.end()
     return "".join(out) + text[kept:]
 
@@ -64,6 +72,7 @@ def _split(text: str, pattern: str, most: int = -1) -> list[str]:
 
 
 def py_split(text: str, pattern: str) -> list[str]:
+    """The parts between matches, with any empty ones at the end."""
     return _split(text, pattern)
 
 

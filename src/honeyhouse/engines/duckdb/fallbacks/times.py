@@ -42,6 +42,7 @@ _OFFSETS = {
 
 @lru_cache(maxsize=256)
 def zone_of(name: str) -> tzinfo:
+    """The zone for a name that Java accepts: Asia/Shanghai, GMT+8, or a short one such as PST."""
     name = _SHORT_ZONES.get(name, name)
     match = re.fullmatch(r"(?:GMT|UTC|UT)?([+-])(0?\d|1[0-8])(?::?([0-5]\d))?", name)
     if match:
@@ -58,15 +59,18 @@ def _instant(micros: int, zone: str) -> datetime:
 
 
 def py_from_utc_timestamp(micros: int, zone: str) -> int:
+    """What a zone's clocks show at a time in UTC."""
     return (_instant(micros, zone).replace(tzinfo=None) - _EPOCH) // _MICROSECOND
 
 
 def py_to_utc_timestamp(micros: int, zone: str) -> int:
+    """The time in UTC at which a zone's clocks show this. Of a repeated hour, the first."""
     offset = zone_of(zone).utcoffset(_EPOCH + micros * _MICROSECOND)
     return micros - (offset or timedelta()) // _MICROSECOND
 
 
 def py_date_format(micros: int, pattern: str, zone: str) -> str:
+    """An instant in a zone, written by a Java pattern."""
     datepatterns.check_plain(pattern)
     return datepatterns.spell(_instant(micros, zone), pattern)
 
@@ -76,7 +80,8 @@ def shapes(pattern: str) -> list[str]:
     datepatterns.check_plain(pattern)
     found = []
     for piece, is_field in datepatterns.pieces(pattern):
-        letter, width = piece[0], len(piece)
+        letter = piece[0]
+        width = len(piece)
         if not is_field:
             found.append(re.escape(piece).replace("\\ ", " "))
         elif piece in _OFFSETS:
@@ -103,6 +108,7 @@ def _reader(pattern: str) -> re.Pattern[str]:
 
 
 def py_unix_timestamp(text: str, pattern: str, zone: str) -> int | None:
+    """The seconds since 1970 of a text in a Java pattern. NULL if it does not fit."""
     if not (match := _reader(pattern).fullmatch(text)):
         return None
     pairs = zip(datepatterns.pieces(pattern), match.groups(), strict=True)
@@ -113,7 +119,8 @@ def py_unix_timestamp(text: str, pattern: str, zone: str) -> int | None:
     }
     written = next((fields[letter] for letter in "VZXx" if letter in fields), zone)
     try:
-        day, time = _day(fields), _time(fields)
+        day = _day(fields)
+        time = _time(fields)
         # With no whole time of day, Hive takes the date alone, in the session's zone.
         moment = (day + (time or timedelta())).replace(tzinfo=zone_of(zone if time is None else written))
     except (KeyError, ValueError, SqlError):
@@ -137,13 +144,19 @@ def _day(fields: dict[str, str]) -> datetime:
 
 
 def _time(fields: dict[str, str]) -> timedelta | None:
-    minute, second = int(fields.get("m", 0)), int(fields.get("s", 0))
-    hour = int(fields["H"]) if "H" in fields else int(fields["k"]) % 24 if "k" in fields else None
+    minute = int(fields.get("m", 0))
+    second = int(fields.get("s", 0))
+    hour = None
+    if "H" in fields:
+        hour = int(fields["H"])
+    elif "k" in fields:
+        hour = int(fields["k"]) % 24
     if half := fields.get("h", fields.get("K")):
         if int(half) > (12 if "h" in fields else 11):
             raise ValueError
         if "a" in fields:
-            hour = int(half) % 12 + 12 * (fields["a"].upper() == "PM")
-    if minute > 59 or second > 59 or (hour or 0) * 3600 + minute * 60 + second > 86400:
+            hour = int(half) % 12 + (12 if fields["a"].upper() == "PM" else 0)
+    time = timedelta(hours=hour or 0, minutes=minute, seconds=second)
+    if minute > 59 or second > 59 or time > timedelta(days=1):
         raise ValueError
-    return None if hour is None else timedelta(hours=hour, minutes=minute, seconds=second)
+    return None if hour is None else time

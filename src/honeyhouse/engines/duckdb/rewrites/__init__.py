@@ -18,7 +18,7 @@ from honeyhouse.engines.duckdb.rewrites import (
     patterns,
     strings,
 )
-from honeyhouse.engines.duckdb.spelling import Rewrite
+from honeyhouse.engines.duckdb.sqltext import Rewrite
 
 _FAMILIES = (
     aggregates,

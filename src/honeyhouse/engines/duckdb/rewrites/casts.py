@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.rewrites.numbers import bridged, saturated, wrapped
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, name, type_name
+from honeyhouse.engines.duckdb.rewrites.numbers import as_legacy_decimal, saturated, wrapped
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, compose, name, type_name
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import types
 from honeyhouse.hiveql.types import INTEGER_BITS, Type
@@ -113,7 +113,7 @@ def _between_numbers(source: Type, to: Type) -> str:
     if not to.is_integer:
         if source.name == "decimal" and to.is_float:
             # Up to 15 digits DuckDB's own division is exact enough to give the nearest double.
-            exact = "{0}" if source.precision <= 15 else f"CAST({bridged(source)} AS VARCHAR)"
+            exact = "{0}" if source.precision <= 15 else f"CAST({as_legacy_decimal(source)} AS VARCHAR)"
             return f"CAST({exact} AS {type_name(to)})"
         value = f"TRY_CAST({{0}} AS {type_name(to)})"
         overflows = (source, to) == (types.DOUBLE, types.FLOAT)
@@ -154,11 +154,12 @@ def conversion(source: Type, to: Type) -> str:
         template = _to_text(source)
     elif source.is_text:
         template = _from_text(to)
-        template = (template and source.name == "char" and compose(template, _to_text(source))) or template
+        if template and source.name == "char":
+            template = compose(template, _to_text(source))
     elif source.is_numeric and to.is_numeric:
         template = _between_numbers(source, to)
     elif source.is_numeric and to == types.BOOLEAN:
-        template = f"{bridged(source)} <> 0"
+        template = f"{as_legacy_decimal(source)} <> 0"
     elif (source == types.BOOLEAN and to.is_numeric) or (source.is_temporal and to.is_temporal):
         template = f"TRY_CAST({{0}} AS {type_name(to)})"
     elif source.is_nested and source.name == to.name:
@@ -168,8 +169,8 @@ def conversion(source: Type, to: Type) -> str:
     return template
 
 
-def _cast(site: DuckDBCall) -> str:
-    return conversion(site.types[0], site.call.type)
+def _cast(call: DuckDBCall) -> str:
+    return conversion(call.types[0], call.type)
 
 
 REWRITES: dict[str, Rewrite] = {"cast": _cast}

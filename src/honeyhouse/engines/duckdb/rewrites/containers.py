@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.rewrites.strings import joined
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, let, name
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, compose, let, name
 from honeyhouse.hiveql.tree import Literal
 from honeyhouse.hiveql.types import BOOLEAN, STRING
 
@@ -19,28 +19,29 @@ def distinct(items: str) -> str:
     return let("ranked", ranked, f"list_transform({in_order}, lambda each: each.item)")
 
 
-def _index(site: DuckDBCall) -> str:
-    if site.types[0].name == "map":
+def _index(call: DuckDBCall) -> str:
+    if call.types[0].name == "map":
         return "map_extract_value({0}, {1})"
     return "list_extract({0}, CASE WHEN {1} >= 0 THEN CAST({1} AS BIGINT) + 1 END)"
 
 
-def _field(site: DuckDBCall) -> str:
-    given = site.types[0]
+def _field(call: DuckDBCall) -> str:
+    given = call.types[0]
     if given.name == "struct":
-        return f"struct_extract_at({{0}}, {given.fields.index(site.constant(1)) + 1})"
-    position = given.items[0].fields.index(site.constant(1)) + 1
+        return f"struct_extract_at({{0}}, {given.fields.index(call.constant(1)) + 1})"
+    position = given.items[0].fields.index(call.constant(1)) + 1
     return f"list_transform({{0}}, lambda item: struct_extract_at(item, {position}))"
 
 
-def _map(site: DuckDBCall) -> str:
-    keys, values = (f"[{', '.join(site.each()[at::2])}]" for at in (0, 1))
-    given = site.call.args[::2]
+def _map(call: DuckDBCall) -> str:
+    keys, values = (f"[{', '.join(call.placeholders()[at::2])}]" for at in (0, 1))
+    given = call.node.args[::2]
     if not all(isinstance(key, Literal) for key in given) or len(set(given)) < len(given):
         # A repeated key keeps its first place and its last value.
         last = f"list_reverse({values})[list_position(list_reverse({keys}), key)]"
-        keys, values = distinct(keys), f"list_transform({distinct(keys)}, lambda key: {last})"
-    return f"CAST(map({keys}, {values}) AS {site.result})"
+        keys = distinct(keys)
+        values = f"list_transform({keys}, lambda key: {last})"
+    return f"CAST(map({keys}, {values}) AS {call.sql_type})"
 
 
 def _packed(fields: tuple[str, ...], values: list[str]) -> str:
@@ -49,35 +50,39 @@ def _packed(fields: tuple[str, ...], values: list[str]) -> str:
     )
 
 
-def _array_join(site: DuckDBCall) -> str:
-    kind = site.types[0].items[0]
+def _array_join(call: DuckDBCall) -> str:
+    kind = call.types[0].items[0]
     item = "CAST(item AS VARCHAR)" if kind == BOOLEAN else compose(conversion(kind, STRING), "item")
-    items = f"list_transform({{0}}, lambda item: coalesce({item}, {'{2}' if site.types[2:] else 'NULL'}))"
-    return f"CASE WHEN len({{0}}) > 0 THEN {joined(items, site, 1)} END"
+    items = (
+        f"list_transform({{0}}, lambda item: coalesce({item}, {'{2}' if len(call.types) > 2 else 'NULL'}))"
+    )
+    return f"CASE WHEN len({{0}}) > 0 THEN {joined(items, call, 1)} END"
 
 
-def _sort_array_by(site: DuckDBCall) -> str:
-    names = [site.constant(at).lower() for at in range(1, len(site.types))]
-    order = names.pop() if names[1:] and names[-1] in ("asc", "desc") else "asc"
+def _sort_array_by(call: DuckDBCall) -> str:
+    names = [call.constant(at).lower() for at in range(1, len(call.types))]
+    order = names.pop() if len(names) > 1 and names[-1] in ("asc", "desc") else "asc"
     # Equal items stay in their order. DuckDB sorts a struct's NULLs last, and Hive first.
     keys = ", ".join(f"item.{name(field)} IS NOT NULL, item.{name(field)}" for field in names)
-    keyed = f"list_transform({{0}}, lambda item, n: row({keys}, {'-' * (order == 'desc')}n))"
+    position = "-n" if order == "desc" else "n"
+    keyed = f"list_transform({{0}}, lambda item, n: row({keys}, {position}))"
     return f"list_select({{0}}, list_grade_up({keyed}, '{order}'))"
 
 
-def _sifted(keep: str) -> str:
+def _filtered_by_membership(keep: str) -> str:
     kept = distinct(f"list_filter({{0}}, lambda other: list_position({{1}}, other) IS {keep})")
     return f"CASE WHEN {{1}} IS NOT NULL THEN {kept} END"
 
 
-def _explode(site: DuckDBCall) -> str:
-    if site.types[0].name == "map":
+def _explode(call: DuckDBCall) -> str:
+    if call.types[0].name == "map":
         return "map_entries({0})"
     return "list_transform({0}, lambda item: struct_pack(col := item))"
 
 
-def _stack(site: DuckDBCall) -> str:
-    fields, values = site.call.type.fields, site.each(1)
+def _stack(call: DuckDBCall) -> str:
+    fields = call.type.fields
+    values = call.placeholders(1)
     rows = (_packed(fields, values[at : at + len(fields)]) for at in range(0, len(values), len(fields)))
     return f"[{', '.join(rows)}]"
 
@@ -85,13 +90,13 @@ def _stack(site: DuckDBCall) -> str:
 REWRITES: dict[str, Rewrite] = {
     "index": _index,
     "field": _field,
-    "size": lambda site: (
-        f"CAST(coalesce({'len' if site.types[0].name == 'array' else 'cardinality'}({{0}}), -1) AS INT)"
+    "size": lambda call: (
+        f"CAST(coalesce({'len' if call.types[0].name == 'array' else 'cardinality'}({{0}}), -1) AS INT)"
     ),
-    "array": lambda site: f"CAST([{', '.join(site.each())}] AS {site.result})",
+    "array": lambda call: f"CAST([{', '.join(call.placeholders())}] AS {call.sql_type})",
     "map": _map,
-    "struct": lambda site: _packed(site.call.type.fields, site.each()),
-    "named_struct": lambda site: _packed(site.call.type.fields, site.each()[1::2]),
+    "struct": lambda call: _packed(call.type.fields, call.placeholders()),
+    "named_struct": lambda call: _packed(call.type.fields, call.placeholders()[1::2]),
     "map_keys": "coalesce(map_keys({0}), [])",
     "map_values": "coalesce(map_values({0}), [])",
     "array_contains": "coalesce(list_contains({0}, {1}), FALSE)",
@@ -114,8 +119,8 @@ REWRITES: dict[str, Rewrite] = {
     "array_union": (
         f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN {distinct('list_concat({0}, {1})')} END"
     ),
-    "array_intersect": _sifted("NOT NULL"),
-    "array_except": _sifted("NULL"),
+    "array_intersect": _filtered_by_membership("NOT NULL"),
+    "array_except": _filtered_by_membership("NULL"),
     "explode": _explode,
     "posexplode": "list_transform({0}, lambda item, n: struct_pack(pos := CAST(n - 1 AS INT), val := item))",
     "inline": "{0}",

@@ -11,7 +11,7 @@ from datetime import UTC, timedelta, timezone
 from honeyhouse.engines.duckdb.fallbacks import times
 from honeyhouse.engines.duckdb.rewrites import numbers
 from honeyhouse.engines.duckdb.rewrites.casts import whole_timestamp
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, text
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, compose, text
 from honeyhouse.hiveql import datepatterns
 from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
 from honeyhouse.hiveql.types import DURATION, MONTHS
@@ -101,35 +101,38 @@ def _to_utc(value: str, zone: str) -> str:
     return f"CASE WHEN {_from_utc(earlier, zone)} = {value} THEN {earlier} ELSE {later} END"
 
 
-def _rezoned(site: DuckDBCall) -> str:
-    value, zone = "{0}", site.known(1)
-    if site.types[0].is_numeric:
+def _rezoned(call: DuckDBCall) -> str:
+    value = "{0}"
+    zone = call.known(1)
+    if call.types[0].is_numeric:
         # A whole number counts milliseconds, and any other seconds.
-        micros = "CAST({0} AS BIGINT) * 1000" if site.types[0].is_integer else "CAST({0} * 1000000 AS BIGINT)"
+        micros = "CAST({0} AS BIGINT) * 1000" if call.types[0].is_integer else "CAST({0} * 1000000 AS BIGINT)"
         value = f"make_timestamp({micros})"
     if not isinstance(zone, str):
-        return f"make_timestamp(py_{site.call.name}(epoch_us({value}), {{1}}))"
-    return (_from_utc if site.call.name == "from_utc_timestamp" else _to_utc)(value, zone)
+        return f"make_timestamp(py_{call.name}(epoch_us({value}), {{1}}))"
+    return (_from_utc if call.name == "from_utc_timestamp" else _to_utc)(value, zone)
 
 
 def _seconds(instant: str) -> str:
     return f"epoch_us(date_trunc('second', {instant})) // 1000000"
 
 
-def _unix_timestamp(site: DuckDBCall) -> str:
-    if not site.types:
+def _unix_timestamp(call: DuckDBCall) -> str:
+    if not call.types:
         return _seconds("make_timestamp(epoch_us(now()))")
-    if not site.types[1:]:
-        return _seconds(_to_utc(whole_timestamp("{0}") if site.types[0].is_text else "{0}", site.zone))
-    slow, pattern = f"py_unix_timestamp({{0}}, {{1}}, {text(site.zone)})", site.known(1)
+    if len(call.types) == 1:
+        return _seconds(_to_utc(whole_timestamp("{0}") if call.types[0].is_text else "{0}", call.zone))
+    slow = f"py_unix_timestamp({{0}}, {{1}}, {text(call.zone)})"
+    pattern = call.known(1)
     if not isinstance(pattern, str):
         return slow
-    shape, fields = "".join(f"(?:{each})" for each in times.shapes(pattern)), _fields(pattern)
+    shape = "".join(f"(?:{each})" for each in times.shapes(pattern))
+    fields = _fields(pattern)
     is_whole = {"yyyy", "dd"} <= fields and fields & {"MM", "MMM"} and ("HH" in fields or len(fields) == 3)
     if not (is_whole and fields <= _READ_NATIVELY):
         return slow
     value = f"make_timestamp(epoch_us(try_strptime({{0}}, {_strftime(pattern, reading=True)})))"
-    fast = _seconds(value if "Z" in fields else _to_utc(value, site.zone))
+    fast = _seconds(value if "Z" in fields else _to_utc(value, call.zone))
     return f"CASE WHEN regexp_full_match({{0}}, {text('(?i)' + shape)}) THEN coalesce({fast}, {slow}) END"
 
 
@@ -141,26 +144,27 @@ def _native_format(pattern: object) -> str | None:
     return _strftime(pattern) if pattern and _fields(pattern) <= _FIELDS.keys() else None
 
 
-def _date_format(site: DuckDBCall) -> str:
-    instant = _to_utc("{0}", site.zone)
-    if native := _native_format(site.known(1)):
+def _date_format(call: DuckDBCall) -> str:
+    instant = _to_utc("{0}", call.zone)
+    if native := _native_format(call.known(1)):
         # A time that the clocks skipped is moved on by the hour skipped.
-        is_kept = _fixed_offset(site.zone) is not None or not set("Hh") & datepatterns.letters(
-            site.constant(1)
+        is_kept = _fixed_offset(call.zone) is not None or not set("Hh") & datepatterns.letters(
+            call.constant(1)
         )
-        return f"strftime({'{0}' if is_kept else _from_utc(instant, site.zone)}, {native})"
-    return f"py_date_format(epoch_us({instant}), {{1}}, {text(site.zone)})"
+        return f"strftime({'{0}' if is_kept else _from_utc(instant, call.zone)}, {native})"
+    return f"py_date_format(epoch_us({instant}), {{1}}, {text(call.zone)})"
 
 
-def _from_unixtime(site: DuckDBCall) -> str:
+def _from_unixtime(call: DuckDBCall) -> str:
     micros = (
         "CASE WHEN abs(CAST({0} AS DOUBLE)) > 9e12 THEN error('Hive: from_unixtime takes seconds,"
         " not ' || {0}) ELSE {0} * 1000000 END"
     )
-    if not (native := _native_format(site.known(1, datepatterns.DEFAULT))):
-        return f"py_date_format({micros}, {{1}}, {text(site.zone)})"
+    if not (native := _native_format(call.known(1, datepatterns.DEFAULT))):
+        return f"py_date_format({micros}, {{1}}, {text(call.zone)})"
     # Milliseconds, given by mistake, lead past the year 9999, which Java writes with a sign.
-    moment, signed = _from_utc(f"make_timestamp({micros})", site.zone), native.replace("%Y", "+%Y")
+    moment = _from_utc(f"make_timestamp({micros})", call.zone)
+    signed = native.replace("%Y", "+%Y")
     return (
         f"CASE WHEN {{0}} < 253402300800 THEN strftime({moment},"
         f" {native}) ELSE strftime({moment}, {signed}) END"
@@ -171,69 +175,70 @@ def _text(day: str) -> str:
     return f"CAST(CAST({day} AS DATE) AS VARCHAR)"
 
 
-def _add_months(site: DuckDBCall) -> str:
+def _add_months(call: DuckDBCall) -> str:
     day = "CAST({0} AS DATE)"
     moved = f"{day} + to_months({{1}})"
     moved = f"CAST(if({day} = last_day({day}), last_day({moved}), {moved}) AS DATE)"
-    if not site.types[2:]:
+    if len(call.types) == 2:
         return _text(moved)
     # This pattern is SimpleDateFormat's, which shares only some letters with the others.
-    if odd := datepatterns.letters(site.constant(2)) - set("yYMdDEHhmsa"):
-        raise datepatterns.unsupported(min(odd), site.constant(2))
+    if odd := datepatterns.letters(call.constant(2)) - set("yYMdDEHhmsa"):
+        raise datepatterns.unsupported(min(odd), call.constant(2))
     return f"py_date_format(epoch_us({moved} + CAST({{0}} AS TIME)), {{2}}, 'UTC')"
 
 
-def _part(site: DuckDBCall) -> str:
-    name, given = site.call.name, site.types[0]
+def _part(call: DuckDBCall) -> str:
+    name = call.name
+    given = call.types[0]
     if not given.is_interval:
         return f"CAST({name}({{0}}) AS INT)"
     if (given == MONTHS) != (name in ("year", "month")):
-        raise site.refusal(f"of an {given}", "Use datediff or months_between.")
+        raise call.refusal(f"of an {given}", "Use datediff or months_between.")
     limit = {"month": " % 12", "hour": " % 24", "minute": " % 60", "second": " % 60"}.get(name, "")
     return f"CAST({{0}} // {_INTERVALS.get(name.upper(), 10**6)}{limit} AS INT)"
 
 
-def _trunc(site: DuckDBCall) -> str:
-    if site.types[0].is_numeric:
-        return numbers.rounding(site)
+def _trunc(call: DuckDBCall) -> str:
+    if call.types[0].is_numeric:
+        return numbers.rounding(call)
     options = (f"WHEN '{word}' THEN date_trunc('{unit}', {{0}})" for word, unit in _UNITS.items())
-    if unit := _UNITS.get(str(site.known(1))):
+    if unit := _UNITS.get(str(call.known(1))):
         return _text(f"date_trunc('{unit}', {{0}})")
     return _text(f"CASE {{1}} {' '.join(options)} END")
 
 
-def _next_day(site: DuckDBCall) -> str:
+def _next_day(call: DuckDBCall) -> str:
     names = [name.upper()[:length] for name in datepatterns.WEEKDAYS for length in (2, 3, None)]
     wanted = f"(list_position({names}, upper({{1}})) + 2) // 3"
     return _text(f"{{0}} + CAST(({wanted} - isodow({{0}}) + 6) % 7 + 1 AS INT)")
 
 
-def _months_between(site: DuckDBCall) -> str:
+def _months_between(call: DuckDBCall) -> str:
     into_month = "epoch(date_trunc('second', {0})) - epoch(date_trunc('month', {0}))"
     rest = f"(({into_month}) - ({compose(into_month, '{1}')})) / 2678400"
     level = "day({0}) = day({1}) OR day({0}) = day(last_day({0})) AND day({1}) = day(last_day({1}))"
     months = f"(year({{0}}) - year({{1}})) * 12 + month({{0}}) - month({{1}}) + if({level}, 0, {rest})"
-    return f"round({months}, 8)" if site.known(2, True) else months
+    return f"round({months}, 8)" if call.known(2, True) else months
 
 
-def _shift(site: DuckDBCall) -> str:
-    operator, (left, right) = site.call.name, site.types
+def _shift(call: DuckDBCall) -> str:
+    operator = call.name
+    (left, right) = call.types
     if not left.is_temporal:
-        return numbers.arithmetic(site)
-    if site.call.type == DURATION:
+        return numbers.arithmetic(call)
+    if call.type == DURATION:
         return "epoch_us({0}) - epoch_us({1})"
-    return (
-        f"CAST({{0}} {operator} to_{'months' if right == MONTHS else 'microseconds'}({{1}}) AS {site.result})"
-    )
+    unit = "months" if right == MONTHS else "microseconds"
+    return f"CAST({{0}} {operator} to_{unit}({{1}}) AS {call.sql_type})"
 
 
-def _interval(site: DuckDBCall) -> str:
-    count = "CAST({0} AS BIGINT)" if site.types[0].is_integer else "CAST({0} AS DECIMAL(24, 9))"
-    return f"CAST({count} * {_INTERVALS.get(site.constant(1), 10**6)} AS {site.result})"
+def _interval(call: DuckDBCall) -> str:
+    count = "CAST({0} AS BIGINT)" if call.types[0].is_integer else "CAST({0} AS DECIMAL(24, 9))"
+    return f"CAST({count} * {_INTERVALS.get(call.constant(1), 10**6)} AS {call.sql_type})"
 
 
-def _now(site: DuckDBCall) -> str:
-    return f"CAST({_from_utc('make_timestamp(epoch_us(now()))', site.zone)} AS {site.result})"
+def _now(call: DuckDBCall) -> str:
+    return f"CAST({_from_utc('make_timestamp(epoch_us(now()))', call.zone)} AS {call.sql_type})"
 
 
 REWRITES: dict[str, Rewrite] = {

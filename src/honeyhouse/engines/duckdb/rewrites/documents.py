@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, finds, let, text
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, finds, let, text
 from honeyhouse.hiveql import quoting
 
 _SCHEME = r"^(?:https?|ftp)://"
@@ -39,14 +39,14 @@ def _url_part(part: object, key: object, slow: str) -> str:
     )
 
 
-def _parse_url(site: DuckDBCall) -> str:
-    if site.types[2:]:
-        return _url_part(site.known(1), site.known(2) or "", "py_url_parameter({0}, {1}, {2})")
-    return _url_part(site.known(1), None, "py_parse_url({0}, {1})")
+def _parse_url(call: DuckDBCall) -> str:
+    if len(call.types) > 2:
+        return _url_part(call.known(1), call.known(2) or "", "py_url_parameter({0}, {1}, {2})")
+    return _url_part(call.known(1), None, "py_parse_url({0}, {1})")
 
 
-def _url_column(site: DuckDBCall, at: int) -> str:
-    part, colon, key = site.constant(at).partition(":")
+def _url_column(call: DuckDBCall, at: int) -> str:
+    part, colon, key = call.constant(at).partition(":")
     if colon:
         return _url_part(part, key, f"py_url_parameter({{0}}, {text(part)}, {text(key)})")
     return _url_part(part, None, f"py_parse_url({{0}}, {text(part)})")
@@ -65,21 +65,23 @@ def _json_value(keys: list[str], slow: str) -> str:
     return f"CASE WHEN json_valid({{0}}) AND NOT regexp_matches({{0}}, {odd}) THEN {fast} ELSE {slow} END"
 
 
-def _get_json_object(site: DuckDBCall) -> str:
-    slow, path = "py_get_json_object({0}, {1})", site.known(1)
+def _get_json_object(call: DuckDBCall) -> str:
+    slow = "py_get_json_object({0}, {1})"
+    path = call.known(1)
     if isinstance(path, str) and re.fullmatch(r"\$(?:\.[\w-]+)+", path, re.ASCII):
         return _json_value(path.split(".")[1:], slow)
     return slow
 
 
-def _json_column(site: DuckDBCall, at: int) -> str:
-    slow, key = f"py_json_member({{0}}, {{{at}}})", site.known(at)
+def _json_column(call: DuckDBCall, at: int) -> str:
+    slow = f"py_json_member({{0}}, {{{at}}})"
+    key = call.known(at)
     return _json_value([key], slow) if isinstance(key, str) and re.fullmatch(r"[\w-]+", key) else slow
 
 
-def _tuple(site: DuckDBCall) -> str:
-    column = _json_column if site.call.name == "json_tuple" else _url_column
-    return f"[struct_pack({', '.join(f'c{at} := {column(site, at)}' for at in range(1, len(site.types)))})]"
+def _tuple(call: DuckDBCall) -> str:
+    column = _json_column if call.name == "json_tuple" else _url_column
+    return f"[struct_pack({', '.join(f'c{at} := {column(call, at)}' for at in range(1, len(call.types)))})]"
 
 
 REWRITES: dict[str, Rewrite] = {

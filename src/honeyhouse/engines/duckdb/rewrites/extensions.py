@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, let, text
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, let, text
 from honeyhouse.hiveql.functions.extensions import ESCAPED_CHARACTER
 
 

@@ -6,7 +6,7 @@ from honeyhouse.descriptors.scalars import BOOLEANS, shape_of
 from honeyhouse.engines.duckdb import regex
 from honeyhouse.engines.duckdb.rewrites.casts import conversion
 from honeyhouse.engines.duckdb.rewrites.dates import parse_time
-from honeyhouse.engines.duckdb.spelling import DuckDBCall, Rewrite, compose, name, text, type_name
+from honeyhouse.engines.duckdb.sqltext import DuckDBCall, Rewrite, compose, name, text, type_name
 from honeyhouse.hiveql.types import BOOLEAN, DATE, STRING, Type
 
 _DAY = r"[12]\d{3}-\d\d-\d\d"
@@ -30,14 +30,16 @@ def _from_json(value: str, to: Type, depth: int = 0) -> tuple[str, str]:
     """A JSON value as a type, and the condition that it does not fit."""
     if not to.is_nested:
         return _strict(f"json_extract_string({value}, '$')", to)
-    item, kind = f"item{depth}", "ARRAY" if to.name == "array" else "OBJECT"
+    item = f"item{depth}"
+    kind = "ARRAY" if to.name == "array" else "OBJECT"
     if to.name == "struct":
         members = [
             _from_json(f"json_extract({value}, {text('/' + field)})", each, depth + 1)
             for field, each in zip(to.fields, to.items, strict=True)
         ]
         packed = (f"{name(field)} := {member}" for field, (member, _) in zip(to.fields, members, strict=True))
-        result, wrong = f"struct_pack({', '.join(packed)})", " OR ".join(misfit for _, misfit in members)
+        result = f"struct_pack({', '.join(packed)})"
+        wrong = " OR ".join(misfit for _, misfit in members)
     else:
         items = f"json_extract({value}, '{'$[*]' if to.name == 'array' else '$.*'}')"
         converted, misfit = _from_json(item, to.items[-1], depth + 1)
@@ -52,30 +54,36 @@ def _from_json(value: str, to: Type, depth: int = 0) -> tuple[str, str]:
     )
 
 
-def _typed_json(site: DuckDBCall) -> str:
-    result, wrong = _from_json("{0}", site.call.type)
+def _typed_json(call: DuckDBCall) -> str:
+    result, wrong = _from_json("{0}", call.type)
     return f"CASE WHEN json_valid({{0}}) THEN CASE WHEN {wrong} THEN NULL ELSE {result} END END"
 
 
-def _cast_items(site: DuckDBCall) -> str:
-    converted, misfit = _strict("item", site.call.type.items[0])
+def _cast_items(call: DuckDBCall) -> str:
+    converted, misfit = _strict("item", call.type.items[0])
     fits = f"len(list_filter({{0}}, lambda item: {misfit})) = 0"
     return f"CASE WHEN {fits} THEN list_transform({{0}}, lambda item: {converted}) END"
 
 
-def _json_values(site: DuckDBCall) -> str:
-    paths = ", ".join(text(site.constant(at)) for at in range(1, len(site.types)))
+def _json_values(call: DuckDBCall) -> str:
+    paths = ", ".join(text(call.constant(at)) for at in range(1, len(call.types)))
     return (
         f"CASE WHEN regexp_matches({{0}},"
         f" '^\\s*[{{]') AND json_valid({{0}}) THEN json_extract_string({{0}}, [{paths}]) END"
     )
 
 
-def _usual(site: DuckDBCall) -> str:
-    to, value = site.call.type, f"TRY_CAST({{0}} AS {site.result})"
+def _usual(call: DuckDBCall) -> str:
+    to = call.type
+    value = f"TRY_CAST({{0}} AS {call.sql_type})"
     if to.is_integer:
         return f"CASE WHEN CAST({value} AS VARCHAR) = {{0}} THEN {value} END"
-    shape = r"-?\d+(?:\.\d+)?" if to.is_numeric else _DAY if to == DATE else _MOMENT
+    if to.is_numeric:
+        shape = r"-?\d+(?:\.\d+)?"
+    elif to == DATE:
+        shape = _DAY
+    else:
+        shape = _MOMENT
     return f"CASE WHEN regexp_full_match({{0}}, '{shape}') THEN {value} END"
 
 
@@ -89,8 +97,9 @@ def _usual_instant(_: DuckDBCall) -> str:
     )
 
 
-def _groups(site: DuckDBCall) -> str:
-    java, fields = site.constant(1), site.call.type.fields
+def _groups(call: DuckDBCall) -> str:
+    java = call.constant(1)
+    fields = call.type.fields
     regex.compiled(java)
     if (re2 := regex.translate(java).searching) is not None:
         return f"regexp_extract({{0}}, {text(re2)}, {list(fields)})"
@@ -104,7 +113,7 @@ REWRITES: dict[str, Rewrite] = {
     "_usual_instant": _usual_instant,
     # url_decode leaves + alone, and fails on bytes that are not UTF-8.
     "_url_decode": "coalesce(try(url_decode(replace({0}, '+', ' '))), {0})",
-    "_parse_time": lambda site: parse_time(site.constant(1)),
+    "_parse_time": lambda call: parse_time(call.constant(1)),
     "_from_micros": (
         "CASE WHEN {0} BETWEEN -62135596800000000 AND 253402300799999999 THEN make_timestamp({0}) END"
     ),

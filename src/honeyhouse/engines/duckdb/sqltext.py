@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql.calls import CallSite
+from honeyhouse.hiveql.calls import EngineCall
 from honeyhouse.hiveql.types import Type
 
 _TYPES = dict.fromkeys(("void", "string", "varchar", "char"), "VARCHAR")
@@ -18,15 +18,18 @@ _LONGEST_REPEATED = 400
 
 
 def name(value: str) -> str:
+    """An identifier, quoted so that it may hold any character."""
     return '"' + value.replace('"', '""') + '"'
 
 
 def text(value: str) -> str:
+    """A string literal. DuckDB has no escape for NUL, so that is joined in."""
     quoted = "'" + value.replace("'", "''") + "'"
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
 
 
 def type_name(type_: Type) -> str:
+    """The DuckDB type that holds a Hive type's values."""
     items = [type_name(item) for item in type_.items]
     match type_.name:
         case "array":
@@ -40,21 +43,26 @@ def type_name(type_: Type) -> str:
 
 
 @dataclass(frozen=True)
-class DuckDBCall(CallSite):
-    """`row_order` is the ORDER BY that keeps an aggregate's rows in the order of a sorted subquery."""
+class DuckDBCall(EngineCall):
+    """What a rewrite for DuckDB is given.
+
+    `row_order` is the ORDER BY that keeps an aggregate's rows in the order of a sorted subquery.
+    """
 
     row_order: str = ""
 
     @property
-    def result(self) -> str:
-        return type_name(self.call.type)
+    def sql_type(self) -> str:
+        """The call's result type, as DuckDB names it."""
+        return type_name(self.type)
 
     def refusal(self, form: str, remedy: str) -> SqlError:
-        return SqlError(f'"{self.call.name}" {form} is not supported', remedy=remedy)
+        """The error for a form of the call that cannot be given Hive's answer."""
+        return SqlError(f'"{self.name}" {form} is not supported', remedy=remedy)
 
-    def each(self, start: int = 0) -> list[str]:
-        """The placeholders of the arguments."""
-        return [f"{{{position}}}" for position in range(start, len(self.call.args))]
+    def placeholders(self, start: int = 0) -> list[str]:
+        """`{0}`, `{1}` and so on: one for each argument from `start`."""
+        return [f"{{{position}}}" for position in range(start, len(self.node.args))]
 
 
 # A template in which {0}, {1}, ... stand for the arguments, or a function that makes one.
@@ -93,5 +101,9 @@ def let(variable: str, value: str, body: str) -> str:
 
 
 def compose(outer: str, *inner: str) -> str:
-    """A template applied to templates."""
+    """A template with its placeholders replaced by other templates, or by SQL.
+
+    >>> compose("{0} || '{0}' || {1}", "upper({0})", "name")
+    "upper({0}) || '{0}' || name"
+    """
     return _PLACEHOLDER.sub(lambda match: inner[int(match[1])] if match[1] else match[0], outer)

@@ -5,23 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from honeyhouse.hiveql.calls import CallSite
+from honeyhouse.hiveql.calls import EngineCall
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.types import STRING, Type
 
 
 @dataclass(frozen=True)
-class HiveCall(CallSite):
-    """With its arguments, rendered."""
+class HiveCall(EngineCall):
+    """What a rewrite for Hive or Spark is given. `args` are the arguments' SQL."""
 
     args: list[str]
 
     @property
-    def plain(self) -> str:
-        """The call as it was written."""
-        return (
-            f"{self.call.name}({'DISTINCT ' if self.call.distinct else ''}{', '.join(self.args)}){self.over}"
-        )
+    def as_written(self) -> str:
+        """The call as `name(arguments)`, with any DISTINCT and OVER."""
+        return f"{self.name}({'DISTINCT ' if self.node.distinct else ''}{', '.join(self.args)}){self.over}"
 
 
 # Text is a template over the arguments. The result needs no parentheses around it.
