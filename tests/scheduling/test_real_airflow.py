@@ -5,6 +5,7 @@ import os
 import re
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 import pytest
@@ -78,8 +79,8 @@ def test_a_log_in_the_inbox_reaches_mysql(airflow):
     assert (str(last) >= str((utc_now() - timedelta(days=2)).date()), requests) == (True, 0)
 
 
-def signed_in(browser, airflow, name):
-    page = browser.new_page(locale="en-US")
+def signed_in(browser, airflow, name, **options):
+    page = browser.new_page(locale="en-US", **options)
     page.set_default_timeout(120_000)
     page.goto(airflow.url)
     page.locator("input[name=username]").fill(name)
@@ -194,6 +195,73 @@ def test_a_backfill_waits_for_another_dag_and_a_clear_restates(airflow):
     airflow.api(f"{run}/clear", {"dry_run": False})
     until(lambda: shop.sql(first) == [(8,)], "the restated day")
     airflow.api("dags/honeyhouse_down_daily", {"is_paused": True}, "PATCH")
+
+
+def backfill_from_the_form(airflow, page, *, override):
+    """Pick 17 to 19 May and Force. Returns the log of each run, by the day that it built."""
+    dag = "honeyhouse_zone_daily"
+    page.goto(f"{airflow.url}/dags/{dag}")
+    page.get_by_role("button", name="Trigger").first.click()
+    page.get_by_text("Backfill", exact=True).click()
+    expect(page.get_by_text("first set Airflow's time zone to UTC")).to_be_visible()
+    expect(page.get_by_text("A backfill ignores this unless you tick")).to_be_visible()
+    for day in ("2015/05/17", "2015/05/19"):
+        page.get_by_text("Select date and time").first.click()
+        page.get_by_placeholder("YYYY/MM/DD").fill(day)
+        page.get_by_text("Date Range", exact=True).click()
+        expect(page.get_by_placeholder("YYYY/MM/DD")).to_have_count(0)
+    page.get_by_text("All Runs", exact=True).click()
+    page.locator("label:has(input[name=element_force])").click()
+    if override:
+        page.get_by_text("Override parameters on existing runs").first.click()
+
+    earlier = [each["id"] for each in airflow.api(f"backfills?dag_id={dag}")["backfills"]]
+    submit = page.get_by_role("button", name="Run Backfill")
+
+    def submitted():
+        # While its scheduler holds SQLite's lock, Airflow answers 503. The page tries again only a few times.
+        if submit.count():
+            submit.evaluate_all("buttons => buttons.forEach(button => button.click())")
+            return None
+        return [
+            each for each in airflow.api(f"backfills?dag_id={dag}")["backfills"] if each["id"] not in earlier
+        ]
+
+    [backfill] = until(submitted, "the backfill")
+    until(lambda: airflow.api(f"backfills/{backfill['id']}")["completed_at"], "the end of the backfill")
+    logs = {}
+    for run in airflow.api(f"dags/{dag}/dagRuns?run_type=backfill")["dag_runs"]:
+        path = f"dags/{dag}/dagRuns/{quote(run['dag_run_id'])}"
+        if run["start_date"] >= backfill["created_at"]:
+            attempt = airflow.api(f"{path}/taskInstances/zone.stamp")["try_number"]
+            logs[run["logical_date"][:10]] = airflow.log(path, "zone.stamp", attempt)
+    return logs
+
+
+def test_a_backfill_from_new_york_says_which_days_it_builds(airflow):
+    shop = airflow.shop
+    built = "SELECT ds FROM stamp WHERE ds < '2016' ORDER BY ds"
+    shop.task("stamp", "SELECT 1 AS n", folder="zone", every="day", publish=True)
+    until(lambda: airflow.http.get("/api/v2/dags/honeyhouse_zone_daily/tasks").is_success, "the DAG")
+    with chromium() as browser:
+        page = signed_in(browser, airflow, "admin", timezone_id="America/New_York")
+        logs = backfill_from_the_form(airflow, page, override=False)
+        assert sorted(logs) == ["2015-05-18", "2015-05-19", "2015-05-20"]
+        assert [str(day) for (day,) in shop.sql(built)] == sorted(logs)
+        for day, log in logs.items():
+            assert f"This backfill run is for {day}, in UTC." in log
+            assert "Force is off." in log
+
+        # As the form advises.
+        page.get_by_role("button", name=re.compile("^-0[45]:00$")).click()
+        page.get_by_role("dialog").get_by_role("combobox").fill("UTC")
+        page.get_by_role("option", name=re.compile("^UTC")).first.click()
+        logs = backfill_from_the_form(airflow, page, override=True)
+    assert sorted(logs) == ["2015-05-17", "2015-05-18", "2015-05-19"]
+    for day, log in logs.items():
+        assert "Force is on." in log
+        assert f"Built stamp ds={day}" in log
+    airflow.api("dags/honeyhouse_zone_daily", {"is_paused": True}, "PATCH")
 
 
 def test_a_trigger_takes_variables_and_force(airflow):

@@ -81,8 +81,8 @@ class Api:
         until(lambda: self.api(run)["state"] in ("success", "failed"), f"the end of {run}")
         return self.states(run)
 
-    def log(self, run, task):
-        return json.dumps(self.api(f"{run}/taskInstances/{task}/logs/1")["content"])
+    def log(self, run, task, attempt=1):
+        return json.dumps(self.api(f"{run}/taskInstances/{task}/logs/{attempt}")["content"])
 
 
 @slow

@@ -71,14 +71,12 @@ def _form(timezone: str) -> dict[str, Param]:
         return Param(None, type=["null", "string"], title=title, description_md=description)
 
     backfill_days = (
-        f"**Backfill: set Airflow's time zone to {timezone} first,** in the user menu. Date Range is read in"
-        f" Airflow's zone, and this warehouse's days are in {timezone}. The periods built are those that"
-        " begin within the range, so from a zone further west they are a day later than those you picked."
+        f"**For a backfill, first set Airflow's time zone to {timezone},** with the clock in the sidebar."
+        f" Airflow reads Date Range in its own zone, and builds the days in {timezone} that begin within it."
+        " From a zone further west, those are a day later than the days picked."
         " Leave From, To, Date and Variables empty. Or choose Single Run, where From and To are exact."
     )
-    backfill_force = (
-        "**Backfill: Airflow drops this unless you tick *Override parameters on existing runs*.**"
-    )
+    backfill_force = "**A backfill ignores this unless you tick *Override parameters on existing runs*.**"
     return {
         "from": date(
             "From", f"If empty, the first that has data. Logical Date is not used.\n\n{backfill_days}"

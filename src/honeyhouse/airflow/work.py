@@ -118,8 +118,24 @@ class Work:
             return task.rendered.slots.fill(task.rendered.text, period).strip()
         return (self.project.root / task.file).read_text(errors="replace")
 
+    def _describe_backfill(self, firing: Firing) -> None:
+        """Say what Airflow made of its backfill form, which may not be what was picked there."""
+        zone = self.project.zone
+        periods = [period.key or "the whole table" for period in firing.periods(self.task.grain, zone)]
+        self.log.info(
+            "This backfill run is for %s, in %s. Airflow reads the form's range in its own time zone.",
+            ", ".join(periods),
+            zone,
+        )
+        if firing.force:
+            self.log.info("Force is on.")
+        else:
+            self.log.info('Force is off. The form sends it only with "Override parameters on existing runs".')
+
     def build(self) -> None:
         self._check_form()
+        if self.firing and self.firing.backfill:
+            self._describe_backfill(self.firing)
         task, workspace, earlier = self.task, self.workspace, RunResult()
         if self.firing:
             parsed = RunResult()
