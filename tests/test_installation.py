@@ -106,6 +106,15 @@ def try_airflow(outside, project):
     assert "honeyhouse_traffic_daily" in outside.python(code, AIRFLOW_HOME=str(project / "airflow"))
 
 
+def try_hbase(outside, project):
+    # tests/cluster has the server. Here it is enough that the client gets as far as the port.
+    (project / "sql/recommend/rec_profiles.sql").write_text(
+        "/* task\npublish: true\n*/ SELECT 'push' AS kind, '' AS name, '[]' AS facts"
+    )
+    hbase = {"HONEYHOUSE_HBASE": f"127.0.0.1:{free_port()}"}
+    assert "Could not connect" in outside.honeyhouse("-p", project, "run", "rec_profiles", code=1, **hbase)
+
+
 def try_hive(outside, project):
     # tests/cluster has the servers. Here it is enough that the driver gets as far as the port.
     cluster = {

@@ -30,6 +30,7 @@ class TargetSettings(Form):
     storage: str | None = None
     database: str | None = None
     redis: str | None = None
+    hbase: str | None = None
 
 
 class OutsideTable(Form):
@@ -202,6 +203,12 @@ def choose_redis(settings: Settings, name: str | None) -> str | None:
     """
     written = settings.targets.get(target_name(settings, name)) or TargetSettings()
     return os.environ.get("HONEYHOUSE_REDIS") or expand(written.redis or "") or None
+
+
+def choose_hbase(settings: Settings, name: str | None) -> str | None:
+    """The address of the HBase in which a target keeps the recommender's profiles, if it has one."""
+    written = settings.targets.get(target_name(settings, name)) or TargetSettings()
+    return os.environ.get("HONEYHOUSE_HBASE") or expand(written.hbase or "") or None
 
 
 def expand(setting: str) -> str:

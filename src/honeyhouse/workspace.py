@@ -26,7 +26,7 @@ from honeyhouse.project.loader import cached_project, load_project
 from honeyhouse.project.nodes import Project, Source
 from honeyhouse.querying.query import run_query, run_statements
 from honeyhouse.scripts.statements import Ask
-from honeyhouse.settings import Target, choose_target, read_settings
+from honeyhouse.settings import Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
@@ -99,7 +99,26 @@ class Workspace:
         return found.table if found else None
 
     def run_context(self, project: Project) -> RunContext:
-        return RunContext(project, self.engine, self.ledger)
+        return RunContext(project, self.engine, self.ledger, self._copy_profiles)
+
+    def _copy_profiles(self, published: str) -> None:
+        """If a published table is the recommender's, copy it to the target's HBase, if there is one."""
+        if published != self.settings.recommend.profiles:
+            return
+        if url := choose_hbase(self.settings, self._target_name):
+            from honeyhouse.profiles.hbase import copy_to_hbase
+            from honeyhouse.profiles.hbase_table import HBaseTable
+
+            copy_to_hbase(self.ledger, published, HBaseTable(url, self.target.name))
+
+    def _catch_hbase_up(self, project: Project, request: RunRequest, outcome: RunResult) -> None:
+        """Fill an HBase that is new to the target, or has lost its table, though no step was due."""
+        profiles = self.settings.recommend.profiles
+        if not outcome.errors and any(node.name == profiles for node in selected(project, request)):
+            try:
+                self._copy_profiles(profiles)
+            except HoneyhouseError as error:
+                outcome.errors.append(error)
 
     @contextmanager
     def raw_store(self) -> Iterator[RawStore]:
@@ -223,6 +242,7 @@ class Workspace:
         outcome.errors += plan.errors
         outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
         run_plan(context, plan, outcome, on_step)
+        self._catch_hbase_up(project, request, outcome)
         return outcome
 
     def refresh_sources(self, project: Project, request: RunRequest, outcome: RunResult) -> list[str]:

@@ -43,6 +43,13 @@ def spark_port(request):
 
 
 @pytest.fixture(scope="session")
+def hbase_server(tmp_path_factory):
+    """The Thrift server of a standalone HBase. A test that stops it starts it again."""
+    with ExitStack() as stack:
+        yield servers.start_hbase(stack, tmp_path_factory.mktemp("hbase"))
+
+
+@pytest.fixture(scope="session")
 def hive_cursor(hive_port):
     """A raw PyHive cursor on Apache Hive, with the server's own settings."""
     with closing(servers.raw_cursor(hive_port)) as cursor:

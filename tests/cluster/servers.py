@@ -1,6 +1,6 @@
-"""Real HDFS, Apache Hive and Spark Thrift Server, as processes on loopback ports.
+"""Real HDFS, Apache Hive, Spark Thrift Server and HBase, as processes on loopback ports.
 
-`python -m tests.cluster.servers FOLDER` keeps all three up, and prints the environment variables
+`python -m tests.cluster.servers FOLDER` keeps the first three up, and prints the environment variables
 that point the tests at them.
 """
 
@@ -19,9 +19,11 @@ from xml.sax.saxutils import escape
 import psutil
 import pytest
 
+from honeyhouse import TransientError
+from honeyhouse.profiles.hbase_table import HBaseTable
 from tests.support import free_port, program, wait_for
 
-POM = Path(__file__).with_name("pom.xml")
+POMS = {"hive": Path(__file__).with_name("pom.xml"), "hbase": Path(__file__).with_name("hbase-pom.xml")}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "honeyhouse"
 _OPENED = "net util util.concurrent util.concurrent.atomic util.regex lang lang.invoke lang.reflect io nio math text time"
 # Two cores are better spent on short queries than on compiling or collecting in parallel.
@@ -33,12 +35,13 @@ _JVM = [
 ]
 
 
-def jars():
-    """The folder of Hive's and Hadoop's jars, which Maven fetches once."""
-    folder = CACHE / f"hive-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+def jars(product="hive"):
+    """The folder of Hive's or HBase's jars, with Hadoop's, which Maven fetches once."""
+    pom = POMS[product]
+    folder = CACHE / f"{product}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not folder.exists():
         fetching = folder.with_suffix(f".{os.getpid()}")
-        command = [program("mvn"), "--batch-mode", "--quiet", "--file", POM, "dependency:copy-dependencies"]
+        command = [program("mvn"), "--batch-mode", "--quiet", "--file", pom, "dependency:copy-dependencies"]
         # These two shadow classes that Hive needs in another version.
         command += [f"-DoutputDirectory={fetching}", "-DexcludeArtifactIds=hadoop-client-api,slf4j-reload4j"]
         subprocess.run(command, check=True)
@@ -46,11 +49,11 @@ def jars():
     return folder
 
 
-def _java(folder, main, memory):
+def _java(folder, main, memory, product="hive"):
     opened = [f"java.base/java.{name}" for name in _OPENED.split()]
     opened += ["java.base/sun.nio.ch", "java.sql/java.sql"]
     # hive-exec has its own copies of some libraries, which must win.
-    path = [folder / "conf", *jars().glob("hive-exec-*.jar"), jars() / "*"]
+    path = [folder / "conf", *jars(product).glob("hive-exec-*.jar"), jars(product) / "*"]
     return [
         program("java"),
         f"-Xmx{memory}",
@@ -199,6 +202,60 @@ def start_hive(stack, folder, hdfs, settings=None):
     )
     stack.callback(server.stop)
     return server.wait()
+
+
+def start_hbase(stack, folder):
+    """A standalone HBase, with ZooKeeper in the same JVM. Returns its Thrift server, which is another."""
+    master = free_port()
+    _configure(
+        folder / "conf/hbase-site.xml",
+        {
+            "hbase.rootdir": f"file://{folder}/data",
+            "hbase.tmp.dir": folder / "tmp",
+            "hadoop.tmp.dir": folder / "tmp",
+            # A local disk cannot promise what HDFS does of a flush.
+            "hbase.unsafe.stream.capability.enforce": "false",
+            "hbase.wal.provider": "filesystem",
+            "hbase.zookeeper.quorum": "127.0.0.1",
+            "hbase.zookeeper.property.clientPort": free_port(),
+            "hbase.master.hostname": "localhost",
+            "hbase.master.ipc.address": "127.0.0.1",
+            "hbase.master.port": master,
+            "hbase.unsafe.regionserver.hostname": "localhost",
+            "hbase.regionserver.ipc.address": "127.0.0.1",
+            "hbase.regionserver.port": free_port(),
+            "hbase.localcluster.assign.random.ports": "false",
+            "hbase.master.info.port": -1,
+            "hbase.regionserver.info.port": -1,
+            "hbase.thrift.info.port": -1,
+            "hbase.master.wait.on.regionservers.timeout": 100,
+            "hbase.master.wait.on.regionservers.interval": 100,
+        },
+    )
+    command = _java(folder, "org.apache.hadoop.hbase.master.HMaster", "1g", "hbase")
+    server = Process([*command, "start"], folder / "master.log", master)
+    stack.callback(server.stop)
+    server.wait()
+    thrift = start_hbase_thrift(stack, folder)
+
+    def is_ready():
+        try:
+            HBaseTable(f"127.0.0.1:{thrift.port}", "ready").create()
+        except TransientError:
+            return False
+        return True
+
+    wait_for(is_ready, 240, what="the start of HBase's master")
+    return thrift
+
+
+def start_hbase_thrift(stack, folder, *options):
+    port = free_port()
+    command = _java(folder, "org.apache.hadoop.hbase.thrift.ThriftServer", "512m", "hbase")
+    command += ["--bind", "127.0.0.1", "--port", str(port), "-threadpool", *options, "start"]
+    thrift = Process(command, folder / f"thrift{port}.log", port)
+    stack.callback(thrift.stop)
+    return thrift.wait()
 
 
 def spark_program(name):

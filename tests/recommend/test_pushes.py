@@ -9,6 +9,7 @@ import pytest
 import redis
 
 from honeyhouse import EngineError, PublishError, TransientError
+from honeyhouse.profiles.protocol import Edition
 from honeyhouse.recommend.store import Store
 from tests.support import wait_for
 from tests.support.collecting import redis_server
@@ -136,10 +137,8 @@ def test_beacons_dated_ahead_stop_no_live_event_and_urls_that_never_match_are_to
         row("page", "/wax", topics={0: 1}),
         row("page", "https://example.com/wax", counts={"views": 9}),
     ]
-    running.publication.stamp = lambda: "another"
-    running.publication.rows = lambda: (
-        (each["kind"], each["name"], json.dumps(each["facts"])) for each in rows
-    )
+    running.feed.newest = lambda: Edition("another")
+    running.feed.rows = lambda _: ((each["kind"], each["name"], json.dumps(each["facts"])) for each in rows)
     running.refresh().send(curl="/wax")
     assert running.views("/wax") == 1
     assert 'blog has URLs like "/wax", and the beacons like "https://example.com/wax"' in caplog.text

@@ -106,7 +106,7 @@ def test_a_list_that_is_longer_than_its_frame_is_refused_at_once(running):
 
 def test_off_loopback_a_write_needs_a_token_of_its_scope(start):
     running = start()
-    tokens = Tokens(running.publication.database)
+    tokens = Tokens(running.ledger.database)
     port = serve(running, lambda: tokens)
     write = partial(thrift(IDL.Documents, port).SetDocProfile, IDL.DocProfile("a"))
     right, revoked = tokens.create("cms", "documents"), tokens.create("old", "documents")

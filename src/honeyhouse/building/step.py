@@ -31,6 +31,8 @@ class RunContext:
     project: Project
     engine: Engine
     ledger: Ledger
+    # Told the name of each table that a step has published. Its failure is the step's.
+    after_publish: Callable[[str], None] = field(default=lambda _: None)
 
 
 class Write(NamedTuple):
@@ -89,6 +91,7 @@ def execute(
             if isinstance(node, Task) and node.header.publish:
                 for table in node.tables:
                     publish(context.engine, ledger, table.name, node.header.publish, period)
+                    context.after_publish(node.header.publish.target(table.name))
             if previous.error and not product:
                 ledger.note_failure(node.name, period, None)
         except (LoadError, UsageError):

@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 from honeyhouse.errors import HoneyhouseError, UsageError, suggest
 from honeyhouse.events.hourly import HourlyLog
+from honeyhouse.profiles.protocol import Profile
 from honeyhouse.project import modules
 from honeyhouse.recommend import plugins
 from honeyhouse.recommend.algorithms import Algorithm, Algorithms
 from honeyhouse.recommend.catalog import StoredCatalog
 from honeyhouse.recommend.changes import reader_names
-from honeyhouse.recommend.profiles import Profile
 from honeyhouse.recommend.protocols import Candidate, Reader
 from honeyhouse.recommend.state import State
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from honeyhouse.recommend.profiles import Profile
+from honeyhouse.profiles.protocol import Profile
+from honeyhouse.profiles.rows import best_first
 from honeyhouse.recommend.protocols import Document, Reader
 from honeyhouse.recommend.store import Store, Transaction
 
@@ -21,7 +21,7 @@ _FRESH_PAGES = 5
 class Push(NamedTuple):
     """One version of the published profiles, as the recommender has stored it.
 
-    `stamp` is its version in the ledger. The defaults hold until the first push.
+    `stamp` and `shared` are those of its `Edition`. The defaults hold until the first push.
     """
 
     name: str = "none"
@@ -29,15 +29,16 @@ class Push(NamedTuple):
     topics: int = 0
     window: int = 10
     counted_until: float = 0
+    shared: str = ""
+
+    @property
+    def readers(self) -> str:
+        """The name of its set of readers' profiles."""
+        return self.shared or self.name
 
     def key(self, kind: str, name: str = "") -> str:
         """The store's key for one of this push's values, such as a page or an index."""
         return f"push/{self.name}/{kind}/{name}"
-
-
-def best_first(weights: Iterable[tuple[str, float]], most: int | None = None) -> dict[str, float]:
-    """Names with their weights, the greatest first. Ties keep their order."""
-    return dict(sorted(weights, key=itemgetter(1), reverse=True)[:most])
 
 
 def counts_of(page: Mapping[str, Any]) -> list[int]:

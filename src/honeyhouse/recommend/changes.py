@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import re
 from bisect import insort_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from honeyhouse.events.beacon import Event
+from honeyhouse.profiles.protocol import Profile
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, StoredCatalog, counts_of, postings
-from honeyhouse.recommend.profiles import Profile
 from honeyhouse.recommend.store import Transaction
 
 MAX_SESSION_PAGES = 1000
@@ -42,6 +42,19 @@ class Engagement(NamedTuple):
     kind: str
 
 
+class Increment(NamedTuple):
+    """An `amount` that an event adds to a `url` in one index: a page's co-visits, or a cluster's clicks.
+
+    `listed_in` is the reader's list that the event added to: `history`, `liked` or `commented`.
+    """
+
+    kind: str
+    name: str
+    url: str
+    amount: float
+    listed_in: str
+
+
 def engagement_of(event: Event) -> Engagement | None:
     """What the recommender learns from a beacon. None for one that teaches nothing, such as a `leave`."""
     is_link_click = event.event == "click" and event.target
@@ -67,13 +80,17 @@ class Changes(StoredCatalog):
         key = self.push.key("counted", event.event_id)
         return event.moment < self.push.counted_until or bool(self._transaction.get(key))
 
-    def add_event(self, event: Engagement, profile: Profile) -> None:
-        """Count an event for its page, and add it to its reader's history, co-visits and clusters."""
+    def add_event(self, event: Engagement, profile: Profile) -> list[Increment]:
+        """Count an event for its page, and add it to its reader's history, co-visits and clusters.
+
+        Returns what it added to those last two.
+        """
         if name := _COUNTED_AS.get(event.kind):
             counts = self.read("page", event.url).get("counts", {})
             self.update_page(event.url, {"counts": {**counts, name: counts.get(name, 0) + 1}})
         if not event.reader:
-            return
+            return []
+        added: list[Increment] = []
         session = dict(self.read("session", event.reader))
 
         def listed(name: str) -> list[str]:
@@ -89,17 +106,20 @@ class Changes(StoredCatalog):
             session[name] = [event.url, *session.get(name, ())][:MAX_SESSION_PAGES]
             self._transaction.put(self.push.key("session", event.reader), session)
             if self.is_document(event.url):
-                self._add_covisits(event.url, listed("history"), set(listed(name)))
+                added += self._covisits(event.url, listed("history"), name, set(listed(name)))
                 if name == "history":
-                    self._open_in_clusters(event.url, profile.get("clusters", {}))
+                    added += self._cluster_clicks(event.url, profile.get("clusters", {}))
+        for kind, name, url, amount, _ in added:
+            self._set(kind, name, url, self.read(kind, name).get(url, 0) + amount)
+        return added
 
-    def _open_in_clusters(self, url: str, clusters: Mapping[str, float]) -> None:
+    def _cluster_clicks(self, url: str, clusters: Mapping[str, float]) -> Iterator[Increment]:
         for cluster, weight in clusters.items():
             size = self.read("size", cluster)
             if size:
-                self._add("cluster", cluster, url, weight / size["members"])
+                yield Increment("cluster", cluster, url, weight / size["members"], "history")
 
-    def _add_covisits(self, url: str, history: list[str], alike: set[str]) -> None:
+    def _covisits(self, url: str, history: list[str], listed_in: str, alike: set[str]) -> Iterator[Increment]:
         """Tie a page to those of `alike` that are near it in a reader's history."""
         place = history.index(url)
         for other in history[max(place - self.push.window, 0) : place + self.push.window + 1]:
@@ -107,8 +127,8 @@ class Changes(StoredCatalog):
                 # Views stand in for the distinct readers that the warehouse divides by.
                 views = [max(counts_of(self.read("page", each))[0], 1) for each in (url, other)]
                 strength = 1 / math.sqrt(math.prod(views))
-                self._add("covisits", url, other, strength)
-                self._add("covisits", other, url, strength)
+                yield Increment("covisits", url, other, strength, listed_in)
+                yield Increment("covisits", other, url, strength, listed_in)
 
     def update_page(self, url: str, parts: Mapping[str, Any]) -> None:
         """Replace some parts of a page, and move it in the indexes that depend on them."""
@@ -125,9 +145,6 @@ class Changes(StoredCatalog):
         for kind, name, weight in postings(page):
             if is_rewritten or kind == "popular":
                 self._set(kind, name, url, weight)
-
-    def _add(self, kind: str, name: str, url: str, more: float) -> None:
-        self._set(kind, name, url, self.read(kind, name).get(url, 0) + more)
 
     def _set(self, kind: str, name: str, url: str, weight: float | None) -> None:
         """Give a URL its weight in an index, or with None take it out.

@@ -1,51 +1,51 @@
-"""Where readers' profiles are kept: in Redis, or beside the documents."""
+"""Where readers' profiles are kept: beside the documents, in Redis, or in HBase behind a cache."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any, Protocol
 
 from pydantic_core import from_json, to_json
 
 from honeyhouse.errors import TransientError
 from honeyhouse.events.stream import connect, transient
-from honeyhouse.recommend.store import FORMAT, Store, require_format
+from honeyhouse.profiles.protocol import Profile, Profiles
+from honeyhouse.profiles.rows import FORMAT, require_format
+from honeyhouse.recommend.store import Store
 
-Profile = Mapping[str, Any]
 CACHED_PROFILES = 10_000
 _READ_SECONDS = 0.25
 _SKIP_SECONDS = 1
+# A push is served for a day, and for longer if a night's run fails.
+_CACHED_SECONDS = 3 * 86400
 
 
-class Profiles(Protocol):
-    """A store of readers' profiles.
+class _Breaker:
+    """A circuit breaker: after a server fails, requests do not each wait for a timeout of their own."""
 
-    Each push has a set of its own, which never changes once it is whole. An outage is a TransientError.
-    """
+    def __init__(self, server: str) -> None:
+        self._server = server
+        self._skipped_until = 0.0
 
-    def add(self, push: str, profiles: Mapping[str, Profile]) -> None:
-        """Add some readers to a push's set."""
-
-    def seal(self, push: str, count: int) -> None:
-        """Mark the set as whole, at this many profiles."""
-
-    def has(self, push: str) -> bool:
-        """Whether a push's set is there, and whole."""
-
-    def get(self, push: str, reader: str) -> Profile:
-        """A reader's profile in a push. It is empty for an unknown reader."""
-
-    def keep_only(self, push: str) -> None:
-        """Delete the sets of all other pushes."""
+    @contextmanager
+    def unless_failing(self) -> Iterator[None]:
+        """Run a block that asks the server, or fail at once if one has just failed."""
+        if time.monotonic() < self._skipped_until:
+            raise TransientError(f"{self._server} failed a moment ago")
+        try:
+            with transient():
+                yield
+        except TransientError:
+            self._skipped_until = time.monotonic() + _SKIP_SECONDS
+            raise
 
 
 class EmbeddedProfiles:
     """Profiles in the recommender's own store.
 
-    They lie among their push's other keys, and go with them. The store has its own LRU cache.
+    They lie among their push's other keys. The store has its own LRU cache.
     """
 
     def __init__(self, store: Store) -> None:
@@ -69,8 +69,19 @@ class EmbeddedProfiles:
             raise TransientError("the readers' profiles are not loaded yet")
         return self._store.get(f"push/{push}/reader/{reader}") or {}
 
-    def keep_only(self, push: str) -> None:
-        """Nothing is left to do: the others went with their pushes' keys."""
+    def keep_only(self, *pushes: str) -> None:
+        """Delete the other pushes' keys."""
+        delete_other_pushes(self._store, *pushes)
+
+
+def delete_other_pushes(store: Store, *kept: str) -> None:
+    """Delete from the recommender's store all keys of other pushes, whole or cut short."""
+    first = "push/"
+    for name in sorted(kept):
+        store.delete_between(first, f"push/{name}/")
+        # "0" is the character after "/".
+        first = f"push/{name}0"
+    store.delete_between(first, "push0")
 
 
 class RedisProfiles:
@@ -83,7 +94,7 @@ class RedisProfiles:
         self._writer = connect(url)
         self._reader = connect(url, _READ_SECONDS)
         self._prefix = f"honeyhouse:recommend:{owner}:"
-        self._skipped_until = 0.0
+        self._breaker = _Breaker("Redis")
         self._cached = lru_cache(CACHED_PROFILES)(self._fetch)
 
     def add(self, push: str, profiles: Mapping[str, Profile]) -> None:
@@ -108,7 +119,7 @@ class RedisProfiles:
         return self._cached(push, reader)
 
     def _fetch(self, push: str, reader: str) -> Profile:
-        with self._unless_failing():
+        with self._breaker.unless_failing():
             found, text = self._reader.hmget(self._prefix + push, ["format", reader])
         if not self._is_whole(found):
             raise TransientError("Redis does not have the readers' profiles yet")
@@ -118,20 +129,57 @@ class RedisProfiles:
         require_format(int(found or FORMAT), f"{self._prefix}* in Redis")
         return found is not None
 
-    @contextmanager
-    def _unless_failing(self) -> Iterator[None]:
-        """After a failure, requests do not each wait for a timeout of their own."""
-        if time.monotonic() < self._skipped_until:
-            raise TransientError("Redis failed a moment ago")
-        try:
-            with transient():
-                yield
-        except TransientError:
-            self._skipped_until = time.monotonic() + _SKIP_SECONDS
-            raise
-
-    def keep_only(self, push: str) -> None:
+    def keep_only(self, *pushes: str) -> None:
         """Delete this recommender's other hashes."""
+        kept = {self._prefix + push for push in pushes}
         with transient():
-            for key in set(self._writer.scan_iter(f"{self._prefix}*", 1000)) - {self._prefix + push}:
+            for key in set(self._writer.scan_iter(f"{self._prefix}*", 1000)) - kept:
                 self._writer.unlink(key)
+
+
+class CachedProfiles:
+    """Profiles in HBase, behind an LRU cache and, given its URL, a Redis that all recommenders share.
+
+    A set never changes, so nothing that is cached goes out of date. While Redis is down, HBase is asked.
+    """
+
+    def __init__(self, hbase: Profiles, redis: str | None) -> None:
+        self._hbase = hbase
+        self._hbase_breaker = _Breaker("HBase")
+        self._redis = connect(redis, _READ_SECONDS) if redis else None
+        self._redis_breaker = _Breaker("Redis")
+        self._cached = lru_cache(CACHED_PROFILES)(self._fetch)
+
+    def add(self, push: str, profiles: Mapping[str, Profile]) -> None:
+        """Write to HBase. Readers enter the cache when they are asked for."""
+        self._hbase.add(push, profiles)
+
+    def seal(self, push: str, count: int) -> None:
+        """Mark the set as whole in HBase."""
+        self._hbase.seal(push, count)
+
+    def has(self, push: str) -> bool:
+        """Whether HBase has the whole set."""
+        return self._hbase.has(push)
+
+    def get(self, push: str, reader: str) -> Profile:
+        """A reader's profile, from the nearest place that has it."""
+        return self._cached(push, reader)
+
+    def _fetch(self, push: str, reader: str) -> Profile:
+        key = f"honeyhouse:recommend:cache:{push}:{reader}"
+        if self._redis:
+            with suppress(TransientError), self._redis_breaker.unless_failing():
+                if text := self._redis.get(key):
+                    cached: Profile = from_json(text)
+                    return cached
+        with self._hbase_breaker.unless_failing():
+            profile = self._hbase.get(push, reader)
+        if self._redis:
+            with suppress(TransientError), self._redis_breaker.unless_failing():
+                self._redis.set(key, to_json(profile), ex=_CACHED_SECONDS)
+        return profile
+
+    def keep_only(self, *pushes: str) -> None:
+        """Delete the other sets from HBase. What Redis has of them expires."""
+        self._hbase.keep_only(*pushes)

@@ -1,4 +1,4 @@
-"""The published table of profiles: finding its version, and storing its rows as a push."""
+"""Storing the rows of one version of the profiles as a push, with its indexes."""
 
 from __future__ import annotations
 
@@ -6,72 +6,35 @@ import heapq
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable
 from secrets import token_hex
 from typing import Any
 
-import sqlalchemy as sa
-from pydantic_core import from_json
-
 from honeyhouse.errors import PublishError
-from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, best_first, postings
-from honeyhouse.recommend.profiles import Profile, Profiles
-from honeyhouse.recommend.store import Store, Transaction, require_format
-from honeyhouse.state.database import Database
-from honeyhouse.state.ledger import Ledger
-from honeyhouse.state.schema import published
+from honeyhouse.profiles.protocol import Edition, Profile, Profiles, Row
+from honeyhouse.profiles.rows import (
+    BATCH,
+    Parts,
+    best_first,
+    parts_of,
+    reader_profile,
+    require_format,
+    understanding,
+)
+from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, postings
+from honeyhouse.recommend.store import Store, Transaction
 
-BATCH = 500
 # A cluster is taken to have this many more members, who opened nothing, so that tiny ones are not sure.
 _IDLE_MEMBERS = 5
-Parts = dict[str, dict[str, float]]
-Row = tuple[str, str, str]
 _log = logging.getLogger(__name__)
-
-
-class PublishedProfiles:
-    """The table of profiles that the warehouse publishes.
-
-    The database is first opened when it is needed, so the recommender can start while it is down.
-    """
-
-    def __init__(self, url: str, table: str) -> None:
-        self._url = url
-        self.table = table
-
-    @cached_property
-    def database(self) -> Database:
-        """The target's database, with its ledger up to date."""
-        return Ledger(Database(self._url)).database
-
-    def stamp(self) -> str | None:
-        """Text that names the table's current version. None if it was never published."""
-        latest = sa.select(published.c.version, published.c.published_at).filter_by(target=self.table)
-        found = self.database.rows(latest)
-        return f"version {found[0].version}, published {found[0].published_at} UTC" if found else None
-
-    def rows(self) -> Iterator[Row]:
-        """The table's rows, read by one statement, and so all of one version."""
-        with self.database.connect() as connection:
-            streamed = connection.execution_options(yield_per=BATCH)
-            table = connection.dialect.identifier_preparer.quote_identifier(self.table)
-            yield from streamed.exec_driver_sql(f"SELECT kind, name, facts FROM {table}")
-
-
-def _parts(facts: str) -> Parts:
-    parts: Parts = defaultdict(dict)
-    for fact in from_json(facts):
-        parts[fact["part"]][fact["item"]] = float(fact["amount"])
-    return parts
 
 
 class PushWriter:
     """Writes a push under a new name, which nobody reads yet. With no `profiles`, it leaves readers out."""
 
-    def __init__(self, store: Store, profiles: Profiles | None, table: str, stamp: str) -> None:
+    def __init__(self, store: Store, profiles: Profiles | None, table: str, edition: Edition) -> None:
         self._table = table
-        self._push = Push(token_hex(6), stamp)
+        self._push = Push(token_hex(6), edition.stamp, shared=edition.shared)
         self._transaction = Transaction(store)
         self._profiles = profiles
         self._indexes: dict[tuple[str, str], list[tuple[float, str]]] = defaultdict(list)
@@ -89,13 +52,8 @@ class PushWriter:
             "push": self._settings,
         }
         for kind, name, facts in rows:
-            try:
-                writers[kind](name, _parts(facts))
-            except (KeyError, TypeError, ValueError) as error:
-                raise PublishError(
-                    f'{self._table}: the row of the {kind} "{name}" is not understood: {error!r}',
-                    remedy="Correct its task, or upgrade Honeyhouse.",
-                ) from None
+            with understanding(self._table, kind, name):
+                writers[kind](name, parts_of(facts))
             self._transaction.commit(once_over=BATCH)
         for (kind, name), heap in self._indexes.items():
             self._put(kind, name, best_first((url, round(weight, 6)) for weight, url in sorted(heap)))
@@ -135,11 +93,7 @@ class PushWriter:
         self._put("page", url, page)
 
     def _reader(self, name: str, parts: Parts) -> None:
-        lists = {
-            each: sorted(parts[each], key=parts[each].__getitem__)
-            for each in ("history", "liked", "commented")
-        }
-        self._readers[name] = {part: best_first(items.items()) for part, items in parts.items()} | lists
+        self._readers[name] = reader_profile(parts)
         if len(self._readers) >= BATCH:
             self._add_readers()
 

@@ -17,34 +17,39 @@ import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from secrets import token_hex
-from typing import Any
+from typing import Any, TypeVar
 
 from honeyhouse.errors import PublishError, TransientError, UsageError
 from honeyhouse.events.protocol import Queue
+from honeyhouse.profiles.hbase import HBaseProfiles
+from honeyhouse.profiles.hbase_table import HBaseTable
+from honeyhouse.profiles.protocol import Feed, Profile, Profiles
+from honeyhouse.profiles.rows import BATCH
 from honeyhouse.recommend.catalog import Push, StoredCatalog
 from honeyhouse.recommend.changes import Changes, Engagement, engagement_of
-from honeyhouse.recommend.profiles import EmbeddedProfiles, Profile, Profiles, RedisProfiles
-from honeyhouse.recommend.pushes import BATCH, PublishedProfiles, PushWriter, Row, strong_topics
+from honeyhouse.recommend.increments import Increments
+from honeyhouse.recommend.profiles import CachedProfiles, EmbeddedProfiles, RedisProfiles, delete_other_pushes
+from honeyhouse.recommend.pushes import PushWriter, strong_topics
 from honeyhouse.recommend.store import Store, Transaction
 
 # A browser may send a beacon again on its next visit. sql/beacon/ looks back as far.
 REMEMBERED_SECONDS = 30 * 86400
 # Other writers wait while this many events are applied.
 _EVENTS_AT_ONCE = 50
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
 class State:
     """The recommender's data, and the only writer of it: live events, Thrift writes and new pushes."""
 
-    def __init__(self, store: Store, redis: str | None) -> None:
+    def __init__(self, store: Store, redis: str | None, hbase: HBaseTable | None = None) -> None:
         self._store = store
         self._writing = threading.Lock()
         if not store.get("owner"):
             store.write({"owner": token_hex(6)})
-        self.profiles: Profiles = (
-            RedisProfiles(redis, store.get("owner")) if redis else EmbeddedProfiles(store)
-        )
+        self.profiles = _open_profiles(store, redis, hbase)
+        self.increments = Increments(store, hbase) if hbase else None
         self.catalog = StoredCatalog(Push(**(store.get("current") or {})), store)
         self.is_stopping = False
         self._is_tidy = False
@@ -53,20 +58,22 @@ class State:
 
     def profile(self, push: Push, reader: str) -> Profile:
         """A reader's pushed profile. It is empty before the first push, and for a visitor with no name."""
-        return self.profiles.get(push.name, reader) if push.stamp and reader else {}
+        return self.profiles.get(push.readers, reader) if push.stamp and reader else {}
 
     def consume(self, queue: Queue, wait: float) -> None:
         """Apply the queue's next events. After a crash midway, their ids tell which are done."""
         after = self._store.get("position") or ""
         events, position = queue.read(after, wait)
-        engagements = filter(None, map(engagement_of, events))
-        while some := list(islice(engagements, _EVENTS_AT_ONCE)):
-            with self._writing:
-                self._apply(some)
+        self._apply(filter(None, map(engagement_of, events)))
         if position != after:
             self._store.write({"position": position})
 
-    def _apply(self, events: Iterable[Engagement]) -> None:
+    def _apply(self, events: Iterator[Engagement]) -> None:
+        while some := list(islice(events, _EVENTS_AT_ONCE)):
+            with self._writing:
+                self._apply_together(some)
+
+    def _apply_together(self, events: Iterable[Engagement]) -> None:
         transaction = Transaction(self._store)
         changes = Changes(self.catalog.push, transaction)
         for event in events:
@@ -75,11 +82,16 @@ class State:
                 continue
             transaction.put(f"event/{event.event_id}", event.moment)
             if not changes.was_counted(event):
-                changes.add_event(event, self.profile(changes.push, event.reader))
                 number = (transaction.get("journalled") or 0) + 1
+                self._add_event(transaction, changes, number, event)
                 transaction.put("journalled", number)
                 transaction.put(f"journal/{number:016}", event)
         transaction.commit()
+
+    def _add_event(self, transaction: Transaction, changes: Changes, number: int, event: Engagement) -> None:
+        added = changes.add_event(event, self.profile(changes.push, event.reader))
+        if self.increments:
+            self.increments.note(transaction, changes.push, number, event, added)
 
     def set_profile(
         self, url: str, topics: list[float], entities: dict[str, float], words: dict[str, float]
@@ -109,29 +121,35 @@ class State:
             if self._written_meanwhile is not None:
                 self._written_meanwhile.add(url)
 
-    def refresh(self, publication: PublishedProfiles) -> None:
-        """Take the published profiles, if they are new or Redis has lost them. One thread calls this."""
+    def refresh(self, feed: Feed) -> None:
+        """Take the newest profiles, if they are new or Redis has lost them. One thread calls this."""
         push = self.catalog.push
         outage = None
         try:
-            is_whole = self.profiles.has(push.name)
+            is_whole = self.profiles.has(push.readers)
             # Not straight after the switch, so that requests under way can end on the old push.
             self._tidy()
         except TransientError as error:
-            if push.stamp:
+            # Documents with no readers are better than nothing, but HBase has the documents too.
+            if push.stamp or self.increments:
                 raise
-            # Documents with no readers are better than nothing.
             is_whole = False
             outage = error
-        stamp = publication.stamp()
-        if stamp is None or (stamp == push.stamp and is_whole):
+        edition = feed.newest()
+        if edition is None or (edition == (push.stamp, push.shared) and is_whole):
             return
+        stamp = edition.stamp
         if self._refused and self._refused[0] == stamp:
             raise self._refused[1].with_traceback(None)
         self._is_tidy = False
         try:
-            writer = PushWriter(self._store, None if outage else self.profiles, publication.table, stamp)
-            self._switch_to(writer.write(self._until_stopped(publication.rows())), with_events=not outage)
+            profiles = None if outage or edition.shared else self.profiles
+            writer = PushWriter(self._store, profiles, feed.table, edition)
+            new = writer.write(self._until_stopped(feed.rows(edition)))
+            if self.increments and not push.stamp:
+                # An empty host learns what has happened since the push, which its queue may not have.
+                self._apply(self._until_stopped(self.increments.events_since(new.counted_until)))
+            self._switch_to(new, with_events=not outage)
         except PublishError as error:
             self._refused = stamp, error
             raise
@@ -139,7 +157,7 @@ class State:
             self._written_meanwhile = None
         _log.info("Serving the profiles of %s.", stamp)
 
-    def _until_stopped(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _until_stopped(self, rows: Iterable[T]) -> Iterator[T]:
         for row in rows:
             if self.is_stopping:
                 raise TransientError("the recommender is stopping")
@@ -166,7 +184,7 @@ class State:
             for number, fields in self._store.under("journal/", f"{start:016}"):
                 event = Engagement(*fields)
                 if not changes.was_counted(event):
-                    changes.add_event(event, self.profile(push, event.reader))
+                    self._add_event(transaction, changes, int(number), event)
                     transaction.commit(once_over=BATCH)
                 start = int(number) + 1
             return start
@@ -190,9 +208,7 @@ class State:
         if self._is_tidy:
             return
         push = self.catalog.push
-        # "0" is the character after "/".
-        self._store.delete_between("push/", f"push/{push.name}/")
-        self._store.delete_between(f"push/{push.name}0", "push0")
+        delete_other_pushes(self._store, push.name)
         transaction = Transaction(self._store)
         for number, fields in self._store.under("journal/"):
             if Engagement(*fields).moment < push.counted_until:
@@ -203,8 +219,18 @@ class State:
                 transaction.put(f"event/{event_id}", None)
                 transaction.commit(once_over=BATCH)
         transaction.commit()
-        self.profiles.keep_only(push.name)
+        # The pushes in HBase are the warehouse's to delete, as other recommenders read them too.
+        if not self.increments:
+            self.profiles.keep_only(push.name)
         self._is_tidy = True
+
+
+def _open_profiles(store: Store, redis: str | None, hbase: HBaseTable | None) -> Profiles:
+    if hbase:
+        return CachedProfiles(HBaseProfiles(hbase), redis)
+    if redis:
+        return RedisProfiles(redis, store.get("owner"))
+    return EmbeddedProfiles(store)
 
 
 def _rewrite(changes: Changes, url: str, written: dict[str, Any]) -> None:

@@ -12,19 +12,10 @@ from cachetools import LRUCache
 from pydantic_core import from_json, to_json
 from rocksdict import BlockBasedOptions, Options, Rdict, WriteBatch
 
-from honeyhouse.errors import EngineError, HoneyhouseError
+from honeyhouse.errors import EngineError
+from honeyhouse.profiles.rows import FORMAT, require_format
 
-FORMAT = 1
 _CACHED_BYTES = 32 << 20
-
-
-def require_format(found: int, what: str, kind: type[HoneyhouseError] = EngineError) -> None:
-    """Refuse something that a later version of Honeyhouse stored."""
-    if found > FORMAT:
-        raise kind(
-            f"{what} has format {found}, and this Honeyhouse knows only format {FORMAT}",
-            remedy="Upgrade Honeyhouse.",
-        )
 
 
 def _size(key: str, text: bytes) -> int:
