@@ -29,6 +29,7 @@ _SIMPLE = {
 
 
 def to_arrow(type_: Type) -> pa.DataType:
+    """The Arrow type that carries a Hive type's values. A bare NULL travels as a string."""
     items = [to_arrow(item) for item in type_.items]
     match type_.name:
         case "decimal":
@@ -43,6 +44,7 @@ def to_arrow(type_: Type) -> pa.DataType:
 
 
 def schema(columns: Iterable[Column]) -> pa.Schema:
+    """The schema of the batches that an engine gives or takes for these columns."""
     return pa.schema([(column.name, to_arrow(column.type)) for column in columns])
 
 

@@ -26,6 +26,7 @@ _Ctes = Mapping[str, Cte]
 
 @recursive
 def bind(statement: Syntax, catalog: SqlCatalog) -> Query:
+    """A parsed query as a typed tree. Raises `SqlError` for an unknown name, or what is not supported."""
     binder = _Binder(catalog)
     body = binder.body(statement, None, {})
     if interval := next((column for column in body.columns if column.type.is_interval), None):
@@ -38,7 +39,12 @@ def bind(statement: Syntax, catalog: SqlCatalog) -> Query:
 
 
 def bind_sql(sql: str, catalog: SqlCatalog) -> Query:
-    """Parse and bind a text that holds one query."""
+    """Parse and bind a text that holds one query.
+
+    >>> query = bind_sql("SELECT 7 / 2 AS half, '1' + 1", SqlCatalog({}))
+    >>> [(column.name, str(column.type)) for column in query.columns]
+    [('half', 'double'), ('_c1', 'double')]
+    """
     statements = syntax.parse(sql)
     if len(statements) != 1:
         raise SqlError(f"one query is expected here, not {len(statements)} statements")
@@ -46,6 +52,8 @@ def bind_sql(sql: str, catalog: SqlCatalog) -> Query:
 
 
 class _Binder:
+    """Binds one statement. It gives every relation an alias of its own, and gathers all CTEs in `ctes`."""
+
     def __init__(self, catalog: SqlCatalog) -> None:
         self.catalog = catalog
         self.ctes: list[Cte] = []
@@ -93,7 +101,8 @@ class _Binder:
     def _set_operation(self, node: exp.SetOperation, outer: Scope | None, ctes: _Ctes) -> Body:
         only(node, "this", "expression", "distinct", "with_", *_TRAILERS)
         # A long chain of UNION ALL is deep on its left, so it is unrolled and not recursed into.
-        parts, left = [node.expression], node.this
+        parts = [node.expression]
+        left = node.this
         while type(left) is type(node) and left.args.get("distinct") == node.args.get("distinct"):
             only(left, "this", "expression", "distinct")
             parts.append(left.expression)
@@ -123,17 +132,17 @@ class _Binder:
             grouping.check_placement(output.value, "a SELECT of several values", ("aggregate", "window"))
         select = Select(outputs, source, where, distinct=bool(distinct))
         if group := node.args.get("group"):
-            select = groupby.grouped(select, group, values)
+            select = groupby.bind_group_by(select, group, values)
         scope.fallback = {output.name: output.value for output in outputs}
         if having := node.args.get("having"):
-            visible = groupby.hiding(having.this, select, values)
+            visible = groupby.having_binder(having.this, select, values)
             select = replace(select, having=_condition(visible, having.this, "HAVING", "aggregate"))
         select = self._sorted(node, select, values)
         qualify = node.args.get("qualify")
         kept = _condition(values, qualify.this, "QUALIFY", "aggregate", "window") if qualify else None
         if kept:
             select = replace(select, outputs=(*select.outputs, Output("_kept", kept)))
-        select = groupby.checked(select, node, scope)
+        select = groupby.finish_grouping(select, node, scope)
         return self._qualified(select) if kept else select
 
     def _qualified(self, select: Select) -> Select:
@@ -187,7 +196,9 @@ class _Binder:
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier):
             raise refuse(node.this if isinstance(node, exp.Table) else node, "this kind of FROM")
         syntax.check_plain_table(node)
-        name, alias, visible = syntax.table_name(node), self._alias(), node.alias_or_name.lower()
+        name = syntax.table_name(node)
+        alias = self._alias()
+        visible = node.alias_or_name.lower()
         if name in ctes:
             scope.add(FromItem.of(visible, name, alias, ctes[name].body.columns))
             return tree.CteRef(ctes[name].name, alias)
@@ -251,10 +262,14 @@ class _Binder:
 
     def _sorted(self, node: Syntax, select: Select, values: Expressions) -> Select:
         """ORDER BY and LIMIT. SORT BY and CLUSTER BY sort as they do with one reducer."""
-        for item in node.args["distribute"].expressions if node.args.get("distribute") else ():
-            values.order(item)
+        if distribute := node.args.get("distribute"):
+            # DISTRIBUTE BY changes no result, so its keys are only checked.
+            for item in distribute.expressions:
+                values.order(item)
         keys = []
-        for item in (item for key in _SORTS if node.args.get(key) for item in node.args[key].expressions):
+        clauses = [node.args[key] for key in _SORTS if node.args.get(key)]
+        items = [item for clause in clauses for item in clause.expressions]
+        for item in items:
             key = item.this if isinstance(item, exp.Ordered) else item
             order = values.order(item, _output_position(key, select) or _over_outputs(key, select, values))
             shown = [output.value for output in select.outputs]

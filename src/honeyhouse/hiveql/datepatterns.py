@@ -54,6 +54,11 @@ class Piece(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def pieces(pattern: str) -> tuple[Piece, ...]:
+    """Split a pattern into its fields and the literal text between them.
+
+    >>> [piece.text for piece in pieces("yyyy-MM'T'")]
+    ['yyyy', '-', 'MM', 'T']
+    """
     found = []
     for match in _PIECE.finditer(pattern):
         text = match[0]
@@ -66,6 +71,7 @@ def pieces(pattern: str) -> tuple[Piece, ...]:
 
 
 def letters(pattern: str) -> set[str]:
+    """The pattern letters that a pattern uses, outside quotes."""
     return {piece.text[0] for piece in pieces(pattern) if piece.is_field}
 
 
@@ -81,6 +87,7 @@ def check_plain(pattern: str) -> None:
 
 
 def unsupported(field: str, pattern: str) -> SqlError:
+    """The error for a field of a pattern that cannot be given Java's meaning."""
     return SqlError(
         f'"{field}" in the date pattern "{pattern}" is not supported',
         remedy="Put what is plain text in single quotes.",
@@ -88,7 +95,8 @@ def unsupported(field: str, pattern: str) -> SqlError:
 
 
 def _field(moment: datetime, field: str, pattern: str) -> str:
-    letter, width = field[0], len(field)
+    letter = field[0]
+    width = len(field)
     if letter in "yuY":
         year = _week(moment)[0] if letter == "Y" else moment.year
         return str(year % 100 if width == 2 else year).zfill(width)

@@ -9,10 +9,12 @@ from honeyhouse.hiveql.tables import Column, Table
 
 
 def table_name(name: str) -> str:
+    """A table's name in backticks, with its database if it has one."""
     return ".".join(map(quoting.name, name.split(".")))
 
 
 def column_list(columns: Iterable[Column], comments: Mapping[str, str] | None = None) -> str:
+    """The bracketed list of columns in a CREATE or ALTER TABLE, one to a line."""
     lines = []
     for column in columns:
         comment = (comments or {}).get(column.name)
@@ -24,6 +26,7 @@ def column_list(columns: Iterable[Column], comments: Mapping[str, str] | None = 
 
 
 def create_table(table: Table, description: str = "", comments: Mapping[str, str] | None = None) -> str:
+    """The CREATE statement of an external Parquet table. The caller may add a LOCATION."""
     clauses = [
         f"CREATE EXTERNAL TABLE IF NOT EXISTS {table_name(table.name)} {column_list(table.columns, comments)}"
     ]
@@ -37,6 +40,7 @@ def create_table(table: Table, description: str = "", comments: Mapping[str, str
 def create_text_table(
     table: Table, serde: str, properties: Mapping[str, str], location: str, skipped_lines: int
 ) -> str:
+    """The CREATE statement of an external table that reads text files through a SerDe."""
     pairs = ",\n".join(
         f"  {quoting.text(name)} = {quoting.text(value)}" for name, value in properties.items()
     )

@@ -25,8 +25,9 @@ class Unknown(Exception):
 
 
 def can_evaluate(value: Expr) -> bool:
+    """Whether `evaluate` knows every function in an expression."""
     if isinstance(value, Call):
-        known = value.name in _STRICT or value.name in _LENIENT or value.name == "cast"
+        known = value.name in _STRICT or value.name in _NULL_AWARE or value.name == "cast"
         return known and all(map(can_evaluate, value.args))
     return isinstance(value, Literal | Param | Ref)
 
@@ -34,9 +35,9 @@ def can_evaluate(value: Expr) -> bool:
 def is_strict(value: Expr) -> bool:
     """Whether NULL in the columns always makes the value NULL."""
     if isinstance(value, Call):
-        return value.name not in _LENIENT.keys() - {"and", "in", "between"} and all(
-            map(is_strict, value.args)
-        )
+        if value.name in _NULL_AWARE and value.name not in ("and", "in", "between"):
+            return False
+        return all(map(is_strict, value.args))
     return True
 
 
@@ -51,8 +52,8 @@ def evaluate(value: Expr, period: Period, columns: Mapping[str, Any]) -> Any:
             return _cast(columns[value.name], value.type)
         case Call():
             args = [evaluate(arg, period, columns) for arg in value.args]
-            if value.name in _LENIENT:
-                return _LENIENT[value.name](*args)
+            if value.name in _NULL_AWARE:
+                return _NULL_AWARE[value.name](*args)
             if any(arg is None for arg in args):
                 return None
             try:
@@ -80,7 +81,8 @@ def _cast(value: Any, to: Type) -> Any:
 def _substr(text: str, start: int, length: int | None = None) -> str:
     if abs(start) > len(text):
         return ""
-    return text[start - 1 if start > 0 else start :][: None if length is None else max(length, 0)]
+    rest = text[start - 1 :] if start > 0 else text[start:]
+    return rest if length is None else rest[: max(length, 0)]
 
 
 def _like(text: str, pattern: str) -> bool:
@@ -128,11 +130,15 @@ def _exact(operation: Callable[[int, int], int]) -> Callable[[Any, Any], int]:
 
 
 def _and(*args: bool | None) -> bool | None:
-    return False if False in args else None if None in args else True
+    if False in args:
+        return False
+    return None if None in args else True
 
 
 def _or(*args: bool | None) -> bool | None:
-    return True if True in args else None if None in args else False
+    if True in args:
+        return True
+    return None if None in args else False
 
 
 def _at_most(low: Any, high: Any) -> bool | None:
@@ -151,6 +157,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 
+# Functions that give NULL for any NULL argument, and so are never called with one.
 _STRICT: dict[str, Callable[..., Any]] = {
     **COMPARISONS,
     "<>": operator.ne,
@@ -180,7 +187,8 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "weekofyear": lambda day: day.isocalendar().week,
 }
 
-_LENIENT: dict[str, Callable[..., Any]] = {
+# Functions that have rules of their own for NULL.
+_NULL_AWARE: dict[str, Callable[..., Any]] = {
     "and": _and,
     "or": _or,
     "in": lambda value, *items: (

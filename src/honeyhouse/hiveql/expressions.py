@@ -69,7 +69,11 @@ class SqlCatalog:
 
 @dataclass(frozen=True)
 class Expressions:
-    """Binds the expressions of one SELECT."""
+    """Binds the expressions of one SELECT.
+
+    An operator is looked up in `_OPERATORS`. Any other kind of sqlglot node goes to the method named
+    `_on_` and its key, such as `_on_case`, and is refused if there is none.
+    """
 
     catalog: SqlCatalog
     scope: Scope
@@ -77,6 +81,7 @@ class Expressions:
     windows: Mapping[str, Syntax] = field(default_factory=dict)
 
     def bind(self, node: Syntax) -> Expr:
+        """An expression as a typed tree. An error gets the line of the innermost node at fault."""
         try:
             if operator := _OPERATORS.get(type(node)):
                 only(node, "this", "expression", "negate", "safe", "typed")
@@ -92,6 +97,7 @@ class Expressions:
             raise error if error.line else error.at(line=syntax.line_of(node)) from None
 
     def order(self, node: Syntax, key: Expr | int | None = None) -> Order:
+        """A sort key with its direction. `key`, if given, is what the caller has already bound it to."""
         if not isinstance(node, exp.Ordered):
             return Order(key or self.bind(node), descending=False, nulls_first=True)
         only(node, "this", "desc", "nulls_first")
@@ -103,7 +109,8 @@ class Expressions:
     def _binary(self, node: Syntax, operator: str) -> Expr:
         right = node.expression
         if isinstance(right, exp.Anonymous) and right.name.upper() in ("ANY", "SOME", "ALL"):
-            quantifier, items = right.name.upper(), right.expressions
+            quantifier = right.name.upper()
+            items = right.expressions
         elif isinstance(right, exp.Any | exp.All):
             quantifier = right.key.upper()
             items = right.this.expressions if isinstance(right.this, exp.Tuple) else [right.this]
@@ -350,14 +357,16 @@ class Expressions:
 
     def _on_filter(self, node: exp.Filter) -> Expr:
         """FILTER (WHERE ...). Aggregates pass over NULL, so the rows left out become that."""
-        value, condition = self.bind(node.this), self.bind(node.expression.this)
+        value = self.bind(node.this)
+        condition = self.bind(node.expression.this)
         if not isinstance(value, Call) or functions.kind_of(value) != "aggregate":
             raise SqlError("FILTER goes after an aggregate")
         first, *rest = value.args or [Literal(1, types.INT)]
         return replace(value, args=(call("if", condition, first, NULL), *rest))
 
     def _on_withingroup(self, node: exp.WithinGroup) -> Expr:
-        name, keys = node.this.name.lower(), node.expression.expressions
+        name = node.this.name.lower()
+        keys = node.expression.expressions
         if name not in ("percentile_cont", "percentile_disc") or len(keys) != 1 or keys[0].args.get("desc"):
             raise refuse(node, "WITHIN GROUP, other than for a percentile in ascending order,")
         return self._call(node.this, name, keys[0].this, *node.this.expressions)

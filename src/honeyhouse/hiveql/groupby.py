@@ -17,7 +17,11 @@ from honeyhouse.hiveql.syntax import Syntax, line_of, only, refuse
 from honeyhouse.hiveql.tree import Call, Expr, Ref, Select
 
 
-def grouped(select: Select, group: exp.Group, values: Expressions) -> Select:
+def bind_group_by(select: Select, group: exp.Group, values: Expressions) -> Select:
+    """Give a SELECT its keys, with any ROLLUP or CUBE written out as grouping sets.
+
+    `ROLLUP (a, b)` has the keys a and b, and the sets (0, 1), (0,) and ().
+    """
     only(group, "expressions", "grouping_sets", "rollup", "cube")
     keys: list[Expr] = []
 
@@ -59,7 +63,7 @@ def grouped(select: Select, group: exp.Group, values: Expressions) -> Select:
     return replace(select, group_by=tuple(keys), grouping_sets=tuple(sets))
 
 
-def hiding(condition: Syntax, select: Select, values: Expressions) -> Expressions:
+def having_binder(condition: Syntax, select: Select, values: Expressions) -> Expressions:
     """How HAVING binds: outside aggregates, an output's name hides a column that is no key."""
     scope = values.scope
     inside = {
@@ -73,12 +77,12 @@ def hiding(condition: Syntax, select: Select, values: Expressions) -> Expression
         for output in select.outputs
         if output.name not in inside
         and not any(source.columns.get(output.name) in select.group_by for source in scope.sources)
-        and not _spells_key(condition, output.name, select, values)
+        and not _is_part_of_key(condition, output.name, select, values)
     }
     return replace(values, scope=replace(scope, merged=scope.merged | hidden))
 
 
-def _spells_key(condition: Syntax, name: str, select: Select, values: Expressions) -> bool:
+def _is_part_of_key(condition: Syntax, name: str, select: Select, values: Expressions) -> bool:
     """Whether the name is part of a key that the condition writes out, as in upper(name)."""
     for column in condition.find_all(exp.Column):
         node = column.parent if column.name.lower() == name and column is not condition else None
@@ -90,7 +94,7 @@ def _spells_key(condition: Syntax, name: str, select: Select, values: Expression
     return False
 
 
-def checked(select: Select, node: exp.Select, scope: Scope) -> Select:
+def finish_grouping(select: Select, node: exp.Select, scope: Scope) -> Select:
     """Refuse a column that is not grouped, and give GROUPING__ID its keys."""
     used: list[tree.TreeNode] = [*select.outputs, *select.order_by, *filter(None, [select.having])]
     if not (select.group_by or select.having or any(map(grouping.has_aggregate, used))):

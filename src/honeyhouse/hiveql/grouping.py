@@ -28,12 +28,15 @@ def check_placement(node: TreeNode, clause: str, allowed: Collection[str] = ()) 
             raise SqlError(
                 f'"{function.name}" is {_NAMES[kind]}, which {clause} cannot hold', line=function.line
             )
-        clause, allowed = f'"{function.name}"', {"aggregate"} if kind == "window" else ()
+        # Within a window function's arguments there may be an aggregate. Nothing else nests.
+        clause = f'"{function.name}"'
+        allowed = {"aggregate"} if kind == "window" else ()
     for child in _operands(node):
         check_placement(child, clause, allowed)
 
 
 def has_aggregate(node: TreeNode) -> bool:
+    """Whether an expression aggregates this SELECT's rows. A call with OVER, or in a subquery, does not."""
     if kind_of(node) == "aggregate":
         return True
     return any(map(has_aggregate, _operands(node)))

@@ -23,13 +23,19 @@ _SPANS = {
 
 
 def number(text: str) -> Literal:
+    """A number as written, with the type that Hive gives it.
+
+    >>> [str(number(text).type) for text in ("7", "3000000000", "1.50", "1e3")]
+    ['int', 'bigint', 'decimal(2,1)', 'double']
+    """
     if "e" in text.lower():
         return Literal(float(text), types.DOUBLE)
     if text.isdigit() and int(text) < 2**63:
         return Literal(int(text), types.INT if int(text) < 2**31 else types.BIGINT)
     whole, _, fraction = text.partition(".")
     # Hive reads 1.50 as 1.5.
-    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
+    whole = whole.lstrip("0")
+    fraction = fraction.rstrip("0")
     if len(whole) + len(fraction) > types.MAX_PRECISION:
         return Literal(float(text), types.DOUBLE)
     value = Decimal(f"{whole or 0}.{fraction}")
@@ -37,6 +43,7 @@ def number(text: str) -> Literal:
 
 
 def negated(literal: Literal) -> Literal:
+    """The literal with the other sign, and every digit kept."""
     value = literal.value
     assert isinstance(value, int | float | Decimal)
     return Literal(value.copy_negate() if isinstance(value, Decimal) else -value, literal.type)
@@ -50,7 +57,8 @@ def interval(count: Expr, unit: str) -> Expr:
         if not (match := re.fullmatch(shape, text)):
             raise SqlError(f"an INTERVAL of {unit} is written like '{example}'")
         total = sum(Decimal(part) * weight for part, weight in zip(match.groups()[1:], weights, strict=True))
-        text, unit = f"{match[1]}{total}", smallest
+        text = f"{match[1]}{total}"
+        unit = smallest
     if match := re.fullmatch(r"([+-]?)(\d+(\.\d+)?)", text):
         if match[3] and unit != "SECOND":
             raise SqlError(f"an INTERVAL of {unit} takes a whole number")

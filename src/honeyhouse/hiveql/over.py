@@ -27,7 +27,8 @@ def bind_over(
         raise SqlError("OVER goes after an aggregate or a window function")
     clauses = _clauses(node, named, ())
     order = clauses["order"].expressions if "order" in clauses else []
-    keys, frame = tuple(map(bind_key, order)), _frame(clauses["spec"]) if "spec" in clauses else None
+    keys = tuple(map(bind_key, order))
+    frame = _frame(clauses["spec"]) if "spec" in clauses else None
     if frame and re.match(r"RANGE.*\d", frame):
         kinds = [key.key.type for key in keys if not isinstance(key.key, int)]
         if len(kinds) != 1 or not (kinds[0].is_numeric or kinds[0] == types.DATE):

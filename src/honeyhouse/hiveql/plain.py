@@ -33,6 +33,7 @@ def values(column: pa.Array) -> list[Any]:
 
 
 def rows(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Any, ...]]:
+    """Stream Arrow batches as tuples of Python values."""
     for batch in batches:
         yield from zip(*map(values, batch.columns), strict=True)
 
@@ -45,12 +46,12 @@ def write_csv(names: Sequence[str], rows: Iterable[Sequence[Any]], out: TextIO, 
             return f"'{value}" if value.lstrip(" \n").startswith(_FORMULA_STARTS) and value != "-" else value
         return "" if value is None else to_text(value)
 
-    writer = csv.writer(_Unix(out), delimiter=separator)
+    writer = csv.writer(_UnixLineEnds(out), delimiter=separator)
     writer.writerow(map(cell, names))
     writer.writerows(map(cell, row) for row in rows)
 
 
-class _Unix:
+class _UnixLineEnds:
     """Ends rows with LF. Told to do that itself, `csv` would leave a value with a CR unquoted."""
 
     def __init__(self, out: TextIO) -> None:
@@ -80,8 +81,10 @@ def to_text(value: Any) -> str:
     match value:
         case bool():
             return str(value).lower()
-        case float() if not math.isfinite(value):
-            return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        case float() if math.isnan(value):
+            return "NaN"
+        case float() if math.isinf(value):
+            return "Infinity" if value > 0 else "-Infinity"
         case Decimal():
             return f"{value:f}"
         case datetime():

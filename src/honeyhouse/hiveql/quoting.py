@@ -9,10 +9,12 @@ _SPECIAL = re.compile(r"[\x00-\x1f\x7f';$\\]")
 
 
 def text(value: str) -> str:
+    """A string literal that Hive reads back as exactly this text."""
     return "'" + _SPECIAL.sub(lambda match: f"\\u{ord(match[0]):04x}", value) + "'"
 
 
 def name(value: str) -> str:
+    """An identifier in backticks, so that it may be a keyword or hold any character."""
     return "`" + value.replace("`", "``") + "`"
 
 

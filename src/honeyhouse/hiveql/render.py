@@ -12,6 +12,8 @@ from honeyhouse.hiveql.tree import Body, Expr, JoinKind, Order, Query, Relation,
 
 
 class Renderer(ABC):
+    """Writes the clauses that all dialects share. A subclass supplies the abstract methods."""
+
     joins: ClassVar[dict[JoinKind, str]] = {
         JoinKind.INNER: "JOIN",
         JoinKind.LEFT: "LEFT JOIN",
@@ -20,21 +22,24 @@ class Renderer(ABC):
     }
 
     @abstractmethod
-    def name(self, name: str) -> str: ...
+    def name(self, name: str) -> str:
+        """An identifier, quoted."""
 
     @abstractmethod
-    def literal(self, literal: tree.Literal) -> str: ...
+    def literal(self, literal: tree.Literal) -> str:
+        """A constant, written so that the engine gives it the literal's type."""
 
     @abstractmethod
     def call(self, call: tree.Call, over: str = "") -> str:
-        """`over` is the OVER clause of a window call, with a space before it."""
+        """A function or an operator. `over` is a window call's OVER clause, with a space before it."""
 
     @abstractmethod
     def scan(self, scan: tree.Scan) -> str:
         """The rows of a scan, without its alias."""
 
     @abstractmethod
-    def lateral(self, lateral: tree.Lateral) -> str: ...
+    def lateral(self, lateral: tree.Lateral) -> str:
+        """A LATERAL VIEW, together with the relation on its left."""
 
     @recursive
     def query(self, query: Query) -> str:
@@ -43,11 +48,13 @@ class Renderer(ABC):
         return (f"WITH {ctes}\n" if ctes else "") + self.body(query.body)
 
     def body(self, body: Body) -> str:
+        """A SELECT, or a set operation over several."""
         if isinstance(body, tree.SetOp):
             return f"\n{body.operator} ".join(f"({self.body(part)})" for part in body.parts)
         return self.select(body)
 
     def select(self, select: Select) -> str:
+        """One SELECT, with the clauses that it has."""
         outputs = ", ".join(f"{self.value(each.value)} AS {self.name(each.name)}" for each in select.outputs)
         clauses = {
             "SELECT DISTINCT" if select.distinct else "SELECT": outputs,
@@ -62,6 +69,7 @@ class Renderer(ABC):
         return "\n".join(f"{keyword} {text}" for keyword, text in clauses.items() if text)
 
     def grouping(self, select: Select) -> str:
+        """What follows GROUP BY. Empty if there are no keys."""
         keys = [self.value(key) for key in select.group_by]
         if not select.grouping_sets:
             return ", ".join(keys)
@@ -69,6 +77,7 @@ class Renderer(ABC):
         return f"GROUPING SETS ({', '.join(sets)})"
 
     def orders(self, orders: tuple[Order, ...]) -> str:
+        """What follows ORDER BY. Engines differ on where NULLs go, so that is always said."""
         return ", ".join(
             f"{each.key if isinstance(each.key, int) else self.value(each.key)}"
             f"{' DESC' if each.descending else ''} NULLS {'FIRST' if each.nulls_first else 'LAST'}"
@@ -76,6 +85,7 @@ class Renderer(ABC):
         )
 
     def relation(self, relation: Relation) -> str:
+        """What follows FROM."""
         match relation:
             case tree.Scan():
                 return f"{self.scan(relation)} {relation.alias}"
@@ -87,7 +97,8 @@ class Renderer(ABC):
                 return self.lateral(relation)
             case tree.Join():
                 on = self.value(relation.on) if relation.on else "TRUE"
-                left, right = self.relation(relation.left), self.relation(relation.right)
+                left = self.relation(relation.left)
+                right = self.relation(relation.right)
                 return f"{left}\n{self.joins[relation.kind]} {right} ON {on}"
 
     def value(self, value: Expr) -> str:
@@ -112,6 +123,8 @@ class Renderer(ABC):
         raise AssertionError("a Param reached an engine: call tree.at_period first")
 
     def window(self, over: tree.Over) -> str:
-        keys, orders = ", ".join(map(self.value, over.partition_by)), self.orders(over.order_by)
+        """What goes between the brackets of OVER."""
+        keys = ", ".join(map(self.value, over.partition_by))
+        orders = self.orders(over.order_by)
         parts = (keys and f"PARTITION BY {keys}", orders and f"ORDER BY {orders}", over.frame)
         return " ".join(filter(None, parts))

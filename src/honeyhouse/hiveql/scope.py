@@ -21,6 +21,7 @@ class FromItem:
 
     @staticmethod
     def of(name: str, label: str, alias: str, columns: Iterable[Column]) -> FromItem:
+        """An item whose columns refer to the relation with `alias`. Refuses a repeated column name."""
         refs: dict[str, Expr] = {}
         hidden = set()
         for column in columns:
@@ -34,7 +35,10 @@ class FromItem:
 
 @dataclass
 class Scope:
-    """`merged` holds the columns of USING; `fallback`, output names that a clause may use."""
+    """The names that one SELECT can use. `outer` is the scope around a correlated subquery.
+
+    `merged` holds the columns of USING; `fallback`, output names that a clause may use.
+    """
 
     sources: list[FromItem] = field(default_factory=list)
     outer: Scope | None = None
@@ -42,11 +46,13 @@ class Scope:
     fallback: dict[str, Expr] = field(default_factory=dict)
 
     def add(self, source: FromItem) -> None:
+        """Bring an item of FROM into scope. Refuses a name that is taken."""
         if source.name and self.source(source.name):
             raise SqlError(f'two tables go by the name "{source.name}"', remedy="Give one an alias.")
         self.sources.append(source)
 
     def source(self, name: str) -> FromItem | None:
+        """The item of FROM that a qualifier names."""
         return next((source for source in self.sources if source.name == name), None)
 
     def find(self, path: list[str]) -> tuple[Expr, list[str]] | None:
@@ -67,12 +73,15 @@ class Scope:
         return self.outer.find(path) if self.outer else None
 
     def not_found(self, path: list[str]) -> SqlError:
-        sources, name = self.sources, path[0]
+        """The error for a name that `find` does not know, with the nearest one that it does."""
+        sources = self.sources
+        name = path[0]
         if len(path) > 1:
             if not (source := self.source(name)):
                 names = [each.name for each in sources if each.name]
                 return SqlError(f'no table here goes by the name "{name}"', remedy=suggest(name, names))
-            sources, name = [source], path[1]
+            sources = [source]
+            name = path[1]
         if not sources:
             return SqlError(f'column "{name}" is unknown, as there is no FROM')
         where = " or ".join(source.label for source in sources)

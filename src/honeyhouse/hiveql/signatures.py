@@ -21,7 +21,10 @@ class Mismatch(Exception):
 
 @dataclass(frozen=True)
 class Function:
-    """`usage` is the function's forms, for people. `kind` is `scalar`, `aggregate`, `window` or `table`."""
+    """A function's signature: `resolve` casts a call's arguments, and gives the result's type.
+
+    `usage` is the function's forms, for people. `kind` is `scalar`, `aggregate`, `window` or `table`.
+    """
 
     usage: str
     resolve: Resolver
@@ -37,7 +40,7 @@ def define(entries: dict[str, Function | str], kind: str = "scalar") -> dict[str
     }
 
 
-def giving(forms: str, result: Callable[[Sequence[Expr]], Type]) -> Function:
+def computed_type(forms: str, result: Callable[[Sequence[Expr]], Type]) -> Function:
     """A function whose result type is worked out from its arguments, once they are cast."""
     bare = takes(" | ".join(f"{form.partition('->')[0]}-> T" for form in forms.split(" | ")))
 
@@ -49,12 +52,14 @@ def giving(forms: str, result: Callable[[Sequence[Expr]], Type]) -> Function:
 
 
 def constant(value: Expr) -> str:
+    """The text of an argument that must be a literal, and not NULL."""
     if not isinstance(value, Literal) or value.value is None:
         raise Mismatch("a constant there")
     return str(value.value)
 
 
 def is_constant(value: Expr) -> bool:
+    """Whether a value is the same for every row: a literal, the period, or an array or cast of those."""
     if isinstance(value, Call):
         return value.name in ("array", "cast") and all(map(is_constant, value.args))
     return isinstance(value, Literal | Param)
@@ -99,12 +104,14 @@ def as_number(value: Expr) -> Expr:
 
 
 def as_condition(value: Expr) -> Expr:
+    """The value as a condition. Hive takes no number or text for a boolean."""
     if value.type not in (BOOLEAN, VOID):
         raise SqlError(f"a condition must be boolean, not {value.type}", remedy="Compare it with something.")
     return cast(value, BOOLEAN)
 
 
 def unify(values: Sequence[Expr]) -> Typed:
+    """Cast values to the type that they have in common, and give that too."""
     result = types.common(value.type for value in values)
     return [cast(value, result) for value in values], result
 
@@ -117,6 +124,11 @@ def takes(text: str) -> Resolver:
     `interval`, `primitive`, `array` and `map`, which keep the argument's type, and `T`, the type
     common to all arguments so marked.
     The result is a type, `T`, or `$1`, the first argument's type.
+
+    >>> resolve = takes("double, int? -> double")
+    >>> args, result = resolve([Literal("2.5", types.STRING)])
+    >>> args[0].name, str(args[0].type), str(result)
+    ('cast', 'double', 'double')
     """
     forms = text.split(" | ")
 
@@ -166,7 +178,9 @@ def _accept(parameter: str, arg: Expr) -> Expr | None:
         case "array" | "map":
             return arg if given.name == parameter else None
         case "integer":
-            return arg if given.is_integer else cast(arg, types.INT) if given == VOID else None
+            if given == VOID:
+                return cast(arg, types.INT)
+            return arg if given.is_integer else None
         case "number":
             return as_number(arg) if given.is_numeric or given.is_text or given == VOID else None
     wanted = syntax.parse_type(parameter)

@@ -18,9 +18,13 @@ _MARKER = re.compile(_MARKER_PREFIX + r"(\d{4})")
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """`base` (`ds`, `ds_end` or `hr`) moved by `days`, then edited as text.
+    """A text that depends on the period: `base` (`ds`, `ds_end` or `hr`) moved by `days`, then edited.
 
-    An edit is `(old, new)` to replace, or `(start, stop)` to slice.
+    An edit is `(old, new)` to replace, or `(start, stop)` to slice. The day before, without dashes:
+
+    >>> from honeyhouse.periods import parse_period
+    >>> Slot("ds", days=-1, edits=(("-", ""),)).at(parse_period("2024-03-01"))
+    '20240229'
     """
 
     base: str
@@ -28,6 +32,7 @@ class Slot:
     edits: tuple[tuple[str, str] | tuple[int | None, int | None], ...] = ()
 
     def at(self, period: Period) -> str:
+        """The slot's text in one period."""
         if self.base == "hr":
             text = f"{period.start.hour:02}"
         else:
@@ -46,9 +51,11 @@ class Slots:
 
     @property
     def any_written(self) -> bool:
+        """Whether the template has written the period anywhere."""
         return bool(self._slots)
 
     def marker(self, slot: Slot) -> str:
+        """The digits that stand for a slot in the SQL. Equal slots get the same ones."""
         if slot not in self._slots:
             self._slots.append(slot)
         return f"{_MARKER_PREFIX}{self._slots.index(slot):04}"
@@ -61,6 +68,7 @@ class Slots:
         return tuple(self._slots[int(part)] if index % 2 else part for index, part in parts if part)
 
     def used_in(self, text: str) -> set[Slot]:
+        """The slots whose markers are in a text."""
         return {part for part in self.split(text) if isinstance(part, Slot)}
 
     def shown(self, text: str) -> str:
@@ -70,4 +78,5 @@ class Slots:
         )
 
     def fill(self, text: str, period: Period) -> str:
+        """The text with each marker replaced by its value in a period."""
         return "".join(part if isinstance(part, str) else part.at(period) for part in self.split(text))

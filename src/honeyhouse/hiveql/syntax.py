@@ -126,7 +126,8 @@ def parse(sql: str) -> list[Syntax]:
 
 
 def _syntax_error(sql: str, detail: dict[str, Any]) -> SqlError:
-    near, line = detail.get("highlight") or "the end", detail.get("line")
+    near = detail.get("highlight") or "the end"
+    line = detail.get("line")
     tokens = tokenize(sql)
     at = next((n for n, t in enumerate(tokens) if (t.line, t.col) == (line, detail.get("col"))), 0)
     # A misspelt keyword reads as a name or an alias, so the parser stops a word or two after it.
@@ -157,12 +158,14 @@ def fingerprint(sql: str, slots: Slots) -> str:
 
 
 def check_length(characters: int) -> None:
+    """Refuse SQL that is too long, before time is spent on it."""
     if characters > MAX_SQL_CHARACTERS:
         raise SqlError(f"the SQL is longer than the limit of {MAX_SQL_CHARACTERS:,} characters")
 
 
 @lru_cache(maxsize=1)
 def tokenize(sql: str) -> list[Token]:
+    """The SQL's tokens. Refuses what is too long or too deep, or has a quote that is never closed."""
     check_length(len(sql))
     tokenizer = _DIALECT.tokenizer()
     try:
@@ -194,6 +197,7 @@ def line_of(syntax: Syntax) -> int | None:
 
 
 def refuse(syntax: Syntax, what: str | None = None) -> SqlError:
+    """The error for syntax that is not supported. By default it is named after the node's class."""
     name = what or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(syntax).__name__).upper()
     return SqlError(f"{name} is not supported", line=line_of(syntax))
 
@@ -216,6 +220,7 @@ def check_plain_table(table: exp.Table) -> None:
 
 
 def table_name(table: exp.Table) -> str:
+    """A table's name in lower case, as `table` or `database.table`."""
     return ".".join(part.name.lower() for part in table.parts)
 
 
@@ -238,6 +243,7 @@ def _is_cte(node: Syntax, name: str) -> bool:
 
 
 def to_type(syntax: exp.DataType) -> Type:
+    """The Hive type that a parsed type names. Refuses one that is unknown or out of range."""
     name = str(getattr(syntax.this, "value", syntax.this)).lower()
     name = _TYPE_NAMES.get(name, name)
     parts = syntax.expressions
@@ -246,7 +252,8 @@ def to_type(syntax: exp.DataType) -> Type:
     if name == "decimal":
         if len(parts) > 2 or not all(part.name.isdecimal() for part in parts):
             raise SqlError("a decimal is written with its digits and scale, as in decimal(10,2)")
-        precision, scale = [*(int(part.name) for part in parts), 0][:2] if parts else (10, 0)
+        precision = int(parts[0].name) if parts else 10
+        scale = int(parts[1].name) if len(parts) > 1 else 0
         if not (1 <= precision <= types.MAX_PRECISION and scale <= precision):
             raise SqlError(f"decimal({precision},{scale}) is out of range: a decimal has up to 38 digits")
         return types.decimal(precision, scale)

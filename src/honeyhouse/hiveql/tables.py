@@ -18,7 +18,7 @@ INTERNAL = "hh_"
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """A `hidden` column is stored, but `*` leaves it out."""
+    """A name and a Hive type. A `hidden` column is stored, but `*` leaves it out."""
 
     name: str
     type: Type
@@ -51,10 +51,12 @@ class Table:
 
     @property
     def is_internal(self) -> bool:
+        """Whether this is a table that Honeyhouse keeps for its own use."""
         return self.name.startswith(INTERNAL)
 
     @property
     def all_columns(self) -> tuple[Column, ...]:
+        """The stored columns and then the partition columns, in the order that `*` gives them."""
         return self.columns + self.partition_by
 
     def values_of(self, period: Period) -> dict[str, str]:
@@ -69,22 +71,26 @@ class Table:
         if self.grain is Grain.NONE:
             return ALWAYS
         written = {column.name: values[column.name] for column in self.partition_by[: len(self.patterns)]}
-        shape, letters = "", []
+        shape = ""
+        letters = []
         for text, is_field in datepatterns.pieces("/".join(self.patterns)):
-            shape += rf"(\d{{1,{4 if text in ('y', 'yyyy') else 2}}})" if is_field else re.escape(text)
-            letters += [text[0]] if is_field else []
+            if is_field:
+                shape += r"(\d{1,4})" if text in ("y", "yyyy") else r"(\d{1,2})"
+                letters.append(text[0])
+            else:
+                shape += re.escape(text)
         if not (match := re.fullmatch(shape, "/".join(written.values()))):
             return None
         parts = dict(zip(letters, map(int, match.groups()), strict=True))
+        year = parts["y"] + 2000 if parts["y"] < 100 else parts["y"]
         try:
-            moment = datetime(
-                parts["y"] + 2000 * (parts["y"] < 100), parts["M"], parts.get("d", 1), parts.get("H", 0)
-            )
+            moment = datetime(year, parts["M"], parts.get("d", 1), parts.get("H", 0))
         except ValueError:
             return None
         return Period.holding(moment, self.grain) if 1900 <= moment.year <= 2999 else None
 
     def partition_of(self, period: Period) -> str:
+        """The name of a period's partition, such as `ds=2024-03-01`."""
         return partition_name(self.values_of(period))
 
 
@@ -94,5 +100,6 @@ def partition_name(values: Mapping[str, str]) -> str:
 
 
 def partition_values(partition: str) -> dict[str, str]:
+    """The inverse of `partition_name`: each partition column's value."""
     pairs = (part.partition("=") for part in partition.split("/") if part)
     return {name: unquote(value) for name, _, value in pairs}

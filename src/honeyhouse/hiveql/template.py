@@ -41,6 +41,7 @@ class Rendered:
     lines: tuple[int, ...] = ()
 
     def source_line(self, line: int | None) -> int | None:
+        """The line of the user's file from which a line of the rendered SQL came."""
         return self.lines[min(line, len(self.lines)) - 1] if line and self.lines else line
 
     def bases(self) -> set[str]:
@@ -59,11 +60,13 @@ def render(
     template = _compile(source, shared)
     marked, values = _render(template, variables, lambda slot: _Symbol(slot, slots))
     if slots.any_written:
+        # A template that only writes the period out gives the same SQL from real dates as from symbols.
         for period in _PROBES:
             concrete, _ = _render(template, variables, lambda slot, at=period: slot.at(at))
             if slots.fill(marked, period) != concrete:
                 _refuse_branch()
-    lines, current = [], 1
+    lines = []
+    current = 1
     for line in marked.split("\n"):
         marks = _LINE_MARK.findall(line)
         first = _LINE_MARK.match(line)
@@ -78,6 +81,7 @@ def plain(sql: str) -> Rendered:
 
 
 def values_at(variables: Mapping[str, Any], period: Period) -> dict[str, Any]:
+    """The variables' values in one period, with any Jinja in them rendered."""
     return _render(_compile(""), variables, lambda slot: slot.at(period))[1]
 
 
@@ -121,7 +125,7 @@ def _render(
             if isinstance(value, str) and "{" in value:
                 values[name] = _LINE_MARK.sub("", _output(_compile(value), names))
                 if isinstance(names["ds"], _Symbol):
-                    values[name] = names["ds"].sibling(values[name])
+                    values[name] = names["ds"].from_text(values[name])
         return _output(template, names), values
     except SqlError as error:
         raise error.at(line=_template_line(error)) from None
@@ -138,7 +142,8 @@ def _render(
 
 
 def _output(template: jinja2.Template, names: Mapping[str, Any]) -> str:
-    parts, length = [], 0
+    parts = []
+    length = 0
     for part in template.generate(names):
         parts.append(part)
         length += len(_LINE_MARK.sub("", part) if "\ue000" in part else part)
@@ -166,7 +171,8 @@ class _Symbol:
     """What `ds` is to a template: it can be written out, sliced and edited, but not examined."""
 
     def __init__(self, slot: Slot, slots: Slots) -> None:
-        self._slot, self._slots = slot, slots
+        self._slot = slot
+        self._slots = slots
 
     def __str__(self) -> str:
         return self._slots.marker(self._slot)
@@ -187,7 +193,7 @@ class _Symbol:
             _refuse_branch()
         return self._edited((old, new))
 
-    def sibling(self, text: str) -> _Symbol | str:
+    def from_text(self, text: str) -> _Symbol | str:
         """The text as a symbol again, if it is one marker and nothing else."""
         parts = self._slots.split(text)
         return _Symbol(parts[0], self._slots) if len(parts) == 1 and isinstance(parts[0], Slot) else text
@@ -240,6 +246,8 @@ def _replace_filter(value: object, old: str, new: str, count: int = -1) -> objec
 
 
 class _Sandbox(SandboxedEnvironment):
+    """Jinja's sandbox, which also refuses a `text * n` that would be longer than SQL may be."""
+
     intercepted_binops = frozenset("*")
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:

@@ -20,11 +20,15 @@ from honeyhouse.periods import Period
 
 
 class TreeNode:
+    """Base class of the nodes. `children` finds a node's children through its slots."""
+
     __slots__: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Literal(TreeNode):
+    """A constant of a Hive type. The value None is NULL."""
+
     value: str | int | float | Decimal | bool | None
     type: Type
 
@@ -86,7 +90,7 @@ class Over(TreeNode):
 
 @dataclass(frozen=True, slots=True)
 class Subquery(TreeNode):
-    """`kind` is `scalar`, `exists` or `in`; only the last has an operand."""
+    """A query used as a value. `kind` is `scalar`, `exists` or `in`; only the last has an operand."""
 
     kind: str
     body: Body
@@ -108,12 +112,16 @@ class Scan(TreeNode):
 
 @dataclass(frozen=True, slots=True)
 class CteRef(TreeNode):
+    """A read, in FROM, of one of the query's `ctes`."""
+
     name: str
     alias: str
 
 
 @dataclass(frozen=True, slots=True)
 class Derived(TreeNode):
+    """A subquery in FROM, which SQL calls a derived table."""
+
     body: Body
     alias: str
 
@@ -160,13 +168,15 @@ Relation = Scan | CteRef | Derived | Join | Lateral
 
 @dataclass(frozen=True, slots=True)
 class Output(TreeNode):
+    """One item of a SELECT list, with its column's name."""
+
     name: str
     value: Expr
 
 
 @dataclass(frozen=True, slots=True)
 class Select(TreeNode):
-    """`grouping_sets` hold positions in `group_by`, counted from 0."""
+    """One SELECT. `grouping_sets` hold positions in `group_by`, counted from 0."""
 
     outputs: tuple[Output, ...]
     source: Relation | None = None
@@ -201,6 +211,8 @@ Body = Select | SetOp
 
 @dataclass(frozen=True, slots=True)
 class Cte(TreeNode):
+    """One query of a WITH clause. Binding gives it a name that no other has."""
+
     name: str
     body: Body
 
@@ -225,6 +237,7 @@ N = TypeVar("N", bound=TreeNode)
 
 
 def children(node: TreeNode) -> list[TreeNode]:
+    """The nodes directly below a node, in the order of its fields."""
     found = []
     for name in node.__slots__:
         value = getattr(node, name)
@@ -282,6 +295,7 @@ def _with_children(node: TreeNode, new: Iterator[TreeNode]) -> TreeNode:
 
 
 def scans(node: TreeNode) -> list[Scan]:
+    """Every read of a table in a tree, those in subqueries and CTEs too."""
     return [each for each in walk(node) if isinstance(each, Scan)]
 
 
@@ -301,6 +315,7 @@ def showing(node: N, partitions: tuple[str, ...]) -> N:
 
 
 def outputs_of(alias: str, columns: Iterable[Column]) -> tuple[Output, ...]:
+    """A SELECT list that passes on these columns of the relation with `alias`."""
     return tuple(Output(each.name, Ref(alias, each.name, each.type)) for each in columns)
 
 
@@ -310,6 +325,7 @@ def read(table: Table, partitions: tuple[str, ...] = (), columns: tuple[Column, 
 
 
 def renamed(body: Body, names: Sequence[str]) -> Body:
+    """The same rows, with the columns named by position."""
     if isinstance(body, SetOp):
         return replace(body, parts=tuple(renamed(part, names) for part in body.parts))
     pairs = zip(names, body.outputs, strict=True)
@@ -322,4 +338,7 @@ def numbered(body: Body) -> Body:
 
 
 def all_of(conditions: Sequence[Expr]) -> Expr | None:
-    return Call("and", tuple(conditions), BOOLEAN) if len(conditions) > 1 else next(iter(conditions), None)
+    """The AND of some conditions. None if there are none."""
+    if len(conditions) > 1:
+        return Call("and", tuple(conditions), BOOLEAN)
+    return conditions[0] if conditions else None

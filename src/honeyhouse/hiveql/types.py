@@ -15,7 +15,10 @@ _NUMERIC_RANK = (*INTEGER_BITS, "decimal", "float", "double")
 
 @dataclass(frozen=True, slots=True)
 class Type:
-    """`precision` is also the length of a char or varchar; `items` are a nested type's parts."""
+    """A Hive type, which prints as DDL writes it.
+
+    `precision` is also the length of a char or varchar; `items` are a nested type's parts.
+    """
 
     name: str
     precision: int = 0
@@ -25,30 +28,37 @@ class Type:
 
     @property
     def is_integer(self) -> bool:
+        """From tinyint to bigint."""
         return self.name in INTEGER_BITS
 
     @property
     def is_float(self) -> bool:
+        """A float or a double. A decimal is exact, and is not one."""
         return self.name in ("float", "double")
 
     @property
     def is_numeric(self) -> bool:
+        """An integer, a decimal, a float or a double."""
         return self.name in _NUMERIC_RANK
 
     @property
     def is_text(self) -> bool:
+        """A string, a varchar or a char."""
         return self.name in ("string", "varchar", "char")
 
     @property
     def is_temporal(self) -> bool:
+        """A date or a timestamp. An interval is not one."""
         return self.name in ("date", "timestamp")
 
     @property
     def is_interval(self) -> bool:
+        """A length of time, which an expression may have and a column may not."""
         return self.name.startswith("interval")
 
     @property
     def is_nested(self) -> bool:
+        """An array, a map or a struct, whose parts are in `items`."""
         return self.name in ("array", "map", "struct")
 
     def __str__(self) -> str:
@@ -87,14 +97,17 @@ SIMPLE = {
 
 
 def array(item: Type) -> Type:
+    """The type `array<item>`."""
     return Type("array", items=(item,))
 
 
 def map_of(key: Type, value: Type) -> Type:
+    """The type `map<key,value>`."""
     return Type("map", items=(key, value))
 
 
 def struct(fields: Iterable[tuple[str, Type]]) -> Type:
+    """A struct type, from each field's name and type in order."""
     pairs = tuple(fields)
     return Type("struct", items=tuple(t for _, t in pairs), fields=tuple(n for n, _ in pairs))
 
@@ -107,6 +120,7 @@ def decimal(precision: int, scale: int) -> Type:
 
 
 def as_decimal(exact: Type) -> Type:
+    """The decimal type that holds every value of an integer type. A decimal stays as it is."""
     return decimal(_INTEGER_DIGITS[exact.name], 0) if exact.is_integer else exact
 
 
@@ -120,7 +134,11 @@ def storable(type_: Type) -> Type:
 
 
 def common(types: Iterable[Type]) -> Type:
-    """The type that the branches of a CASE or a UNION all take."""
+    """The type that the branches of a CASE or a UNION all take.
+
+    >>> str(common([INT, decimal(4, 2)])), str(common([INT, STRING]))
+    ('decimal(12,2)', 'string')
+    """
     result = VOID
     for each in types:
         result = _common(result, each)
@@ -148,7 +166,8 @@ def _common(left: Type, right: Type) -> Type:
         wider = max(left, right, key=lambda each: _NUMERIC_RANK.index(each.name))
         if wider.name != "decimal":
             return wider
-        left, right = as_decimal(left), as_decimal(right)
+        left = as_decimal(left)
+        right = as_decimal(right)
         whole = max(left.precision - left.scale, right.precision - right.scale)
         scale = min(max(left.scale, right.scale), MAX_PRECISION - whole)
         return decimal(whole + scale, scale)

@@ -81,6 +81,7 @@ def kind_of(node: object) -> str | None:
 
 
 def is_aggregate(name: str) -> bool:
+    """Whether a name, in any letter case or by an alias, is that of an aggregate."""
     return ALIASES.get(name.lower(), name.lower()) in aggregates.AGGREGATES
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import tree, types
-from honeyhouse.hiveql.signatures import Function, Typed, cast, define, giving, takes
+from honeyhouse.hiveql.signatures import Function, Typed, cast, computed_type, define, takes
 from honeyhouse.hiveql.tree import Expr, Literal
 from honeyhouse.hiveql.types import BIGINT, DOUBLE, MAX_PRECISION, Type
 
@@ -51,17 +51,19 @@ def _offset(args: Sequence[Expr]) -> Typed:
 AGGREGATES = define(
     {
         "count": "any* -> bigint",
-        "sum": giving("number -> bigint, decimal or double", _sum_type),
-        "avg": giving("number -> decimal or double", _average_type),
+        "sum": computed_type("number -> bigint, decimal or double", _sum_type),
+        "avg": computed_type("number -> decimal or double", _average_type),
         "min max": "any -> $1",
-        "collect_list collect_set": giving(
+        "collect_list collect_set": computed_type(
             "any -> array", lambda args: types.array(types.storable(args[0].type))
         ),
         "var_pop var_samp stddev_pop stddev_samp": "double -> double",
         "covar_pop covar_samp corr": "double, double -> double",
         "regr_slope regr_intercept regr_r2 regr_sxx regr_syy regr_sxy": "double, double -> double",
-        "regr_avgx": giving("number, number -> decimal or double", lambda args: _average_type(args[1:])),
-        "regr_avgy": giving("number, number -> decimal or double", _average_type),
+        "regr_avgx": computed_type(
+            "number, number -> decimal or double", lambda args: _average_type(args[1:])
+        ),
+        "regr_avgy": computed_type("number, number -> decimal or double", _average_type),
         "regr_count": "double, double -> bigint",
         "percentile": _percentile("bigint"),
         "percentile_approx": _percentile("double", ", int!?"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from honeyhouse.errors import SqlError, suggest
@@ -11,9 +12,9 @@ from honeyhouse.hiveql.signatures import (
     Mismatch,
     Typed,
     cast,
+    computed_type,
     constant,
     define,
-    giving,
     takes,
     unify,
 )
@@ -34,7 +35,8 @@ def _array(args: Sequence[Expr]) -> Typed:
 def _map(args: Sequence[Expr]) -> Typed:
     if len(args) % 2 or any(key.type.is_nested for key in args[::2]):
         raise Mismatch("primitive keys and their values, in pairs")
-    (keys, key), (values, value) = _stored(args[::2]), _stored(args[1::2])
+    (keys, key) = _stored(args[::2])
+    (values, value) = _stored(args[1::2])
     return [part for pair in zip(keys, values, strict=True) for part in pair], types.map_of(key, value)
 
 
@@ -68,8 +70,11 @@ def _size(args: Sequence[Expr]) -> Typed:
 
 def _sort_array_by(args: Sequence[Expr]) -> Typed:
     fitted, result = takes("array, string!, string!* -> $1")(args)
-    names, fields = [constant(arg).lower() for arg in fitted[1:]], result.items[0].fields
-    for name in names[:-1] if names[-1] in ("asc", "desc") and names[1:] else names:
+    names = [constant(arg).lower() for arg in fitted[1:]]
+    fields = result.items[0].fields
+    if len(names) > 1 and names[-1] in ("asc", "desc"):
+        names.pop()
+    for name in names:
         if name not in fields:
             raise SqlError(f'the array\'s items have no field "{name}"', remedy=suggest(name, fields))
     return fitted, result
@@ -96,7 +101,7 @@ def _stack(args: Sequence[Expr]) -> Typed:
     (count, *values), _ = takes("int!, any, any* -> $1")(args)
     if (rows := int(constant(count))) < 1:
         raise Mismatch("a number of rows above 0")
-    width = -(-len(values) // rows)
+    width = math.ceil(len(values) / rows)
     kinds = [types.common(value.type for value in values[at::width]) for at in range(width)]
     values += [Literal(None, VOID)] * (rows * width - len(values))
     return [count, *(cast(v, kinds[at % width]) for at, v in enumerate(values))], _numbered(kinds, "col", 0)
@@ -106,16 +111,18 @@ COLLECTIONS = define(
     {
         "array": Function("T* -> array<T>", _array),
         "map": Function("key, value, ... -> map", _map),
-        "struct": giving("any, any* -> struct", lambda args: _numbered([a.type for a in args], "col", 1)),
+        "struct": computed_type(
+            "any, any* -> struct", lambda args: _numbered([a.type for a in args], "col", 1)
+        ),
         "named_struct": Function("string!, any, ... -> struct", _named_struct),
         "size": Function("array -> int | map -> int", _size),
-        "map_keys": giving("map -> array", lambda args: types.array(args[0].type.items[0])),
-        "map_values": giving("map -> array", lambda args: types.array(args[0].type.items[1])),
+        "map_keys": computed_type("map -> array", lambda args: types.array(args[0].type.items[0])),
+        "map_values": computed_type("map -> array", lambda args: types.array(args[0].type.items[1])),
         "array_contains": _with_item(BOOLEAN),
         "array_remove": _with_item(None),
         "sort_array array_distinct": "array -> $1",
         "sort_array_by": Function("array<struct>, string!* -> $1", _sort_array_by),
-        "array_min array_max": giving("array -> item", lambda args: args[0].type.items[0]),
+        "array_min array_max": computed_type("array -> item", lambda args: args[0].type.items[0]),
         "array_slice": "array, int, int -> $1",
         "array_join": "array, string, string? -> string",
         "array_union array_intersect array_except": Function(
@@ -126,11 +133,11 @@ COLLECTIONS = define(
 
 TABLES = define(
     {
-        "explode": giving("array -> (col) | map -> (key, value)", _exploded),
-        "posexplode": giving("array -> (pos, val)", _positioned),
-        "inline": giving("array -> (the fields of its structs)", _inlined),
+        "explode": computed_type("array -> (col) | map -> (key, value)", _exploded),
+        "posexplode": computed_type("array -> (pos, val)", _positioned),
+        "inline": computed_type("array -> (the fields of its structs)", _inlined),
         "stack": Function("int!, any* -> (col0, col1, ...)", _stack),
-        "json_tuple parse_url_tuple": giving(
+        "json_tuple parse_url_tuple": computed_type(
             "string, string, string* -> (c0, c1, ...)",
             lambda args: _numbered([STRING] * (len(args) - 1), "c", 0),
         ),

@@ -15,7 +15,7 @@ _TRUNC = "date, string -> string | number, int!? -> $1"
 def _trunc(args: Sequence[Expr]) -> Typed:
     fitted, result = takes(_TRUNC)(args)
     if result.name == "decimal":
-        places = int(constant(fitted[1])) if fitted[1:] else 0
+        places = int(constant(fitted[1])) if len(fitted) > 1 else 0
         scale = max(0, min(places, result.scale))
         result = types.decimal(max(result.precision - result.scale + scale, 1), scale)
     return fitted, result

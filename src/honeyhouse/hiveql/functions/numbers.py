@@ -12,16 +12,16 @@ from honeyhouse.hiveql.signatures import (
     Typed,
     as_number,
     cast,
+    computed_type,
     constant,
     define,
-    giving,
     takes,
     unify,
 )
 from honeyhouse.hiveql.tree import Expr, Literal
 from honeyhouse.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, VOID, Type
 
-# A decimal result's precision and scale, from those of the operands.
+# A decimal result's precision and scale, from operands that are decimal(p, s) and decimal(q, t).
 _Digits = Callable[[int, int, int, int], tuple[int, int]]
 
 
@@ -55,11 +55,14 @@ REMAINDER = _arithmetic(lambda p, s, q, t: (min(p - s, q - t) + max(s, t), max(s
 
 
 def rounded_type(args: Sequence[Expr]) -> Type:
+    """The type of round(x, n). A decimal gets n places, and a digit more if rounding may carry."""
     given = args[0].type
     if given.name != "decimal":
         return given
-    places = int(constant(args[1])) if args[1:] and args[1] != Literal(None, INT) else 0
-    whole = given.precision - given.scale + (places < given.scale)
+    places = int(constant(args[1])) if len(args) > 1 and args[1] != Literal(None, INT) else 0
+    whole = given.precision - given.scale
+    if places < given.scale:
+        whole += 1
     scale = max(0, min(places, MAX_PRECISION))
     return types.decimal(min(whole + scale, MAX_PRECISION), scale)
 
@@ -92,8 +95,8 @@ MATHS = define(
         "abs": _widened("number -> $1"),
         "positive negative": "number -> $1",
         "sign": "decimal -> int | double -> double",
-        "round bround": giving("number, int? -> $1", rounded_type),
-        "floor ceil": giving("decimal -> decimal | double -> bigint", _whole_type),
+        "round bround": computed_type("number, int? -> $1", rounded_type),
+        "floor ceil": computed_type("decimal -> decimal | double -> bigint", _whole_type),
         "pmod": _arithmetic(lambda p, s, q, t: (max(p - s, q - t) + max(s, t), max(s, t))),
         "ln log10 log2 exp sqrt cbrt": "double -> double",
         "sin cos tan asin acos atan sinh cosh tanh degrees radians": "double -> double",

@@ -15,9 +15,9 @@ from honeyhouse.hiveql.signatures import (
     Typed,
     as_condition,
     cast,
+    computed_type,
     constant,
     define,
-    giving,
     takes,
     unify,
 )
@@ -100,7 +100,8 @@ def _index(args: Sequence[Expr]) -> Typed:
 
 def _member(args: Sequence[Expr]) -> Typed:
     """A struct's field or, of an array of structs, the array of that field."""
-    given, name = args[0].type, constant(args[1])
+    given = args[0].type
+    name = constant(args[1])
     record = given.items[0] if given.name == "array" else given
     if record.name != "struct":
         raise SqlError(f'"{name}" cannot be a field of {given}, which is no struct')
@@ -131,7 +132,7 @@ OPERATORS = define(
         "index": Function("array, int -> item | map, key -> value", _index),
         "field": Function("struct, string! -> field", _member),
         # (count, unit). Only seconds may have a fraction.
-        "interval": giving(
+        "interval": computed_type(
             "number, string! -> interval",
             lambda args: MONTHS if constant(args[1]) in ("YEAR", "MONTH") else DURATION,
         ),
@@ -145,6 +146,6 @@ CONDITIONS = define(
         "coalesce": "T, T* -> T",
         "greatest least": Function("T, T, T* -> T", _extreme),
         "nullif": Function("any, any -> $1", _nullif),
-        "assert_true": giving("boolean -> void", lambda _: VOID),
+        "assert_true": computed_type("boolean -> void", lambda _: VOID),
     }
 )

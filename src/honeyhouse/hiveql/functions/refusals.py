@@ -53,6 +53,7 @@ _FOREIGN = {
 
 
 def unsupported(name: str, known: Iterable[str]) -> SqlError:
+    """The error for a function that is not known, with Hive's way to say it or the nearest name."""
     foreign = {names: f"In Hive, write {form}." for names, form in _FOREIGN.items()}
     advice = (
         remedy
