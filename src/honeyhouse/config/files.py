@@ -11,6 +11,7 @@ MAX_NESTING = 40
 
 
 def read_text(path: Path, file: str) -> str:
+    """A project file's text, without any byte order mark. `file` is its name in messages."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ProjectError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB", file=file)
@@ -25,4 +26,5 @@ def read_text(path: Path, file: str) -> str:
 
 
 def too_deep(file: str) -> ProjectError:
+    """The error for JSON or YAML that is nested past the limit."""
     return ProjectError(f"the file is nested deeper than the limit of {MAX_NESTING} levels", file=file)

@@ -13,10 +13,12 @@ _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.
 
 
 def parse_json(text: str, file: str) -> Any:
+    """The value of a JSON file. Refuses a repeated key, and names the line of a fault."""
     bare = _STRING_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     depth = 0
     for bracket in re.findall(r"[][{}]", _STRING_OR_COMMENT.sub("", text)):
-        if (depth := depth + (1 if bracket in "[{" else -1)) > MAX_NESTING:
+        depth += 1 if bracket in "[{" else -1
+        if depth > MAX_NESTING:
             raise too_deep(file)
     try:
         # json5 is a hundred times slower, so it reads only what has more than comments to forgive.

@@ -28,6 +28,7 @@ class Model(pydantic.BaseModel):
     )
 
     def given(self, key: str) -> bool:
+        """Whether the file wrote this key, and did not leave it to its default."""
         return key in self.model_fields_set
 
     def over(self, defaults: Self) -> Self:
@@ -64,8 +65,11 @@ def _listed(value: Any) -> Any:
 def _unambiguous(value: Any) -> Any:
     if isinstance(value, YesOrNo):
         raise ValueError(f'{value} may be a switch or a word. Write true or false, or "{value}" in quotes')
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _unambiguous(each)
+    if isinstance(value, dict):
+        _unambiguous(list(value.values()))
+    elif isinstance(value, list):
+        for each in value:
+            _unambiguous(each)
     return value
 
 
@@ -88,21 +92,19 @@ def validate(model: type[M], data: Any, text: str, file: str, at: Sequence[str |
     except pydantic.ValidationError as invalid:
         errors: list[HoneyhouseError] = []
         for fault in invalid.errors():
-            path, remedy = [part for part in fault["loc"] if "[" not in str(part)], None
+            path = [part for part in fault["loc"] if "[" not in str(part)]
+            remedy = None
             where = ".".join(map(str, path))
             if fault["type"] == "too_short" and errors:
                 continue
             if fault["type"] == "extra_forbidden":
-                cause, remedy = (
-                    f'the key "{where}" is unknown',
-                    suggest(str(path[-1]), _keys(model, path[:-1])),
-                )
+                cause = f'the key "{where}" is unknown'
+                remedy = suggest(str(path[-1]), _keys(model, path[:-1]))
             elif fault["type"] == "missing":
                 cause = f'the key "{where}" is missing'
             else:
-                message = re.sub(r"^Value error, | or instance of \w+", "", fault["msg"]).replace(
-                    "Input should", "should"
-                )
+                message = re.sub(r"^Value error, | or instance of \w+", "", fault["msg"])
+                message = message.replace("Input should", "should")
                 cause = f"{where}: {message}" if where else message
             errors.append(ProjectError(cause, file=file, line=locate(text, [*at, *path]), remedy=remedy))
         raise_all(errors)

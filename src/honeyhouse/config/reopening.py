@@ -16,6 +16,8 @@ _RETRY_SECONDS = 5
 
 
 class _Closable(Protocol):
+    """What `Reopening` can hold: anything that is closed when it is replaced."""
+
     def close(self) -> None: ...
 
 

@@ -47,6 +47,7 @@ class _TextLoader(_Loader):  # type: ignore[misc]
 
 
 def parse_yaml(text: str, file: str, *, as_text: bool = False) -> Any:
+    """The value of a YAML file, or {} if it is empty. With `as_text`, scalars stay as they were typed."""
     try:
         _check_shape(text, file)
         _check_keys(yaml.compose(text, Loader=_Loader), file)
@@ -74,7 +75,8 @@ def _yaml_remedy(lines: list[str]) -> str:
 
 def _check_shape(text: str, file: str) -> None:
     """Refuse what is too deep, or what its aliases make too large, before anything is built of it."""
-    values, sizes = 0, dict[str | None, int]()
+    values = 0
+    sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, Loader=_Loader):
         if isinstance(event, yaml.CollectionStartEvent):
@@ -86,8 +88,8 @@ def _check_shape(text: str, file: str) -> None:
             if any(anchor == event.anchor for anchor, _ in opened):
                 raise too_deep(file)
             values += sizes.get(event.anchor) or 1
-        else:
-            values += isinstance(event, yaml.ScalarEvent)
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
         if len(opened) > MAX_NESTING:
             raise too_deep(file)
         if values > MAX_VALUES:

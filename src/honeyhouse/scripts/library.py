@@ -31,7 +31,10 @@ _DEFAULT = "default."
 
 @dataclass(frozen=True)
 class Macro:
-    """`slots` are those of the text that it was written in."""
+    """A CREATE TEMPORARY MACRO. Calling it binds its body, with the arguments in its parameters' place.
+
+    `code` goes into its users' code hashes. `slots` are those of the text that it was written in.
+    """
 
     name: str
     code: str
@@ -101,6 +104,7 @@ class PythonFunction:
 
 
 def python_calls(node: tree.TreeNode) -> list[Call]:
+    """The calls of Python functions in a tree, which must be computed before an engine sees it."""
     return [each for each in tree.walk(node) if isinstance(each, Call) and each.name.startswith(PYTHON)]
 
 
@@ -125,7 +129,10 @@ class View:
 
 @dataclass
 class Library:
-    """`used` gathers the code of each view and function that a bound query has drawn on."""
+    """The tables, views and functions that queries can name, and the binding of queries against them.
+
+    `used` gathers the code of each view and function that a bound query has drawn on.
+    """
 
     tables: MutableMapping[str, Table] = field(default_factory=dict)
     views: MutableMapping[str, View] = field(default_factory=dict)
@@ -144,6 +151,7 @@ class Library:
         )
 
     def catalog(self, slots: Slots) -> SqlCatalog:
+        """What the binder needs of this library, for SQL that was rendered with `slots`."""
         return SqlCatalog(self.tables, slots, functions=self.functions)
 
     def bind(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
@@ -221,7 +229,8 @@ class Library:
 
 def candidates(table: exp.Table) -> list[str]:
     """After `USE db`, a bare name is the database's table or, if there is none, the project's."""
-    name, database = syntax.table_name(table), table.meta.get("database")
+    name = syntax.table_name(table)
+    database = table.meta.get("database")
     return [f"{database}.{name}", name] if database and "." not in name else [name.removeprefix(_DEFAULT)]
 
 

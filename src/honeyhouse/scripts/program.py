@@ -1,7 +1,11 @@
 """A script, bound: the few operations that its statements come to.
 
 Each CREATE makes a *store*, which keeps its identity through renames. A scan of a store has the
-store's key as its table's name.
+store's key as its table's name. So in
+
+    CREATE TABLE new AS SELECT ...;  DROP TABLE totals;  ALTER TABLE new RENAME TO totals;
+
+there is one operation, a put into the store `~1`, and at the end `totals` is that store.
 """
 
 from __future__ import annotations
@@ -49,7 +53,9 @@ Operation = tuple[Put, ...] | Delete
 
 @dataclass(frozen=True)
 class Program:
-    """`left` has the store behind each table that exists at the end.
+    """A bound script: what to do, in order, and which tables are there afterwards.
+
+    `left` has the store behind each table that exists at the end.
 
     `continues` has the store in which each such table began, unless the script drops it first:
     that one holds what earlier periods wrote. `answer` is the last statement, if it is a query.
@@ -63,6 +69,7 @@ class Program:
 
     @property
     def puts(self) -> list[Put]:
+        """Every write of rows, in order, with those of a multi-insert one by one."""
         return [put for each in self.operations if isinstance(each, tuple) for put in each]
 
 
@@ -73,7 +80,9 @@ def bind_program(
     own: Collection[str] = (),
     declared: Mapping[str, Table] | None = None,
 ) -> Program:
-    """`own` are the tables that the script may write though it does not create them, by the shapes
+    """Check a script's statements in order, and reduce them to puts and deletes.
+
+    `own` are the tables that the script may write though it does not create them, by the shapes
     in `declared`. Views and macros are added to the library.
     """
     binder = _ScriptBinder(library, slots)
@@ -93,6 +102,12 @@ def bind_program(
 
 @dataclass
 class _ScriptBinder:
+    """Follows a script's statements, keeping track of which store each table's name means.
+
+    `implied` are the tables that another script declares, which this one may still CREATE.
+    `located` are those created with a LOCATION.
+    """
+
     library: Library
     slots: Slots
     operations: list[Operation] = field(default_factory=list)
@@ -120,7 +135,8 @@ class _ScriptBinder:
             case s.Rename():
                 store = self._store(each.name)
                 self._check_free(each.new_name)
-                self.temporary |= {each.new_name} if each.name in self.temporary else set()
+                if each.name in self.temporary:
+                    self.temporary.add(each.new_name)
                 self._forget(each.name)
                 self._name(each.new_name, store)
             case s.AddColumns():
@@ -151,7 +167,8 @@ class _ScriptBinder:
         return self._name(name, store)
 
     def _name(self, name: str, store: Table) -> Table:
-        self.stores[name] = self.library.tables[name] = store
+        self.stores[name] = store
+        self.library.tables[name] = store
         return store
 
     def _forget(self, name: str) -> None:
@@ -174,10 +191,12 @@ class _ScriptBinder:
             return
         self._check_free(each.name)
         self.implied.discard(each.name)
-        self.temporary |= {each.name} if each.temporary else set()
+        if each.temporary:
+            self.temporary.add(each.name)
         if each.has_location and each.name not in self.continues:
             self.dropped.discard(each.name)  # Dropping an external table leaves its files.
-        self.located |= {each.name} if each.has_location else set()
+        if each.has_location:
+            self.located.add(each.name)
         query = self._query(each.query) if each.query else None
         if query and not each.is_like:
             columns = query.stored_columns
@@ -288,10 +307,8 @@ def _with_nulls(query: Query, store: Table) -> Query:
     """A text table reads its null text back as NULL."""
     if store.null_text is None or not isinstance(query.body, tree.Select):
         return query
-    mark, texts = (
-        Literal(store.null_text, types.STRING),
-        {c.name for c in store.columns if c.type == types.STRING},
-    )
+    mark = Literal(store.null_text, types.STRING)
+    texts = {c.name for c in store.columns if c.type == types.STRING}
     outputs = (
         replace(each, value=call("nullif", each.value, mark)) if each.name in texts else each
         for each in query.body.outputs

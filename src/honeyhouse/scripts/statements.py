@@ -44,23 +44,29 @@ _PINNED = {
 
 @dataclass(frozen=True, kw_only=True)
 class Statement:
+    """One statement of a script. `fingerprint` is a hash of what it says, whatever its layout."""
+
     line: int
     fingerprint: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ask(Statement):
+    """A query that writes nothing: a SELECT, or VALUES."""
+
     query: Syntax
 
 
 @dataclass(frozen=True, kw_only=True)
 class OnTable(Statement):
+    """A statement about one table or view, whose `name` has any database of a USE before it."""
+
     name: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Create(OnTable):
-    """`query` is that of a CTAS, or for LIKE, one of all the other table's columns."""
+    """CREATE TABLE. `query` is that of a CTAS, or for LIKE, one of all the other table's columns."""
 
     columns: tuple[Column, ...] = ()
     partition_by: tuple[Column, ...] = ()
@@ -74,13 +80,15 @@ class Create(OnTable):
 
 @dataclass(frozen=True, kw_only=True)
 class CreateView(OnTable):
+    """CREATE VIEW. `names`, if there are any, rename the query's columns."""
+
     query: Syntax
     names: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Insert(OnTable):
-    """`partition` has each column's value, or None where the rows give it."""
+    """INSERT INTO or OVERWRITE. `partition` has each column's value, or None where the rows give it."""
 
     query: Syntax
     overwrite: bool
@@ -97,16 +105,20 @@ class Fill(Statement):
 
 @dataclass(frozen=True, kw_only=True)
 class Drop(OnTable):
-    pass
+    """DROP TABLE or DROP VIEW."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rename(OnTable):
+    """ALTER TABLE ... RENAME TO."""
+
     new_name: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class AddColumns(OnTable):
+    """ALTER TABLE ... ADD COLUMNS."""
+
     columns: tuple[Column, ...]
 
 
@@ -120,6 +132,8 @@ class Partitions(OnTable):
 
 @dataclass(frozen=True, kw_only=True)
 class CreateMacro(Statement):
+    """CREATE TEMPORARY MACRO: a name for an expression over its parameters."""
+
     name: str
     parameters: tuple[Column, ...]
     body: Syntax
@@ -135,14 +149,17 @@ class CreateFunction(Statement):
 def read_statements(rendered: Rendered, variables: Mapping[str, Any]) -> tuple[list[Statement], Rendered]:
     """The statements, and the text with its variables filled in. Lines are the rendered text's."""
     syntax.check_length(len(rendered.text))
-    reader, texts = _StatementReader(rendered, dict(variables)), []
+    reader = _StatementReader(rendered, dict(variables))
+    texts = []
     found: list[Statement] = []
-    line, position = 1, 0
+    line = 1
+    position = 0
     for match in _STATEMENT.finditer(rendered.text):
         if match[0].strip().lower() in ("exit", "quit"):
             break
         start = match.end() - len(match[0].lstrip())
-        line, position = line + rendered.text.count("\n", position, start), start
+        line = line + rendered.text.count("\n", position, start)
+        position = start
         try:
             texts.append(template.substitute(match[0], reader.variables))
         except SqlError as error:
@@ -156,8 +173,11 @@ def read_statements(rendered: Rendered, variables: Mapping[str, Any]) -> tuple[l
 
 
 class _StatementReader:
+    """Parses statements one at a time, and remembers what SET and USE have said so far."""
+
     def __init__(self, rendered: Rendered, variables: dict[str, Any]) -> None:
-        self.slots, self.variables = rendered.slots, variables
+        self.slots = rendered.slots
+        self.variables = variables
         self.database = ""
 
     def read(self, text: str, line: int) -> Iterator[Statement]:
@@ -187,17 +207,18 @@ class _StatementReader:
         if len(statements := syntax.parse(text)) != 1:
             raise SqlError("a variable may not add a statement, or take one away")
         [parsed] = statements
-        for table in parsed.find_all(exp.Table) if self.database else ():
-            table.meta["database"] = self.database
+        if self.database:
+            for table in parsed.find_all(exp.Table):
+                table.meta["database"] = self.database
         return parsed
 
     def _name(self, table: Syntax | str) -> str:
         written = table.replace("`", "").lower() if isinstance(table, str) else syntax.table_name(table)  # type: ignore[arg-type]
         if not re.fullmatch(rf"(?!{INTERNAL})\w+(\.\w+)?", written, re.ASCII):
             raise SqlError(f'"{written}" cannot name a table', remedy="Use letters, digits and _.")
-        return (
-            f"{self.database}.{written}" if self.database and "." not in written else written
-        ).removeprefix("default.")
+        if self.database and "." not in written:
+            written = f"{self.database}.{written}"
+        return written.removeprefix("default.")
 
     def _by_pattern(self, text: str, line: int) -> Statement | None:
         """The statements that sqlglot does not parse."""
@@ -245,7 +266,8 @@ class _StatementReader:
             spec = node.args["partition"].expressions if node.args.get("partition") else ()
             return Partitions(line=line, name=self._name(node.expressions[0]), specs=(tuple(spec),))
         if isinstance(node, exp.Alter) and kind == "TABLE" and len(node.args["actions"]) == 1:
-            action, name = node.args["actions"][0], self._name(node.this)
+            action = node.args["actions"][0]
+            name = self._name(node.this)
             if isinstance(action, exp.AlterRename):
                 return Rename(line=line, name=name, new_name=self._name(action.this))
             if isinstance(action, exp.Schema):
@@ -259,7 +281,8 @@ class _StatementReader:
 
     def _create(self, node: exp.Create, line: int) -> Statement:
         schema = node.this if isinstance(node.this, exp.Schema) else None
-        name, listed = self._name(schema.this if schema else node.this), schema.expressions if schema else []
+        name = self._name(schema.this if schema else node.this)
+        listed = schema.expressions if schema else []
         if node.text("kind").upper() == "VIEW":
             if node.find(exp.MaterializedProperty) or not node.expression:
                 raise SqlError("this form of CREATE VIEW is not supported", remedy="Make it a task.")
@@ -271,7 +294,8 @@ class _StatementReader:
             if node.args.get("properties")
             else {}
         )
-        like, partitioned = properties.get(exp.LikeProperty), properties.get(exp.PartitionedByProperty)
+        like = properties.get(exp.LikeProperty)
+        partitioned = properties.get(exp.PartitionedByProperty)
         query = (
             exp.Select(expressions=[exp.Star()], from_=exp.From(this=like.this)) if like else node.expression
         )
@@ -295,7 +319,8 @@ class _StatementReader:
     def _insert(self, node: exp.Insert, whole: Syntax, line: int) -> Insert:
         only(node, "this", "expression", "overwrite", "with_", "partition")
         schema = node.this if isinstance(node.this, exp.Schema) else None
-        table, query = schema.this if schema else node.this, node.expression
+        table = schema.this if schema else node.this
+        query = node.expression
         if not isinstance(table, exp.Table):
             raise SqlError(
                 "INSERT into a DIRECTORY is not supported",
@@ -314,11 +339,12 @@ class _StatementReader:
             query = exp.Subquery(this=query, with_=ctes.copy())
         partition: dict[str, Syntax | None] = {}
         spec = table.args.get("partition") or node.args.get("partition")
-        for item in spec.expressions if spec else ():
-            is_static = isinstance(item, exp.EQ)
-            partition[(item.this if is_static else item).name.lower()] = (
-                item.expression if is_static else None
-            )
+        if spec:
+            for item in spec.expressions:
+                if isinstance(item, exp.EQ):
+                    partition[item.this.name.lower()] = item.expression
+                else:
+                    partition[item.name.lower()] = None
         return Insert(
             line=syntax.line_of(table) or line,
             name=self._name(table),

@@ -12,9 +12,10 @@ from honeyhouse.scripts.library import Library
 
 @dataclass
 class Survey:
-    """`fills` are the tables that it puts rows in and that still exist at its end. `declares` are
-    those that it only creates, for another script to fill. `wants` are the names that it uses and
-    has not made itself.
+    """The tables that a script names, by what it does with them.
+
+    `fills` are those that it puts rows in and that still exist at its end. `declares` are those that it
+    only creates, for another script to fill. `wants` are the names that it uses and has not made itself.
     """
 
     fills: set[str] = field(default_factory=set)
@@ -24,16 +25,18 @@ class Survey:
 
 
 def survey(statements: Iterable[s.Statement], library: Library) -> Survey:
-    found, private = Survey(), set[str]()
+    """Go through a script without binding it, so that scripts can be put in order before they are bound."""
+    found = Survey()
+    temporary: set[str] = set()
 
     def want(*names: str) -> None:
-        found.wants.update(set(names) - found.fills - found.views - private)
+        found.wants.update(set(names) - found.fills - found.views - temporary)
 
     def read(query: Syntax) -> None:
         want(*library.inputs_of(query))
 
     def fill(name: str) -> None:
-        if name not in private:
+        if name not in temporary:
             if name not in found.declares:
                 want(name)
             found.declares.discard(name)
@@ -50,10 +53,12 @@ def survey(statements: Iterable[s.Statement], library: Library) -> Survey:
                 if each.query:
                     read(each.query)
                 if each.name not in found.fills:
-                    is_filled = each.query and not each.is_like
-                    (private if each.temporary else found.fills if is_filled else found.declares).add(
-                        each.name
-                    )
+                    if each.temporary:
+                        temporary.add(each.name)
+                    elif each.query and not each.is_like:
+                        found.fills.add(each.name)
+                    else:
+                        found.declares.add(each.name)
             case s.Fill():
                 for insert in each.inserts:
                     read(insert.query)
@@ -62,8 +67,9 @@ def survey(statements: Iterable[s.Statement], library: Library) -> Survey:
             case s.Partitions():
                 fill(each.name)
             case s.Drop() | s.Rename():
-                for names in (private, found.fills, found.declares, found.views):
+                for names in (temporary, found.fills, found.declares, found.views):
                     if each.name in names:
                         names.remove(each.name)
-                        names.update([each.new_name] if isinstance(each, s.Rename) else [])
+                        if isinstance(each, s.Rename):
+                            names.add(each.new_name)
     return found
