@@ -35,9 +35,8 @@ class HoneyhouseError(Exception):
             place = f"{self.file}:{self.line}: " if self.line else f"{self.file}: "
         else:
             place = f"line {self.line}: " if self.line else ""
-        return f"{place}{self.cause}{'' if self.cause.endswith(('.', '?', '!')) else '.'}" + (
-            f" {self.remedy}" if self.remedy else ""
-        )
+        sentence = self.cause if self.cause.endswith((".", "?", "!")) else f"{self.cause}."
+        return f"{place}{sentence} {self.remedy}" if self.remedy else f"{place}{sentence}"
 
 
 class UsageError(HoneyhouseError):
@@ -90,6 +89,7 @@ def raise_all(errors: Sequence[HoneyhouseError]) -> None:
 
 
 def each_of(error: HoneyhouseError) -> tuple[HoneyhouseError, ...]:
+    """The single errors that an error stands for: itself, or those that were reported together."""
     return error.errors if isinstance(error, MultipleErrors) else (error,)
 
 

@@ -16,6 +16,8 @@ LONGEST_FILLED_GAP = timedelta(days=31)
 
 
 class Grain(StrEnum):
+    """How long a table's periods are. A table of grain NONE has one period, for all time."""
+
     HOUR = "hour"
     DAY = "day"
     WEEK = "week"
@@ -32,6 +34,7 @@ class Period:
 
     @staticmethod
     def holding(moment: datetime, grain: Grain) -> Period:
+        """The period of a grain in which a moment lies. Weeks begin on Monday."""
         if grain is Grain.NONE:
             return ALWAYS
         start = moment.replace(minute=0, second=0, microsecond=0)
@@ -72,6 +75,7 @@ class Period:
                 return f"{self.start.date().isoformat()}/{self.grain}"
 
     def overlaps(self, start: datetime, end: datetime) -> bool:
+        """Whether any of the period is at or after `start`, and before `end`."""
         return self.start < end and start < self.end
 
 
@@ -80,6 +84,7 @@ ALWAYS = Period(datetime.min, Grain.NONE)
 
 @lru_cache(maxsize=65536)
 def from_key(key: str) -> Period:
+    """The inverse of `Period.key`."""
     if not key:
         return ALWAYS
     start, _, grain = key.partition("/")
@@ -94,7 +99,9 @@ def parse_period(text: str) -> Period:
     try:
         if found and 1900 <= int(found[1]) <= 2999:
             year, month, day, *hour = (int(part) for part in found.groups() if part)
-            return Period(datetime(year, month, day, sum(hour)), Grain.HOUR if hour else Grain.DAY)
+            if hour:
+                return Period(datetime(year, month, day, hour[0]), Grain.HOUR)
+            return Period(datetime(year, month, day), Grain.DAY)
     except ValueError:
         pass
     raise UsageError(
@@ -118,10 +125,12 @@ def to_local(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 def to_utc(moment: datetime, zone: ZoneInfo) -> datetime:
+    """The UTC instant of a wall-clock time. Both are naive. Of a repeated hour, it is the first."""
     return moment.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)
 
 
 def utc_now() -> datetime:
+    """The time in UTC, naive, as the ledger stores times."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 

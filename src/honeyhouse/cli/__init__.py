@@ -83,11 +83,14 @@ def _options(
 
 
 class _Messages(logging.Handler):
+    """Prints the library's log records as plain messages."""
+
     def emit(self, record: logging.LogRecord) -> None:
         say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
 def main() -> None:
+    """Run the command line. A wrong argument exits with 2, and any other failure with 1."""
     # Modules and syntax trees are many small objects that live long, and need not be searched often.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -77,7 +77,8 @@ def demo(
             if len(rows := workspace.query(sql).read_all()):
                 print(f"\n{title}\n")
                 print_rows(rows.column_names, plain.rows(rows.to_batches()), OutputFormat.TABLE)
-        (report := DEMO_FOLDER / "report.html").write_text(offline_report(Service(workspace)), "utf-8")
+        report = DEMO_FOLDER / "report.html"
+        report.write_text(offline_report(Service(workspace)), "utf-8")
     print(
         f"\nThe tables are published in {DEMO_FOLDER}/var/honeyhouse.db. Try next:\n\n"
         f"  cd {DEMO_FOLDER}\n"

@@ -31,7 +31,8 @@ def airflow(
     workspace = workspace_of(context)
     local = LocalAirflow(workspace.root, workspace.target.name, port)
     for each in _STOPS:
-        if (each, signal.getsignal(each)) != (signal.SIGHUP, signal.SIG_IGN):  # As under nohup.
+        is_under_nohup = each == signal.SIGHUP and signal.getsignal(each) == signal.SIG_IGN
+        if not is_under_nohup:
             signal.signal(each, stop)
     say("Starting Airflow...")
     with suppress(KeyboardInterrupt), local.running():

@@ -18,10 +18,13 @@ _MEASURED_ROWS = 2000
 
 
 def print_rows(names: Sequence[str], rows: Iterable[Sequence[Any]], format: OutputFormat) -> None:
+    """Stream rows to standard output, in the format that the user chose."""
     if format is OutputFormat.TABLE:
         _print_table(names, iter(rows))
+    elif format is OutputFormat.CSV:
+        plain.write_csv(names, rows, sys.stdout)
     else:
-        (plain.write_csv if format is OutputFormat.CSV else plain.write_json)(names, rows, sys.stdout)
+        plain.write_json(names, rows, sys.stdout)
 
 
 def _print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

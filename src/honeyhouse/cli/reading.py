@@ -119,7 +119,8 @@ def ddl(
     """Print a table's Hive DDL."""
     from honeyhouse.hiveql.ddl import create_table
 
-    project, name = workspace_of(context).project(), table.lower()
+    project = workspace_of(context).project()
+    name = table.lower()
     if name not in project.writers:
         raise UsageError(f'there is no table "{table}"', remedy=suggest(table, project.tables))
     node = project.writers[name]

@@ -1,4 +1,4 @@
-"""Commands for those who never open a terminal: serve, worker, token."""
+"""Commands that serve dashboards and jobs: serve, worker, token."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ commands.add_typer(token, name="token")
 
 
 class TokenScope(StrEnum):
+    """What a bearer token lets its holder use."""
+
     REPORTS = "reports"
     TEMPLATES = "templates"
     SQL = "sql"

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class OutputFormat(StrEnum):
+    """The values of `--format`."""
+
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
@@ -32,11 +34,14 @@ DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say what would be
 
 @dataclass
 class Invocation:
+    """The options that come before a command, and the workspace that they lead to."""
+
     project: Path | None
     target: str | None
 
     @property
     def root(self) -> Path:
+        """The project's folder: the one given, or the nearest one upwards that has a warehouse.yaml."""
         here = Path.cwd()
         return self.project or next(
             (each for each in (here, *here.parents) if (each / "warehouse.yaml").is_file()), here
@@ -44,16 +49,19 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> Workspace:
+        """The project on its target. It is opened on first use, so that `--help` stays fast."""
         from honeyhouse.workspace import Workspace
 
         return Workspace(self.root, self.target)
 
     def close(self) -> None:
+        """Close the workspace, if a command opened it."""
         if "workspace" in self.__dict__:
             self.workspace.close()
 
 
 def workspace_of(context: typer.Context) -> Workspace:
+    """The workspace that a command works on."""
     invocation: Invocation = context.obj
     return invocation.workspace
 
@@ -66,11 +74,13 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def say(message: str = "") -> None:
+    """Print a message on standard error, which leaves standard output to the rows."""
     print(printable(message, keep="\n"), file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """A number with its noun: "1 row", or "1,200 rows"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @contextmanager

@@ -33,9 +33,13 @@ def unit_tests(
     from honeyhouse.cli.output import print_rows
     from honeyhouse.testing.unit_tests import run_tests
 
-    passed = failed = 0
+    passed = 0
+    failed = 0
     for result in run_tests(workspace_of(context).project, names or []):
-        passed, failed = passed + result.passed, failed + (not result.passed)
+        if result.passed:
+            passed += 1
+        else:
+            failed += 1
         print(f"{'ok' if result.passed else 'FAILED':6} {result.file} {result.case}".rstrip(), flush=True)
         if result.error:
             say(str(result.error))

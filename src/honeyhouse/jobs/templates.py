@@ -1,4 +1,4 @@
-"""The files in jobs/: queries with typed parameters, which a client names in placeholder of SQL."""
+"""The files in jobs/: queries with typed parameters, which a client names in place of SQL."""
 
 from __future__ import annotations
 

@@ -22,15 +22,23 @@ from honeyhouse.state.ledger import Ledger
 
 _MOST_CHARTS = 6
 # For each number of charts, widths that fill their rows.
-_WIDTHS: list[list[Any]] = [
-    ["half"] * halves + ["third"] * thirds + ["full"] * full
-    for halves, thirds, full in ((0, 0, 0), (0, 0, 1), (2, 0, 0), (0, 3, 0), (4, 0, 0), (2, 3, 0), (0, 6, 0))
-]
+_WIDTHS: dict[int, list[Any]] = {
+    0: [],
+    1: ["full"],
+    2: ["half"] * 2,
+    3: ["third"] * 3,
+    4: ["half"] * 4,
+    5: ["half"] * 2 + ["third"] * 3,
+    6: ["third"] * 6,
+}
 
 
 @dataclass(frozen=True)
 class Definition:
-    """`reads` has how much of each input a partition reads. `uses` are the panels that show the table."""
+    """What a table's page says about it.
+
+    `reads` has how much of each input a partition reads. `uses` are the panels that show the table.
+    """
 
     name: str
     node: Node
@@ -44,14 +52,17 @@ class Definition:
 
     @property
     def owner(self) -> str | None:
+        """Who the task's header says is responsible for it."""
         return self.node.header.owner if isinstance(self.node, Task) else None
 
     @property
     def is_to_publish(self) -> bool:
+        """Whether the task asks to be published, even if it has not been yet."""
         return isinstance(self.node, Task) and self.node.header.publish is not None
 
     @property
     def errors(self) -> list[str]:
+        """Why the table's file cannot be used, if it cannot."""
         return list(map(str, self.node.errors)) if isinstance(self.node, Broken) else []
 
 
@@ -71,7 +82,8 @@ class CatalogueEntry(NamedTuple):
 
 def entries(project: Project, ledger: Ledger, published: Collection[str]) -> list[CatalogueEntry]:
     """The published tables first."""
-    sizes, found = ledger.sizes(), []
+    sizes = ledger.sizes()
+    found = []
     for name in table_names(project):
         node = project.writers[name]
         grain = project.tables[name].grain if name in project.tables else node.grain
@@ -85,6 +97,7 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
 
 
 def table_names(project: Project) -> list[str]:
+    """The tables that have a page, including those whose files are broken."""
     broken = (
         node.name for node in project.nodes.values() if isinstance(node, Broken) and "/" not in node.name
     )
@@ -92,13 +105,17 @@ def table_names(project: Project) -> list[str]:
 
 
 def describe(project: Project, name: str) -> str:
+    """A table's description, from the file that defines it."""
     node = project.writers[name]
     is_rejects = isinstance(node, Source) and name == node.rejects.name
     return f"The records that {node.name} rejected, and why." if is_rejects else node.description.strip()
 
 
 def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Definition:
-    node, table, code = project.writers[name], project.tables.get(name), ""
+    """Gather a table's columns, code and lineage, and the panels of `reports` that show it."""
+    node = project.writers[name]
+    table = project.tables.get(name)
+    code = ""
     # An outside table's file is warehouse.yaml, which may hold secrets.
     if node.file.startswith(("sql/", "schemas/")):
         with suppress(ProjectError):
@@ -116,7 +133,8 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
         [
             (each, panel)
             for each in reports
-            for panel in (each.report.panels if each.report else ())
+            if each.report
+            for panel in each.report.panels
             if panel.table == name
         ],
     )

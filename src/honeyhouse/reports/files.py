@@ -1,4 +1,4 @@
-"""Reading the files in `reports/`. Each is one page of panels."""
+"""The files in `reports/`, parsed and validated. Each is one page of panels."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The HTTP face: dashboards, and the API for submitted SQL. It holds no warehouse logic."""
+"""The web server: dashboards, and the API for submitted SQL. It holds no warehouse logic."""

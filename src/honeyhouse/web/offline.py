@@ -21,7 +21,8 @@ from honeyhouse.reports.model import Panel
 from honeyhouse.web.rendering import Links, render, static_files
 from honeyhouse.web.service import Service
 
-MOST_CSV_ROWS, _TABLE_ROWS = 10_000, 100
+MOST_CSV_ROWS = 10_000
+_TABLE_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ class _Anchors(Links):
             rows = list(islice(stream, MOST_CSV_ROWS + 1))
         if len(rows) > MOST_CSV_ROWS:
             return None
-        plain.write_csv(labels, rows, text := io.StringIO())
+        text = io.StringIO()
+        plain.write_csv(labels, rows, text)
         return _data_url("text/csv;charset=utf-8", text.getvalue().encode())
 
 
 def offline_report(service: Service) -> str:
-    project, published = service.project(), service.publications.of()
+    """One HTML file with every report that has data, and its tables' pages. It opens with no server."""
+    project = service.project()
+    published = service.publications.of()
     boards = {
         file: Dashboard(file.report, service.publications, project, {}, _TABLE_ROWS)
         for file in read_reports(service.root)

@@ -22,27 +22,34 @@ router = APIRouter(dependencies=[may(REPORTS)], include_in_schema=False)
 @router.get("/")
 def home(request: Request, service: Served) -> Response:
     """The first report that has something to show, or else the catalogue."""
-    reports, published = read_reports(service.root), service.publications.of()
+    reports = read_reports(service.root)
+    published = service.publications.of()
     with_data = [each for each in reports if each.report and published.keys() & each.report.tables]
-    if first := next(iter(with_data or (() if published else reports)), None):
-        return report(first.name, request, service)
+    if with_data:
+        return report(with_data[0].name, request, service)
+    if reports and not published:
+        return report(reports[0].name, request, service)
     return tables(request, service)
 
 
 @router.get("/reports")
 def no_report(request: Request) -> Response:
+    """With no report named, go to the home page."""
     return RedirectResponse(Links(request.scope.get("root_path", "")).to(""))
 
 
 @router.get("/reports/{name}")
 def report(name: str, request: Request, service: Served) -> Response:
-    file = _named(name, reports := read_reports(service.root))
+    """A report's page, for the range and filters in the URL, or the fault in its file."""
+    reports = read_reports(service.root)
+    file = _named(name, reports)
     board = file.report and _dashboard(file.report, request, service)
     return page(request, "report.html", reports=reports, file=file, board=board, path=("reports", name))
 
 
 @router.get("/reports/{name}/filters/{column}")
 def choices(name: str, column: str, request: Request, service: Served, holding: str = "") -> Response:
+    """The values that a filter offers, for the text typed into it so far."""
     board = _board("reports", name, request, service)
     if column not in board.report.filters:
         raise HTTPException(404, f'The report has no filter "{column}".')
@@ -51,14 +58,18 @@ def choices(name: str, column: str, request: Request, service: Served, holding: 
 
 @router.get("/tables")
 def tables(request: Request, service: Served) -> Response:
-    project, published = service.project(), service.publications.of()
+    """The catalogue of all tables."""
+    project = service.project()
+    published = service.publications.of()
     entries = catalogue.entries(project, service.ledger, published)
     return page(request, "tables.html", entries=entries, path=("tables",))
 
 
 @router.get("/tables/{name}")
 def table(name: str, request: Request, service: Served) -> Response:
-    project, reports = service.project(), read_reports(service.root)
+    """A table's definition and, if it is published, its rows."""
+    project = service.project()
+    reports = read_reports(service.root)
     if name not in (names := catalogue.table_names(project)):
         raise HTTPException(404, f'There is no table "{name}". {suggest(name, names) or ""}')
     board = _board("tables", name, request, service) if service.publications.of([name]) else None
@@ -68,6 +79,7 @@ def table(name: str, request: Request, service: Served) -> Response:
 
 @router.get("/health")
 def health(request: Request, service: Served) -> Response:
+    """Each source's records and rejects, and each task's state."""
     found = status(service.project(), service.ledger)
     reasons = {each.table: service.ledger.files.reasons(each.table) for each in found.tables if each.rejects}
     return page(request, "health.html", status=found, reasons=reasons, path=("health",))
@@ -75,6 +87,7 @@ def health(request: Request, service: Served) -> Response:
 
 @router.get("/{kind}/{name}/{panel}.csv")
 def panel_csv(kind: str, name: str, panel: str, request: Request, service: Served) -> Response:
+    """All of a panel's rows, as a download. `kind` is `reports` or `tables`."""
     board = _board(kind, name, request, service)
     return download_csv(f"{name}-{panel}", *board.download(_panel(board, panel)))
 
