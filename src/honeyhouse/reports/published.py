@@ -43,16 +43,16 @@ class PublishedPartition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Published:
-    """A table as the database has it. `target` is its name there, and `partitions` are in order of time."""
+    """A table as the database has it. `name` is its name there, and `partitions` are in order of time."""
 
-    target: str
+    name: str
     table: Table
     partitions: Sequence[PublishedPartition]
 
     @property
     def relation(self) -> sa.TableClause:
         """What a query selects from."""
-        return sa.table(sa.quoted_name(self.target, True))
+        return sa.table(sa.quoted_name(self.name, True))
 
     @property
     def is_dated(self) -> bool:
