@@ -158,5 +158,23 @@ def cover(periods: Iterable[Period], grain: Grain, zone: ZoneInfo) -> list[Perio
     return sorted({each for start, end in spans for each in calendar(grain, start, end, zone)})
 
 
+def describe_periods(periods: Iterable[Period], most: int = 5) -> str:
+    """Some periods for a message, with those that follow one another as a range.
+
+    >>> describe_periods(map(from_key, ["2024-03-01", "2024-03-02", "2024-03-05"]))
+    '2024-03-01 to 2024-03-02, 2024-03-05'
+    """
+    runs: list[list[Period]] = []
+    for period in sorted(periods):
+        if runs and runs[-1][-1].end == period.start:
+            runs[-1].append(period)
+        else:
+            runs.append([period])
+    text = ", ".join(run[0].key if len(run) == 1 else f"{run[0].key} to {run[-1].key}" for run in runs[:most])
+    if len(runs) > most:
+        text += f" and {sum(map(len, runs[most:])):,} more"
+    return text
+
+
 def _exists(moment: datetime, zone: ZoneInfo) -> bool:
     return to_local(to_utc(moment, zone), zone) == moment

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Iterator
-from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -17,8 +16,9 @@ from honeyhouse.hiveql import plain
 from honeyhouse.ingest.preview import preview
 from honeyhouse.monitoring.channels import notify_errors
 from honeyhouse.periods import Period, parse_period
-from honeyhouse.project.drafts import located
-from honeyhouse.project.nodes import Project, ScriptTask, SelectTask, Source, Task
+from honeyhouse.project.graph import Project
+from honeyhouse.project.kinds.source import Source
+from honeyhouse.project.nodes import Task
 from honeyhouse.querying import python_functions
 from honeyhouse.retention.partitions import retention_errors
 
@@ -27,26 +27,26 @@ _SAMPLE_DAY = "2024-03-01"
 
 def check(project: Project, engine: Engine, embedded: Engine) -> list[HoneyhouseError]:
     """Every error. `engine` is the target's, and samples are tried on the `embedded` one."""
-    sources = [name for name, node in project.nodes.items() if not isinstance(node, Task)]
+    sources = [name for name in project.nodes if name not in project.tasks]
     errors = [*project.errors, *retention_errors(project), *project.settings.collect.errors(sources)]
     errors += notify_errors(project.settings.notify)
     for node in project.nodes.values():
         try:
-            if isinstance(node, Source):
-                engine.validate(node.compiler.query(node.compiler.plain_layout))
-                errors += _sample_errors(project, embedded, node)
-            elif isinstance(node, Task):
-                period = Period.holding(datetime.fromisoformat(_SAMPLE_DAY), node.grain)
-                with (
-                    located(node.file, node.rendered)
-                    if isinstance(node, SelectTask | ScriptTask)
-                    else nullcontext()
-                ):
-                    for query in (*node.queries, *filter(None, (each.query for each in node.checks))):
-                        python_functions.validate(engine, query, period)
+            if source := project.sources.get(node.name):
+                engine.validate(source.compiler.query(source.compiler.plain_layout))
+                errors += _sample_errors(project, embedded, source)
+            if task := project.tasks.get(node.name):
+                _validate_task(engine, task)
         except HoneyhouseError as error:
             errors.append(error.at(node.file))
     return errors
+
+
+def _validate_task(engine: Engine, task: Task) -> None:
+    period = Period.holding(datetime.fromisoformat(_SAMPLE_DAY), task.grain)
+    with task.producer.locating_errors():
+        for query in (*task.producer.queries, *(each.query for each in task.checks if each.query)):
+            python_functions.validate(engine, query, period)
 
 
 def _sample_errors(project: Project, engine: Engine, source: Source) -> Iterator[HoneyhouseError]:
@@ -67,12 +67,10 @@ def _faults(engine: Engine, source: Source, sample: Sample) -> Iterator[str]:
     if sample.reject is not None:
         if not any(sample.reject in reason for reason in reasons):
             yield f'expected a reject for "{sample.reject}", but got {reasons[0] if reasons else "a row"}'
-    elif reasons or len(found.rows) != 1:
-        yield (
-            f"the line is rejected: {reasons[0]}"
-            if reasons
-            else f"the line gives {len(found.rows)} rows, not one"
-        )
+    elif reasons:
+        yield f"the line is rejected: {reasons[0]}"
+    elif len(found.rows) != 1:
+        yield f"the line gives {len(found.rows)} rows, not one"
     else:
         for name, wanted in sample.row.items():
             if name.lower() not in found.rows.column_names:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.errors import raise_all
-from honeyhouse.workspace import Workspace, make_request
+from honeyhouse.planning.request import make_request
+from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +27,8 @@ class Warehouse:
     """
 
     def __init__(self, path: str | os.PathLike[str], target: str | None = None) -> None:
-        self._path, self._target = Path(path).resolve(), target
+        self._path = Path(path).resolve()
+        self._target = target
         with self._open() as workspace:
             self._target = workspace.target.name
 
@@ -83,6 +85,6 @@ class Warehouse:
 
 
 def _text(date: _Date) -> str | None:
-    return (
-        date.strftime("%Y-%m-%dT%H") if isinstance(date, datetime.datetime) else str(date) if date else None
-    )
+    if isinstance(date, datetime.datetime):
+        return date.strftime("%Y-%m-%dT%H")
+    return str(date) if date else None

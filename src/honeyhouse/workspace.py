@@ -2,61 +2,66 @@
 
 from __future__ import annotations
 
-import re
+import logging
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.background import keep_cancelling
-from honeyhouse.building.outside import look_outside
-from honeyhouse.building.run import RunResult, run_plan
+from honeyhouse.building import scheduled
+from honeyhouse.building.lost import find_lost
+from honeyhouse.building.outside import follow_outside, with_outside
+from honeyhouse.building.run import OnStep, RunResult, run_plan, withdraw_unpublished
 from honeyhouse.building.step import Built, RunContext
 from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import HoneyhouseError, TransientError, UsageError
-from honeyhouse.hiveql.syntax import Syntax, table_name, tables_in
+from honeyhouse.errors import HoneyhouseError, TransientError, UsageError, raise_all
+from honeyhouse.hiveql.syntax import Syntax
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import ALWAYS, parse_period, to_utc, utc_now
-from honeyhouse.planning.plan import Plan, RunRequest, Step, make_plan, selected
+from honeyhouse.periods import ALWAYS, parse_period, to_local, to_utc, utc_now
+from honeyhouse.planning.drops import named_drops
+from honeyhouse.planning.firing import Firing
+from honeyhouse.planning.plan import plan
+from honeyhouse.planning.policy import explicit
+from honeyhouse.planning.request import RunRequest
+from honeyhouse.planning.snapshot import sources_behind, take_snapshot
+from honeyhouse.planning.steps import Plan
+from honeyhouse.project.graph import Project
 from honeyhouse.project.loader import cached_project, load_project
-from honeyhouse.project.nodes import Project, Source
+from honeyhouse.project.nodes import Node, Task
+from honeyhouse.project.outline import Outline
 from honeyhouse.querying.query import run_query, run_statements
-from honeyhouse.scripts.statements import Ask
+from honeyhouse.scripts.statements import Ask, Statement
 from honeyhouse.settings import Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
 
+# What loads files is imported where it is used. It brings in Arrow, which a run may not need.
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from honeyhouse.ingest.load import Delivery
     from honeyhouse.ingest.store import RawStore
+    from honeyhouse.monitoring.storage import Inspection
     from honeyhouse.state.files import RawFile
 
-
-def make_request(
-    names: Sequence[str], date: str | None, start: str | None, end: str | None, force: bool
-) -> RunRequest:
-    if date and (start or end):
-        raise UsageError("a date and a range do not go together")
-    first, last = (parse_period(each) if each else None for each in (date or start, date or end))
-    if first and last and last.end <= first.start:
-        raise UsageError(f"the range ends on {end}, before it starts on {start}")
-    return RunRequest(tuple(names), first.start if first else None, last.end if last else None, force)
+log = logging.getLogger(__name__)
 
 
 class Workspace:
-    """Parts are opened when first used, so that a command pays only for what it needs."""
+    """A project on one target. Parts are opened when first used, so a command pays only for what it needs."""
 
     def __init__(self, root: Path, target: str | None = None) -> None:
         self.root = root.resolve()
         self.settings = read_settings(self.root)
-        self._target_name, self._closed = target, threading.Event()
+        self._target_name = target
+        self._closed = threading.Event()
 
     def reopened(self) -> Workspace:
         """The same project and target, with the settings as they are now."""
@@ -64,29 +69,35 @@ class Workspace:
 
     @cached_property
     def target(self) -> Target:
+        """Where the tables are kept and published."""
         return choose_target(self.root, self.settings, self._target_name)
 
     @cached_property
     def engine(self) -> Engine:
+        """The target's engine."""
         return open_engine(self.target, self.settings.timezone)
 
     @cached_property
     def ledger(self) -> Ledger:
+        """The target's ledger."""
         return Ledger(Database(self.target.database))
 
-    def project(
-        self,
-        variables: Mapping[str, Any] | None = None,
-        *,
-        tasks: bool = True,
-        only: Collection[str] | None = None,
-    ) -> Project:
+    def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
         """The project's files as they are now."""
-        if tasks and not variables and only is None:
+        if tasks and not variables:
             return cached_project(self.root, self.settings, self._describe)
-        return load_project(
-            self.root, self.settings, variables, tasks=tasks, only=only, describe=self._describe
-        )
+        return load_project(self.root, self.settings, variables, tasks=tasks, describe=self._describe)
+
+    def project_for(self, node: str, outline: Outline) -> Project:
+        """As much of the project as one node needs, which is far less to parse."""
+        needed = outline.with_upstream(node)
+        files = {entry.file for entry in needed}
+        part = load_project(self.root, self.settings, only=files, describe=self._describe)
+        # A view or a declaration in some other file may be needed too, and then the code differs.
+        codes = {name: each.code for name, each in part.nodes.items()}
+        if all(not entry.error and codes.get(entry.name) == entry.code for entry in needed):
+            return part
+        return self.project()
 
     def _describe(self, name: str) -> Table | None:
         """An outside table's columns. While its server is down, they are as last seen."""
@@ -99,6 +110,15 @@ class Workspace:
         return found.table if found else None
 
     def run_context(self, project: Project) -> RunContext:
+        """What a step needs. Before the first, the ledger notes whether the storage had data already."""
+        if self.ledger.storage_had_data() is None:
+            from honeyhouse.ingest.unknown import unknown_data
+
+            with self.raw_store() as store:
+                unknown = unknown_data(store, self.ledger)
+            self.ledger.note_storage(had_data=bool(unknown), only_first=True)
+            if self.ledger.storage_had_data():
+                log.warning("The storage has data that the ledger does not know. See `honeyhouse status`.")
         return RunContext(project, self.engine, self.ledger, self._copy_profiles)
 
     def _copy_profiles(self, published: str) -> None:
@@ -111,23 +131,23 @@ class Workspace:
 
             copy_to_hbase(self.ledger, published, HBaseTable(url, self.target.name))
 
-    def _catch_hbase_up(self, project: Project, request: RunRequest, outcome: RunResult) -> None:
+    def _catch_hbase_up(self, nodes: Sequence[Node], result: RunResult) -> None:
         """Fill an HBase that is new to the target, or has lost its table, though no step was due."""
         profiles = self.settings.recommend.profiles
-        if not outcome.errors and any(node.name == profiles for node in selected(project, request)):
+        if not result.errors and any(node.name == profiles for node in nodes):
             try:
                 self._copy_profiles(profiles)
             except HoneyhouseError as error:
-                outcome.errors.append(error)
+                result.errors.append(error)
 
     @contextmanager
     def raw_store(self) -> Iterator[RawStore]:
+        """The target's raw files, with a local folder in which to spool new ones."""
         from honeyhouse.ingest.store import RawStore
 
         storage = self.target.storage
-        with closing(
-            RawStore(storage, (self.root / "var" if "://" in storage else Path(storage)) / "staging")
-        ) as store:
+        local = self.root / "var" if "://" in storage else Path(storage)
+        with closing(RawStore(storage, local / "staging")) as store:
             yield store
 
     def load(
@@ -145,23 +165,20 @@ class Workspace:
         from honeyhouse.ingest.load import Options, load, load_database
 
         project = self.project(tasks=False)
-        source, options = (
-            project.source(table),
-            Options(parse_period(date) if date else None, origin or "", replace),
-        )
+        source = project.source(table)
+        options = Options(parse_period(date) if date else None, origin or "", replace)
         if not (paths or complete_through or source.database):
             raise UsageError(
                 "there is no file to load", remedy="Name files or folders, or - for standard input."
             )
         through = _instant(complete_through, project) if complete_through else None
+        context = self.run_context(project)
+        deliveries = []
         with self.raw_store() as store:
-            deliveries = (
-                load(self.run_context(project), store, source, list(paths), options, on_progress)
-                if paths
-                else []
-            )
-            if source.database and not (paths or complete_through):
-                deliveries = load_database(self.run_context(project), store, source, options, on_progress)
+            if paths:
+                deliveries = load(context, store, source, list(paths), options, on_progress)
+            elif not complete_through:
+                deliveries = load_database(context, store, source, options, on_progress)
         self.ledger.arrivals.note_refusals(
             source.name, {each.path: str(each.error) for each in deliveries if each.error}
         )
@@ -178,6 +195,7 @@ class Workspace:
         date: str | None = None,
         dry_run: bool = False,
     ) -> RawFile:
+        """Take a file's rows out of a source, and return its entry."""
         from honeyhouse.ingest.unload import unload
 
         project = self.project(tasks=False)
@@ -201,81 +219,124 @@ class Workspace:
         with self.raw_store() as store:
             return (poll if source.database else scan)(self.run_context(project), store, source)
 
-    def expire(self, *, orphans: bool = False, dry_run: bool = False) -> list[Built]:
+    def expire(self, *, orphans: bool = False, force: bool = False, dry_run: bool = False) -> list[Built]:
         """Drop what is past its retention or, with `orphans`, the tables of deleted tasks."""
         from honeyhouse.retention.expire import expire
+        from honeyhouse.retention.orphans import drop_orphans
+
+        context = self.run_context(self.project())
+        with self.raw_store() as store:
+            if orphans:
+                return drop_orphans(context, store, force=force, dry_run=dry_run)
+            return expire(context, store, utc_now(), dry_run=dry_run)
+
+    def inspect_storage(self, project: Project) -> Inspection:
+        """Look for damage in the storage. It changes nothing."""
+        from honeyhouse.monitoring.storage import inspect_storage
 
         with self.raw_store() as store:
-            return expire(
-                self.run_context(self.project()), store, utc_now(), orphans=orphans, dry_run=dry_run
-            )
-
-    def sources_to_parse(self, project: Project, request: RunRequest) -> dict[Source, bool]:
-        """The sources that a run must bring up to date first, and whether it forces each."""
-        forced = project.named(request.names) if request.force else []
-        sources = {
-            node: self.ledger.step(node.name, ALWAYS)
-            for node in selected(project, request)
-            if isinstance(node, Source)
-        }
-        return {
-            node: node in forced
-            for node, record in sources.items()
-            if node in forced or record.error or record.is_behind(node.code)
-        }
+            return inspect_storage(RunContext(project, self.engine, self.ledger), store)
 
     def plan(self, project: Project, request: RunRequest) -> Plan:
-        look_outside(selected(project, request), self.engine, self.ledger)
-        reparsed = [source.name for source in self.sources_to_parse(project, request)]
-        return make_plan(project, self.ledger, request, reparsed=reparsed)
+        """What `run` would do. It changes nothing."""
+        policy = explicit(project, request, to_local(utc_now(), project.zone))
+        lost = find_lost(policy.nodes, self.engine, self.ledger)
+        reparsed = sources_behind(project, self.ledger, lost) | request.forced_sources(project)
+        snapshot = with_outside(take_snapshot(project, self.ledger, policy.nodes), policy.nodes, self.engine)
+        return plan(project, replace(snapshot, lost=lost, reparsed=reparsed), policy)
 
-    def run(
-        self,
-        project: Project,
-        request: RunRequest,
-        on_step: Callable[[Step, int, int], None] = lambda *_: None,
-    ) -> RunResult:
-        """Build what is missing or stale. Failures are in the outcome, and not raised."""
-        context, outcome = self.run_context(project), RunResult()
-        failed = self.refresh_sources(project, request, outcome)
-        plan = make_plan(project, self.ledger, request, failed=failed)
-        outcome.errors += plan.errors
-        outcome.stopped, outcome.waiting = list(plan.blocked), plan.waiting
-        run_plan(context, plan, outcome, on_step)
-        self._catch_hbase_up(project, request, outcome)
-        return outcome
+    def run(self, project: Project, request: RunRequest, on_step: OnStep = lambda *_: None) -> RunResult:
+        """Build what is missing or stale. Failures are in the result, and not raised."""
+        policy = explicit(project, request, to_local(utc_now(), project.zone))
+        context = self.run_context(project)
+        result = RunResult()
+        lost = find_lost(policy.nodes, self.engine, self.ledger)
+        failed = self._refresh_inputs(context, request, lost, result)
+        snapshot = replace(take_snapshot(project, self.ledger, policy.nodes), lost=lost, failed=failed)
+        planned = plan(project, snapshot, policy)
+        result.errors += planned.errors
+        result.stopped += planned.blocked
+        result.waiting.update(planned.waiting)
+        result.outdated.update(planned.outdated)
+        run_plan(context, planned, result, on_step)
+        withdraw_unpublished(context, result)
+        self._catch_hbase_up(policy.nodes, result)
+        return result
 
-    def refresh_sources(self, project: Project, request: RunRequest, outcome: RunResult) -> list[str]:
+    def run_scheduled(
+        self, project: Project, task: Task, firing: Firing, on_step: OnStep
+    ) -> scheduled.ScheduledResult:
+        """Build a task for one firing of its schedule, unless it must wait."""
+        context = self.run_context(project)
+        refreshed = RunResult()
+        self._refresh_inputs(context, RunRequest((task.file,)), {}, refreshed)
+        raise_all(refreshed.errors)
+        return scheduled.run_scheduled(context, task, firing, utc_now(), on_step)
+
+    def repair(self, project: Project, on_step: OnStep = lambda *_: None) -> RunResult:
+        """Rebuild what late data has changed, and what the storage has lost."""
+        context = self.run_context(project)
+        refreshed = RunResult()
+        lost = find_lost(project.nodes.values(), self.engine, self.ledger)
+        failed = self._refresh_inputs(context, RunRequest(), lost, refreshed)
+        result = scheduled.repair(context, utc_now(), on_step, failed, lost)
+        result.errors += refreshed.errors
+        return result
+
+    def _refresh_inputs(
+        self, context: RunContext, request: RunRequest, lost: Mapping[str, frozenset[str]], result: RunResult
+    ) -> frozenset[str]:
         """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
-        failed = []
-        for source, force in self.sources_to_parse(project, request).items():
-            from honeyhouse.ingest.refresh import refresh
+        project = context.project
+        nodes = request.nodes(project)
+        forced = request.forced_sources(project)
+        due = forced | sources_behind(project, self.ledger, lost)
+        failed = set()
+        for source in project.sources.values():
+            # A refresh with nothing to parse still clears the failure of an earlier load.
+            if source in nodes and (source.name in due or self.ledger.step(source.name, ALWAYS).error):
+                from honeyhouse.ingest.refresh import refresh
 
-            try:
-                with self.raw_store() as store:
-                    refresh(self.run_context(project), store, source, outcome.note, force=force)
-            except HoneyhouseError as error:
-                outcome.errors.append(error.at(source.file))
-                failed.append(source.name)
-        look_outside(selected(project, request), self.engine, self.ledger)
-        return failed
+                try:
+                    with self.raw_store() as store:
+                        refresh(context, store, source, result.note, force=source.name in forced, lost=lost)
+                except HoneyhouseError as error:
+                    result.errors.append(error.at(source.file))
+                    failed.add(source.name)
+        follow_outside(context, nodes)
+        return frozenset(failed)
+
+    def drop(self, project: Project, request: RunRequest, *, dry_run: bool = False) -> RunResult:
+        """Drop some periods of the tasks named, from the database too, even if they are frozen."""
+        snapshot = take_snapshot(project, self.ledger, project.named(request.names))
+        planned = named_drops(project, snapshot, request)
+        result = RunResult()
+        if not dry_run:
+            run_plan(self.run_context(project), planned, result, lambda *_: None)
+            return result
+        for step in planned.steps:
+            for stored in snapshot.stored(step.node):
+                if not stored.table.is_internal:
+                    own = [each.name for each in stored.partitions.values() if each.step == step.period]
+                    result.dropped += [Built(stored.table.name, name, None, None) for name in own]
+        return result
 
     def query(self, sql: str) -> pa.RecordBatchReader:
-        self._look_for_outside_tables(f"{sql} {self.settings.vars}")
-        return run_query(sql, self.settings.vars, self.engine, self.ledger, self.project)
+        """The rows of some HiveQL's last statement."""
+        return run_query(
+            sql, self.settings.vars, self.engine, self.ledger, self.project, self._follow_outside
+        )
 
     def answer(self, query: Syntax) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
-        self._look_for_outside_tables(" ".join(map(table_name, tables_in(query))))
-        return run_statements([Ask(line=1, query=query)], self.engine, self.ledger, self.project)
+        statements: list[Statement] = [Ask(line=1, query=query)]
+        return run_statements(statements, self.engine, self.ledger, self.project, self._follow_outside)
 
-    def _look_for_outside_tables(self, text: str) -> None:
-        words = set(re.findall(r"\w+", text.lower()))
-        if named := [name for name in map(str.lower, self.settings.tables) if words >= set(name.split("."))]:
+    def _follow_outside(self, tables: set[str]) -> None:
+        if outside := tables.intersection(map(str.lower, self.settings.tables)):
             project = self.project()
-            look_outside(
-                (project.nodes[name] for name in named if name in project.nodes), self.engine, self.ledger
-            )
+            nodes = [project.nodes[name] for name in sorted(outside) if name in project.nodes]
+            follow_outside(self.run_context(project), nodes)
 
     def cancel(self) -> None:
         """Stop the running statement, and each later one until this is closed. It returns at once."""
@@ -287,6 +348,7 @@ class Workspace:
         keep_cancelling(cancel, self._closed)
 
     def close(self) -> None:
+        """Close whatever was opened."""
         self._closed.set()
         if engine := self.__dict__.pop("engine", None):
             engine.close()

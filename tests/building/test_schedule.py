@@ -26,7 +26,7 @@ def built(outcome):
 
 def repaired(shop, now=None):
     with closing(Workspace(shop.root)) as workspace:
-        return repair(workspace.run_context(workspace.project()), now or utc_now())
+        return repair(workspace.run_context(workspace.project()), now or utc_now(), lambda *_: None, (), {})
 
 
 @pytest.fixture

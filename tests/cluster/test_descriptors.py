@@ -9,7 +9,7 @@ import pytest
 from honeyhouse.engines import open_engine, scratch_engine
 from honeyhouse.ingest.preview import preview
 from honeyhouse.periods import parse_period
-from honeyhouse.project.sources import read_source
+from honeyhouse.project.kinds.source import read_source
 from honeyhouse.settings import Target
 from tests.cluster.compare import differences
 from tests.descriptors.test_clients import ENDS, SHIPPED, check_clients

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from honeyhouse.building.scheduled import Firing, run_scheduled
+from honeyhouse.building.scheduled import run_scheduled
+from honeyhouse.planning.firing import Firing
 from honeyhouse.workspace import Workspace
 from tests.cluster.servers import raw_cursor
 

@@ -11,7 +11,7 @@ from honeyhouse.engines import scratch_engine
 from honeyhouse.hiveql import plain
 from honeyhouse.ingest.preview import preview
 from honeyhouse.periods import parse_period
-from honeyhouse.project.sources import read_source
+from honeyhouse.project.kinds.source import read_source
 from tests.support import ROOT
 from tests.support.projects import hit
 

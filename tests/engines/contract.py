@@ -188,6 +188,15 @@ class Contract:
         engine.commit(table, "", upload(engine, table.columns))
         assert rows(engine, "SELECT n FROM t", [""], t=table) == []
 
+    def test_a_partition_whose_files_have_gone_is_missing(self, engine):
+        table = Table("losing", columns(n="int"), columns(ds="string"))
+        counts = {"ds=full": 1, "ds=empty": 0, "ds=gone": 1, "ds=a%2Fb": 1}
+        for partition, count in counts.items():
+            engine.commit(table, partition, upload(engine, table.columns, *[(7,)] * count))
+        assert engine.missing(table, counts) == set()
+        engine.drop(table, "ds=gone")
+        assert engine.missing(table, counts) == {"ds=gone"}
+
     def test_joins_lateral_views_and_grouping_sets_go_together(self, engine):
         t = upload(engine, columns(n="int", s="string"), (1, "a,b"), (2, "c"), (3, None)).table
         sql = """

@@ -12,7 +12,7 @@ import pytest
 from honeyhouse import LoadError
 from honeyhouse.engines import scratch_engine
 from honeyhouse.ingest.preview import preview
-from honeyhouse.project.sources import read_source
+from honeyhouse.project.kinds.source import read_source
 from tests.support import field_report
 
 FIELDS = [

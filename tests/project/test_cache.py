@@ -23,7 +23,9 @@ def test_an_unchanged_project_is_not_parsed_again(reference, monkeypatch):
     again = opened(reference)
     assert again.tables == first.tables
     for one, other in zip(first.nodes.values(), again.nodes.values(), strict=True):
-        assert (one.code, one.reads, one.queries) == (other.code, other.reads, other.queries)
+        assert (one.code, one.reads) == (other.code, other.reads)
+    for name, task in first.tasks.items():
+        assert task.producer.queries == again.tasks[name].producer.queries
 
 
 def test_every_change_is_seen(shop, monkeypatch):

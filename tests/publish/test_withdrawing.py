@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from honeyhouse import HoneyhouseError, PublishError
+from honeyhouse.project.loader import load_project
 from honeyhouse.publish.publisher import withdraw_abandoned
 from honeyhouse.workspace import Workspace
 
@@ -20,7 +21,7 @@ def shop(shop, any_database):
 
 def withdraw(shop, **options):
     with closing(Workspace(shop.root)) as workspace:
-        return withdraw_abandoned(workspace.project(**options), workspace.ledger)
+        return withdraw_abandoned(load_project(shop.root, workspace.settings, **options), workspace.ledger)
 
 
 def published(shop):

@@ -7,7 +7,8 @@ import sys
 from contextlib import closing
 from datetime import datetime, timedelta
 
-from honeyhouse.building.scheduled import Firing, run_scheduled
+from honeyhouse.building.scheduled import run_scheduled
+from honeyhouse.planning.firing import Firing
 from honeyhouse.workspace import Workspace
 from tests.support.tiers import slow
 

@@ -29,7 +29,8 @@ from honeyhouse.airflow.operators import (
     RepairOperator,
     TaskOperator,
 )
-from honeyhouse.project.outline import NodeOutline, read_outline
+from honeyhouse.airflow.outline_cache import read_outline
+from honeyhouse.project.outline import NodeOutline
 
 _RETRIES = 2
 _LONGEST_KEY = 180  # Of Airflow's 250, which must hold a prefix too.
@@ -147,7 +148,7 @@ class Dags:
         timetable = CronTriggerTimetable(cron, timezone=self.outline.timezone)
         return self._dag(name, schedule=timetable, description=description, max_active_runs=1, **options)
 
-    def _assets_of(self, tables: list[str]) -> list[Asset]:
+    def _assets_of(self, tables: Iterable[str]) -> list[Asset]:
         for table in tables:
             if table not in self._assets:
                 # Airflow refuses these two names, and any that is not ASCII.

@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
 from honeyhouse.airflow.deployment import Deployment
+from honeyhouse.airflow.outline_cache import read_outline
 from honeyhouse.building.run import RunResult
-from honeyhouse.building.scheduled import Firing, repair, run_scheduled
+from honeyhouse.building.scheduled import gives_up_at
 from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, UsageError, raise_all, suggest
 from honeyhouse.monitoring.alerts import send_alerts
 from honeyhouse.periods import Period, to_local, utc_now
-from honeyhouse.planning.plan import Reason, RunRequest, Step
+from honeyhouse.planning.firing import Firing
 from honeyhouse.planning.readiness import Wait
-from honeyhouse.project.nodes import Broken, Project, ScriptTask, SelectTask, Source, Task
-from honeyhouse.project.outline import read_outline
-from honeyhouse.workspace import Workspace, make_request
+from honeyhouse.planning.request import RunRequest, make_request
+from honeyhouse.planning.steps import Reason, Step
+from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import Task
+from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
-
-# How long a run waits for another task, once its sources have had their grace.
-_PATIENCE = timedelta(hours=24)
 
 
 def _utc(moment: Any) -> datetime:
@@ -36,6 +36,8 @@ def _utc(moment: Any) -> datetime:
 
 @dataclass
 class Work:
+    """What the operators call. `node` is None for one that concerns the whole project."""
+
     deployment: Deployment
     workspace: Workspace
     node: str | None
@@ -51,11 +53,13 @@ class Work:
         run = self.context["dag_run"]
         if run.run_type not in ("scheduled", "backfill"):
             return None
-        since, at = _utc(run.data_interval_start), _utc(run.data_interval_end)
+        since = _utc(run.data_interval_start)
+        at = _utc(run.data_interval_end)
         return Firing(since, at, backfill=run.run_type == "backfill", force=bool(self.form.get("force")))
 
     @property
     def form(self) -> Mapping[str, Any]:
+        """What was filled in when the run was triggered."""
         return self.context["params"]
 
     @cached_property
@@ -64,30 +68,19 @@ class Work:
         variables = None if self.firing else self.form.get("vars")
         if variables or not self.node:
             return self.workspace.project(variables)
-        entries = {
-            each.name: each for each in read_outline(self.deployment.root, self.deployment.cache).entries
-        }
-        names = set(pending := [self.node] if self.node in entries else [])
-        while pending:
-            new = set(entries[pending.pop()].parents) - names
-            names |= new
-            pending += new
-        part = self.workspace.project(only={entries[n].file for n in names})
-        # A view or a declaration in some other file may be needed too, and then the code differs.
-        is_enough = all(
-            name in part.nodes and not entries[name].error and part.nodes[name].code == entries[name].code
-            for name in names
+        return self.workspace.project_for(
+            self.node, read_outline(self.deployment.root, self.deployment.cache)
         )
-        return part if is_enough else self.workspace.project()
 
     @property
     def task(self) -> Task:
-        node = self.project.nodes.get(self.node or "")
-        if isinstance(node, Broken):
-            self.project.require_sound(node)
-        if not isinstance(node, Task):
-            raise ProjectError(f"{self.node} is no longer a task of the project")
-        return node
+        """The task that this try is for. Raises if it is broken, or has gone."""
+        name = self.node or ""
+        if name in self.project.tasks:
+            return self.project.tasks[name]
+        if name in self.project.nodes:
+            self.project.require_sound(self.project.nodes[name])
+        raise ProjectError(f"{name} is no longer a task of the project")
 
     def _check_form(self) -> None:
         known = list(self.context["dag"].params)
@@ -108,15 +101,15 @@ class Work:
 
     def sql(self, period: Period | None = None) -> str:
         """The task's SQL for a period; by default, for the run's last."""
-        task, zone = self.task, self.project.zone
+        task = self.task
+        zone = self.project.zone
         if period is None and self.firing:
             period = self.firing.periods(task.grain, zone)[-1]
         if period is None:
-            end = self._request().end or to_local(utc_now(), zone)
+            last = self._request().last
+            end = last.end if last else to_local(utc_now(), zone)
             period = Period.holding(end - timedelta(seconds=1), task.grain)
-        if isinstance(task, SelectTask | ScriptTask):
-            return task.rendered.slots.fill(task.rendered.text, period).strip()
-        return (self.project.root / task.file).read_text(errors="replace")
+        return task.producer.sql_at(period) or (self.project.root / task.file).read_text(errors="replace")
 
     def _describe_backfill(self, firing: Firing) -> None:
         """Say what Airflow made of its backfill form, which may not be what was picked there."""
@@ -133,22 +126,20 @@ class Work:
             self.log.info('Force is off. The form sends it only with "Override parameters on existing runs".')
 
     def build(self) -> None:
+        """Build the task, for its schedule's periods or for those in the form."""
         self._check_form()
         if self.firing and self.firing.backfill:
             self._describe_backfill(self.firing)
-        task, workspace, earlier = self.task, self.workspace, RunResult()
+        task = self.task
+        earlier = RunResult()
         if self.firing:
-            parsed = RunResult()
-            workspace.refresh_sources(self.project, RunRequest((task.file,)), parsed)
-            raise_all(parsed.errors)
-            turn = run_scheduled(
-                workspace.run_context(self.project), task, self.firing, utc_now(), self._on_step
-            )
-            if turn.waits:
-                self._wait(self.firing, turn.waits)
-            outcome, earlier = turn.own, turn.earlier
+            result = self.workspace.run_scheduled(self.project, task, self.firing, self._on_step)
+            if result.waits:
+                self._wait(self.firing, result.waits)
+            outcome = result.own
+            earlier = result.earlier
         else:
-            outcome = workspace.run(self.project, self._request(), self._on_step)
+            outcome = self.workspace.run(self.project, self._request(), self._on_step)
         # An earlier period's failure is alerted on, and must not stop this period's readers.
         for error in earlier.errors:
             self.log.error("An earlier period failed: %s", error)
@@ -157,10 +148,10 @@ class Work:
             self.log.info("Waiting, as %s.", outcome.waiting[task.name])
 
     def _wait(self, firing: Firing, waits: list[Wait]) -> None:
-        now, what = utc_now(), "; ".join(wait.what for wait in waits)
+        now = utc_now()
+        what = "; ".join(wait.what for wait in waits)
         started = _utc(self.context["dag_run"].start_date or datetime.now(UTC))
-        graces = (each.descriptor.grace for each in self.project.nodes.values() if isinstance(each, Source))
-        if now > max(started, firing.at + max(graces, default=timedelta())) + _PATIENCE:
+        if now > gives_up_at(self.project, firing, started):
             raise EngineError(f"{self.node} gave up waiting for {what}", remedy="Is its DAG paused?")
         self.log.info("Waiting for %s.", what)
         pause = min(10 * 1.5 ** min(self.context.get("task_reschedule_count") or 0, 10), 300)
@@ -168,6 +159,7 @@ class Work:
         raise AirflowRescheduleException(again.replace(tzinfo=UTC))  # type: ignore[no-untyped-call]
 
     def scan_inbox(self) -> None:
+        """Load what has come for the source."""
         deliveries = self.workspace.scan_inbox(self.project, self.node or "")
         for each in (each for each in deliveries if not each.error):
             self.log.info(
@@ -179,13 +171,11 @@ class Work:
             raise AirflowSkipException("There is nothing new.")
 
     def repair(self) -> None:
-        parsed = RunResult()
-        failed = self.workspace.refresh_sources(self.project, RunRequest(), parsed)
-        outcome = repair(self.workspace.run_context(self.project), utc_now(), self._on_step, failed)
-        outcome.errors += parsed.errors
-        self._report(outcome)
+        """Rebuild what late data has changed, and what the storage has lost."""
+        self._report(self.workspace.repair(self.project, self._on_step))
 
     def expire(self) -> None:
+        """Apply the retention and, if the form says so, drop the tables of deleted tasks."""
         dry_run = bool(self.form["dry_run"])
         for orphans in (False, True) if self.form["orphans"] else (False,):
             for table, partition, rows, _ in self.workspace.expire(orphans=orphans, dry_run=dry_run):
@@ -194,7 +184,9 @@ class Work:
                 )
 
     def alert_all(self) -> None:
-        for alert in send_alerts(self.project, self.workspace.ledger, utc_now()):
+        """Tell of every incident that has begun or ended."""
+        storage = self.workspace.inspect_storage(self.project)
+        for alert in send_alerts(self.project, self.workspace.ledger, utc_now(), storage=storage):
             self.log.info("Sent: %s", alert.title)
 
     def alert(self) -> None:
@@ -215,11 +207,10 @@ class Work:
                     self._step.node.name, self._step.period, f"{self._step.node.file}: {text}"
                 )
             elif not self._step and self.firing and not isinstance(error, UsageError):
-                task = self.project.nodes.get(self.node or "")
-                if isinstance(task, Task):
-                    ledger.note_failure(
-                        task.name, self.firing.periods(task.grain, self.project.zone)[-1], text
-                    )
+                task = self.project.tasks.get(self.node or "")
+                if task:
+                    period = self.firing.periods(task.grain, self.project.zone)[-1]
+                    ledger.note_failure(task.name, period, text)
 
     def cancel(self) -> None:
         """Stop the running statement, and start no other. This is called in a signal handler."""

@@ -1,168 +1,110 @@
-"""Producing and checking one period of a task, of any kind. Nothing is committed here."""
+"""Producing and checking one period of a task. Nothing is committed here."""
 
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from honeyhouse import authoring
-from honeyhouse.building import script_writes
-from honeyhouse.building.script_writes import Stored, Writes
-from honeyhouse.building.step import Write
 from honeyhouse.engines.protocol import Engine, Staged
-from honeyhouse.errors import CheckError, EngineError
-from honeyhouse.hiveql import template, tree
-from honeyhouse.hiveql.tree import Query
+from honeyhouse.engines.writes import Writes
+from honeyhouse.errors import CheckError
+from honeyhouse.hiveql import tree
+from honeyhouse.periods import Period
 from honeyhouse.planning.inputs import StepInput
-from honeyhouse.project import modules
-from honeyhouse.project.drafts import located
-from honeyhouse.project.nodes import Project, PythonTask, ScriptTask, SelectTask, Task
-from honeyhouse.querying import python_functions
+from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import BuildContext, Check, Task
+from honeyhouse.querying.python_functions import FunctionRunner, join_back
+from honeyhouse.scripts import slices
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON
+from honeyhouse.state.records import StoredTable
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
 class Computation:
-    """`stored` gives a table as it was last committed. Without `enforce`, every check only warns.
-    Afterwards, `warnings` has those that did.
+    """Runs a task's producer over the input of one step.
+
+    `stored` gives a table as it was last committed. Without `enforce`, every check only warns.
+    Afterwards, `warnings` has the checks that did.
     """
 
-    engine: Engine
-    project: Project
-    reading: StepInput
-    stored: Stored
-    enforce: bool = True
-    warnings: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        self.period = self.reading.period
-        lookup = python_functions.Runner(self.engine, lambda: self.project, self._whole_table)
-        self.run = Interpreter(
-            self.engine,
-            self.period,
-            self._shown,
-            lambda query: python_functions.join_back(query, lookup, self.engine),
+    def __init__(
+        self,
+        engine: Engine,
+        project: Project,
+        task: Task,
+        inputs: StepInput,
+        stored: Callable[[str], StoredTable | None],
+        *,
+        enforce: bool = True,
+    ) -> None:
+        self.warnings: tuple[str, ...] = ()
+        self._project = project
+        self._task = task
+        self._inputs = inputs
+        self._stored = stored
+        self._enforce = enforce
+        functions = FunctionRunner(engine, lambda: project, self._whole_table)
+        self._interpreter = Interpreter(
+            engine, inputs.period, self._shown, lambda query: join_back(query, functions, engine)
         )
-
-    def _shown(self, key: str, scan: tree.Scan) -> tree.Scan:
-        alias = f"{key}:{scan.alias}"
-        partitions = self.reading.shown(alias)
-        if read := next(
-            (each for each in self.reading.node.reads if each.alias == alias and each.stands_for), None
-        ):
-            live = (name for names in script_writes.replay(partitions).values() for name in names)
-            return tree.Scan(read.table, scan.alias, tuple(live))
-        return replace(scan, partitions=partitions)
-
-    def _whole_table(self, name: str) -> Query:
-        table = self.project.tables[name]
-        return Query(tree.read(table, self.reading.shown(PYTHON + name), table.all_columns))
+        self._build = BuildContext(
+            project.root, self._interpreter, inputs.partitions_of, self._written_by, self._check
+        )
 
     def writes(self) -> Writes:
-        node = self.reading.node
-        if isinstance(node, ScriptTask):
-            return self._script(node)
-        if isinstance(node, PythonTask):
-            staged = self._python(node)
-        else:
-            assert isinstance(node, SelectTask)
-            with located(node.file, node.rendered):
-                staged = self.engine.stage(self.run.prepare(node.query, ""))
-        [table] = node.outputs
-        self._check(node, staged)
-        return {
-            table: [
-                Write(table.partition_of(self.period), self.period, self.run.merged([staged], table.columns))
-            ]
-        }
+        """The period's new partitions, checked, and the drops of those that it no longer makes."""
+        return self._task.producer.produce(self._build)
 
-    def undoing(self, node: ScriptTask) -> Writes:
-        """The writes that take back all that a script did in this period."""
-        return self._script_writes(node, has_run=False)
+    def undoing(self) -> Writes | None:
+        """The writes that take the period back, if that takes more than dropping what it wrote."""
+        return self._task.producer.undo(self._build)
 
-    def _script(self, node: ScriptTask) -> Writes:
-        for output in node.kept:
-            if output.began_in:
-                self.run.stores[output.began_in] = script_writes.inherit(
-                    output, self.reading.partitions_of(output.history)
-                )
-        with located(node.file, node.rendered):
-            self.run.run(node.program)
-        writes = self._script_writes(node, has_run=True)
-        if node.checked and node.checks:
-            table = node.checked.at(self.period, node.rendered.slots)
-            written = [write.staged for write in writes[table] if write.staged]
-            for staged in written or [self.run.merged([], table.columns)]:
-                self._check(node, staged)
-        return writes
+    def _shown(self, query_key: str, scan: tree.Scan) -> tree.Scan:
+        alias = f"{query_key}:{scan.alias}"
+        for part in self._inputs.parts:
+            if part.read.alias == alias:
+                return slices.scan_of(part.read, scan, self._inputs.shown(alias))
+        return replace(scan, partitions=())
 
-    def _script_writes(self, node: ScriptTask, *, has_run: bool) -> Writes:
-        writes: Writes = {}
-        for output in node.kept:
-            table = output.at(self.period, node.rendered.slots)
-            writes |= script_writes.writes_of(output, table, self.run, self.stored, has_run=has_run)
-        return writes
+    def _whole_table(self, name: str) -> tree.Query:
+        table = self._project.tables[name]
+        return tree.Query(tree.read(table, self._inputs.shown(PYTHON + name), table.all_columns))
 
-    def _python(self, node: PythonTask) -> Staged:
-        import pyarrow as pa
+    def _written_by(self, table: str) -> Mapping[str, Period]:
+        stored = self._stored(table)
+        return {name: each.step for name, each in stored.partitions.items()} if stored else {}
 
-        from honeyhouse.hiveql import arrow
-
-        given: dict[str, Any] = {
-            key: self.engine.query(self.run.prepare(query, key)).read_all()
-            for key, query in node.given.items()
-        }
-        extras = {
-            "ds": f"{self.period.start:%Y-%m-%d}",
-            "hr": f"{self.period.start:%H}",
-            "var": template.values_at(node.variables, self.period),
-        }
-        [body] = modules.declared_in(self.project.root, node.file, authoring.TASK).values()
-        columns = node.outputs[0].columns
-        with modules.blamed(self.project.root / node.file, node.file, EngineError):
-            result = pa.table(body(**given, **{name: extras[name] for name in node.extras}))
-        result, schema = (
-            result.rename_columns([name.lower() for name in result.column_names]),
-            arrow.schema(columns),
-        )
-        if sorted(result.column_names) != sorted(schema.names):
-            raise EngineError(
-                f"the function returns the columns {', '.join(result.column_names)},"
-                f" not {', '.join(schema.names)}"
-            )
-        arrays = []
-        for column, to in zip(columns, schema.types, strict=True):
-            try:
-                arrays.append(result[column.name].cast(to))
-            except pa.ArrowException as error:
-                raise EngineError(f'column "{column.name}" is not of type {column.type}: {error}') from None
-        return self.engine.upload(pa.table(arrays, schema=schema).to_batches(50_000), columns)
-
-    def _check(self, node: Task, staged: Staged) -> None:
-        def over_staged(each: tree.TreeNode) -> tree.TreeNode:
-            return replace(each, table=staged.table) if isinstance(each, tree.Scan) else each
-
-        failures: dict[bool, list[str]] = {True: [], False: []}
-        for check in node.checks:
-            failed = failures[check.fatal and self.enforce]
-            if check.query is None:
-                if staged.rows < check.min_rows:
-                    failed.append(f"{check.labels[0]} (it has {staged.rows:,})")
-                continue
-            query = self.run.prepare(tree.transform(check.query, over_staged), "check")
-            for label, column in zip(check.labels, self.engine.query(query).read_all().columns, strict=True):
-                if count := column[0].as_py():
-                    failed.append(f"{label} ({count:,} of {staged.rows:,} rows)")
-        where = f"{node.name} {self.period.key}".strip()
-        if failures[True]:
+    def _check(self, staged: Staged) -> None:
+        failures: list[str] = []
+        warnings: list[str] = []
+        for check in self._task.checks:
+            if check.fatal and self._enforce:
+                failures += self._violations(check, staged)
+            else:
+                warnings += self._violations(check, staged)
+        where = f"{self._task.name} {self._inputs.period.key}".strip()
+        if failures:
             raise CheckError(
-                f"{where} fails the check {'; '.join(failures[True])}",
-                remedy="What was there before is kept.",
+                f"{where} fails the check {'; '.join(failures)}", remedy="What was there before is kept."
             )
-        for failure in failures[False]:
-            log.warning("%s: %s fails the warning %s.", node.file, where, failure)
-        self.warnings += tuple(failures[False])
+        for warning in warnings:
+            log.warning("%s: %s fails the warning %s.", self._task.file, where, warning)
+        self.warnings += tuple(warnings)
+
+    def _violations(self, check: Check, staged: Staged) -> list[str]:
+        if check.query is None:
+            return [f"{check.labels[0]} (it has {staged.rows:,})"] if staged.rows < check.min_rows else []
+
+        def over_staged(node: tree.TreeNode) -> tree.TreeNode:
+            return replace(node, table=staged.table) if isinstance(node, tree.Scan) else node
+
+        query = self._interpreter.prepare(tree.transform(check.query, over_staged), "check")
+        counts = [column[0].as_py() for column in self._interpreter.engine.query(query).read_all().columns]
+        return [
+            f"{label} ({count:,} of {staged.rows:,} rows)"
+            for label, count in zip(check.labels, counts, strict=True)
+            if count
+        ]

@@ -8,88 +8,151 @@ from contextlib import contextmanager
 
 from honeyhouse.background import keep_cancelling
 from honeyhouse.building.compute import Computation
-from honeyhouse.building.script_writes import Writes
-from honeyhouse.building.step import Product, RunContext, Write
+from honeyhouse.building.live import LiveView
+from honeyhouse.building.step import Product, RunContext
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import EngineError
-from honeyhouse.periods import Period
-from honeyhouse.planning.inputs import PartitionIndexes, StepInput
-from honeyhouse.planning.plan import Reason, Step, staleness
-from honeyhouse.project.nodes import ScriptTask, Task
-from honeyhouse.state.records import StepRecord
+from honeyhouse.engines.writes import Write, Writes, is_storable
+from honeyhouse.errors import EngineError, HoneyhouseError
+from honeyhouse.planning.frozen import Gone
+from honeyhouse.planning.inputs import StepInput
+from honeyhouse.planning.marks import marks_of
+from honeyhouse.planning.stale import due_marks, may_build, staleness
+from honeyhouse.planning.steps import Reason, Step
+from honeyhouse.project.nodes import Task
+from honeyhouse.state.records import OTHER_CODE, StepRecord
 
 
-def produce(
-    context: RunContext, indexes: PartitionIndexes, step: Step, previous: StepRecord
-) -> Product | None:
-    node, period = step.node, step.period
+def produce(context: RunContext, live: LiveView, step: Step, previous: StepRecord) -> Product | None:
+    """A planned step's product, if it is still called for. A run or `expire` may have come between."""
+    task = step.node
+    # Until a task's first commit, the ledger has the steps that it inherits under their earlier writer.
+    record = step.record if previous.code is None and step.record.code == OTHER_CODE else previous
+    # This comes before the input is read: whatever expires afterwards is noticed in `_build`.
+    gone = live.gone()
     if step.reason is Reason.DROP:
-        if isinstance(node, ScriptTask) and period.grain is node.grain:
-            undoing = Computation(
-                context.engine, context.project, StepInput(node, period, ()), context.ledger.table
-            )
-            return Product(_with_leftovers(context, undoing.undoing(node), previous, period), record=None)
-        return Product(_drops(context, node, period, previous), record=None)
-    reading = indexes.reading(node, period)
-    partial = reading.is_partial(context.project)
-    if step.reason is Reason.TOUCH_UP or not (
-        step.reason is Reason.FORCED or staleness(node, previous, reading, restate=step.restate)
-    ):
-        for table in node.outputs:
-            context.ledger.note_partial(table.name, period, partial)
-        return None
-    computation = Computation(context.engine, context.project, reading, context.ledger.table)
-    with _time_limit(context.engine, node):
-        writes = _with_leftovers(context, computation.writes(), previous, period)
-    return Product(
-        writes, StepRecord(node.code, reading.digests, step.pinned, warnings=computation.warnings), partial
+        if gone.is_frozen(task, step.period, record) and not step.overrides_freezing:
+            return None
+        return Product(_undoing(context, step, previous), record=None)
+    inputs = live.inputs(task, step.period)
+    is_fixed = not (step.overrides_freezing or may_build(task, step.period, record, gone))
+    if not is_fixed and _is_still_due(step, inputs, record):
+        return _build(context, live, gone, step, inputs, previous)
+    _correct_marks(context, inputs, record, is_frozen=is_fixed)
+    return None
+
+
+def _is_still_due(step: Step, inputs: StepInput, record: StepRecord) -> bool:
+    if step.reason is Reason.TOUCH_UP:
+        return False
+    if step.reason in (Reason.FORCED, Reason.LOST):
+        return True
+    return staleness(inputs, record, restate=step.restate) is not None
+
+
+def _build(
+    context: RunContext, live: LiveView, gone: Gone, step: Step, inputs: StepInput, previous: StepRecord
+) -> Product | None:
+    task = step.node
+
+    def is_overtaken() -> bool:
+        """Whether input has expired meanwhile. A period is marked first, and loses its files after."""
+        now = live.gone()
+        if now is gone:
+            return False
+        if now.lacking(task, step.period) != gone.lacking(task, step.period):
+            return True
+        return any(now.has_expired(table, period) for table, period in inputs.oldest.items())
+
+    marks = marks_of(inputs, context.project)
+    computation = Computation(context.engine, context.project, task, inputs, context.ledger.table)
+    try:
+        with _time_limit(context.engine, task):
+            writes = computation.writes()
+    except HoneyhouseError:
+        if not is_overtaken():
+            raise
+        return produce(context, live, step, previous)
+    if is_overtaken():
+        return produce(context, live, step, previous)
+    record = StepRecord(
+        code=task.code,
+        inputs=inputs.digests,
+        pinned=step.pinned,
+        warnings=computation.warnings,
+        oldest_read=inputs.oldest,
+        lacking=gone.lacking(task, step.period),
     )
+    return Product(_with_leftovers(context, writes, step, previous), record, marks)
 
 
-def _with_leftovers(context: RunContext, writes: Writes, previous: StepRecord, period: Period) -> Writes:
+def _correct_marks(context: RunContext, inputs: StepInput, record: StepRecord, *, is_frozen: bool) -> None:
+    """Input can become complete, or turn out to be missing, with no change in a step's rows."""
+    for table in inputs.node.outputs:
+        stored = context.ledger.table(table.name)
+        if stored is None:
+            continue
+        found = {each.marks for each in stored.partitions.values() if each.step == inputs.period}
+        for marks in found:
+            due = due_marks(inputs, record, marks, context.project, is_frozen=is_frozen)
+            if due != marks:
+                context.ledger.note_marks(table.name, inputs.period, due)
+
+
+def _undoing(context: RunContext, step: Step, previous: StepRecord) -> Writes:
+    """The writes that take back all that a step wrote."""
+    task = step.node
+    writes = None
+    if step.period.grain is task.grain:
+        nothing = StepInput(task, step.period, ())
+        writes = Computation(context.engine, context.project, task, nothing, context.ledger.table).undoing()
+    if writes is None:
+        writes = {}
+        for table in task.outputs:
+            if stored := context.ledger.table(table.name):
+                own = [each for each in stored.partitions.values() if each.step == step.period]
+                writes[stored.table] = [Write(each.name, each.period, None) for each in own]
+            else:
+                writes[table] = []
+    writes = _with_leftovers(context, writes, step, previous)
+    return {table: each for table, each in writes.items() if each}
+
+
+def _with_leftovers(context: RunContext, writes: Writes, step: Step, previous: StepRecord) -> Writes:
     """The writes, and drops of what a crashed try may have committed and the ledger never had."""
-    for table, planned in writes.items() if previous.intent else ():
-        assert previous.intent
-        stored = context.ledger.table(table.name)
-        known = {write.partition for write in planned} | set(stored.partitions if stored else ())
-        planned += (
-            Write(name, period, None)
-            for name in previous.intent.partitions.get(table.name, ())
-            if name not in known
-        )
-    return writes
-
-
-def _drops(context: RunContext, node: Task, period: Period, previous: StepRecord) -> Writes:
-    """All that the step has written, or may have written before a crash."""
-    writes = {}
-    for table in node.outputs:
-        stored = context.ledger.table(table.name)
-        names = {each.name for each in stored.partitions.values() if each.step == period} if stored else set()
-        names.update(previous.intent.partitions.get(table.name, ()) if previous.intent else ())
-        if names:
-            writes[stored.table if stored else table] = [Write(name, period, None) for name in sorted(names)]
-    return writes
+    if previous.intent is None:
+        return writes
+    result = {}
+    for table, planned in writes.items():
+        known = {write.partition for write in planned}
+        if stored := context.ledger.table(table.name):
+            known.update(stored.partitions)
+        intended = previous.intent.partitions.get(table.name, ())
+        leftovers = [
+            Write(name, step.period, None) for name in intended if name not in known and is_storable(name)
+        ]
+        result[table] = planned + leftovers
+    return result
 
 
 @contextmanager
-def _time_limit(engine: Engine, node: Task) -> Iterator[None]:
-    if node.header.timeout is None:
+def _time_limit(engine: Engine, task: Task) -> Iterator[None]:
+    if task.header.timeout is None:
         yield
         return
-    done, expired = threading.Event(), threading.Event()
+    done = threading.Event()
+    timed_out = threading.Event()
 
     def cancel() -> None:
-        expired.set()
+        timed_out.set()
         engine.cancel()
 
-    keep_cancelling(cancel, done, node.header.timeout.total_seconds())
+    keep_cancelling(cancel, done, task.header.timeout.total_seconds())
     try:
         yield
     except EngineError:
-        if not expired.is_set():
+        if not timed_out.is_set():
             raise
     finally:
         done.set()
-    if expired.is_set():
-        raise EngineError(f"{node.name} ran past its timeout of {node.header.timeout}")
+    if timed_out.is_set():
+        raise EngineError(f"{task.name} ran past its timeout of {task.header.timeout}")

@@ -1,7 +1,8 @@
-"""Commands on tasks: check, run."""
+"""Commands on tasks: check, run, drop."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,17 +20,23 @@ from honeyhouse.errors import UsageError, raise_all
 
 if TYPE_CHECKING:
     from honeyhouse.building.run import RunResult
-    from honeyhouse.planning.plan import RunRequest
-    from honeyhouse.project.nodes import Project
+    from honeyhouse.planning.request import RunRequest
+    from honeyhouse.project.graph import Project
     from honeyhouse.workspace import Workspace
 
 commands = typer.Typer()
 Variables = Annotated[
     list[str] | None, typer.Option("--var", metavar="K=V", help="Set a variable, over those in the files.")
 ]
+_Date = Annotated[
+    str | None, typer.Option("--date", metavar="D", help="One day, or one hour: 2024-03-01T07.")
+]
+_Start = Annotated[str | None, typer.Option("--from", metavar="D", help="The first day or hour.")]
+_End = Annotated[str | None, typer.Option("--to", metavar="D", help="The last day or hour.")]
 
 
 def parse_variables(settings: list[str] | None) -> dict[str, str]:
+    """The values of --var, by name."""
     pairs = [setting.partition("=") for setting in settings or ()]
     if wrong := [name for name, equals, _ in pairs if not (name and equals)]:
         raise UsageError(f'--var takes NAME=VALUE, not "{wrong[0]}"')
@@ -41,16 +48,18 @@ def check(context: typer.Context, variables: Variables = None) -> None:
     """Validate the whole project without data, and list every error."""
     from honeyhouse.engines import scratch_engine
     from honeyhouse.jobs.templates import check_templates
-    from honeyhouse.project.nodes import Source
     from honeyhouse.reports.check import check_reports
+    from honeyhouse.slips import find_slips
     from honeyhouse.validation import check
 
     workspace = workspace_of(context)
     project = workspace.project(parse_variables(variables))
     with scratch_engine(workspace.settings.timezone) as embedded:
         errors = check(project, workspace.engine, embedded)
+    for slip in find_slips(project):
+        say(f"Warning: {slip}")
     raise_all([*errors, *check_reports(project), *check_templates(project, workspace.engine)])
-    sources = sum(isinstance(node, Source) for node in project.nodes.values())
+    sources = len(project.sources)
     say(f"No errors in {counted(sources, 'source')} and {counted(len(project.nodes) - sources, 'task')}.")
 
 
@@ -60,11 +69,9 @@ def run(
     names: Annotated[
         list[str] | None, typer.Argument(help="Tasks or folders, each with what it reads. By default, all.")
     ] = None,
-    date: Annotated[
-        str | None, typer.Option("--date", metavar="D", help="One day, or one hour: 2024-03-01T07.")
-    ] = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="D", help="The first day or hour.")] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="D", help="The last day or hour.")] = None,
+    date: _Date = None,
+    start: _Start = None,
+    end: _End = None,
     variables: Variables = None,
     force: Annotated[bool, typer.Option("--force", help="Build what is named even if it is fresh.")] = False,
     dry_run: DryRunOption = False,
@@ -73,9 +80,10 @@ def run(
     """Build what is missing or stale, and publish it."""
     from honeyhouse.building.step import Built
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.workspace import make_request
+    from honeyhouse.planning.request import make_request
 
-    request, workspace = make_request(names or (), date, start, end, force), workspace_of(context)
+    request = make_request(names or (), date, start, end, force)
+    workspace = workspace_of(context)
     project = workspace.project(parse_variables(variables))
     if dry_run:
         _show_plan(workspace, project, request, format)
@@ -86,7 +94,34 @@ def run(
     report(outcome)
 
 
+@commands.command()
+def drop(
+    context: typer.Context,
+    names: Annotated[list[str], typer.Argument(help="Tasks or folders. What reads them is not dropped.")],
+    date: _Date = None,
+    start: _Start = None,
+    end: _End = None,
+    dry_run: DryRunOption = False,
+    format: FormatOption = OutputFormat.TABLE,
+) -> None:
+    """Drop some periods of a task, from the database too, even if they cannot be rebuilt."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.planning.request import make_request
+
+    if not (date or start or end):
+        raise UsageError("there is no period to drop", remedy="Give --date, or --from and --to.")
+    workspace = workspace_of(context)
+    outcome = workspace.drop(
+        workspace.project(), make_request(names, date, start, end, False), dry_run=dry_run
+    )
+    if outcome.dropped or format is not OutputFormat.TABLE:
+        print_rows(("table", "partition"), ((each.table, each.partition) for each in outcome.dropped), format)
+    say(f"{'Would drop' if dry_run else 'Dropped'} {counted(len(outcome.dropped), 'partition')}.")
+    raise_all(outcome.errors)
+
+
 def run_with_progress(workspace: Workspace, project: Project, request: RunRequest) -> RunResult:
+    """Run, with a bar if there is a terminal."""
     with progress() as show:
         return workspace.run(
             project,
@@ -96,7 +131,13 @@ def run_with_progress(workspace: Workspace, project: Project, request: RunReques
 
 
 def report(outcome: RunResult) -> None:
+    """Say what came of a run, and raise its errors."""
+    from honeyhouse.periods import describe_periods
+
     _say_waiting(outcome.waiting)
+    for name, periods in outcome.outdated.items():
+        what = f"{name} {describe_periods(periods)}".strip()
+        say(f"{what} is frozen, as its input has expired. It stays as earlier code built it.")
     dropped = f" Dropped {len(outcome.dropped):,} that no longer had data." if outcome.dropped else ""
     if outcome.built or outcome.errors or dropped:
         say(f"Built {counted(len(outcome.built), 'partition')}.{dropped}")
@@ -107,19 +148,17 @@ def report(outcome: RunResult) -> None:
     raise_all(outcome.errors)
 
 
-def _say_waiting(waiting: dict[str, str]) -> None:
+def _say_waiting(waiting: Mapping[str, str]) -> None:
     for why in dict.fromkeys(waiting.values()):
         say(f"Waiting, as {why}: {', '.join(name for name in waiting if waiting[name] == why)}.")
 
 
 def _show_plan(workspace: Workspace, project: Project, request: RunRequest, format: OutputFormat) -> None:
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.planning.plan import Reason
+    from honeyhouse.planning.steps import Reason
 
     plan = workspace.plan(project, request)
-    rows: list[tuple[str, str, str]] = [
-        (source.name, "*", "parse again") for source in workspace.sources_to_parse(project, request)
-    ]
+    rows = [(source, "*", "parse again") for source in plan.reparsed]
     for step in plan.steps:
         if step.reason is not Reason.TOUCH_UP:
             rows += (

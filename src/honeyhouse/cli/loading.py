@@ -134,7 +134,7 @@ def parse(
     from honeyhouse.engines import scratch_engine
     from honeyhouse.hiveql import plain
     from honeyhouse.ingest.preview import preview
-    from honeyhouse.project.sources import read_source
+    from honeyhouse.project.kinds.source import read_source
     from honeyhouse.settings import FILE, read_settings, with_environment
 
     invocation: Invocation = context.obj

@@ -46,7 +46,7 @@ def demo(
     from honeyhouse.cli.output import print_rows
     from honeyhouse.hiveql import plain
     from honeyhouse.ingest.load import expand
-    from honeyhouse.planning.plan import RunRequest
+    from honeyhouse.planning.request import RunRequest
     from honeyhouse.samples import SHOWCASE, left_out, write_samples, yesterday
     from honeyhouse.scaffold import create_project
     from honeyhouse.web.offline import offline_report

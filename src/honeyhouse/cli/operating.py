@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from honeyhouse.cli.shared import DryRunOption, FormatOption, OutputFormat, counted, say, workspace_of
+from honeyhouse.errors import UsageError
 
 commands = typer.Typer()
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -49,13 +50,18 @@ def expire(
         bool,
         typer.Option("--orphans", help="Instead, drop the tables of deleted tasks, from the database too."),
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="With --orphans, drop even history that cannot be rebuilt.")
+    ] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Drop the partitions that are past their retention."""
     from honeyhouse.cli.output import print_rows
 
-    dropped = workspace_of(context).expire(orphans=orphans, dry_run=dry_run)
+    if force and not orphans:
+        raise UsageError("--force goes only with --orphans")
+    dropped = workspace_of(context).expire(orphans=orphans, force=force, dry_run=dry_run)
     if dropped or format is not OutputFormat.TABLE:
         print_rows(("table", "partition", "rows"), (each[:3] for each in dropped), format)
     say(f"{'Would drop' if dry_run else 'Dropped'} {counted(len(dropped), 'partition')}.")

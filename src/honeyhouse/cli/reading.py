@@ -56,14 +56,15 @@ def status(
     from honeyhouse.monitoring.status import TableStatus, status
 
     workspace = workspace_of(context)
-    found = status(workspace.project(), workspace.ledger)
+    project = workspace.project()
+    found = status(project, workspace.ledger, storage=workspace.inspect_storage(project))
     names = [field.name for field in dataclasses.fields(TableStatus)]
     if format is OutputFormat.TABLE:
         split = names.index("files")
         sources = [each for each in found.tables if each.files is not None]
         for shown, tables in (
-            (names[:split], found.tables),
-            (["table", "files", "records", "rows", *names[split + 2 :]], sources),
+            ([*names[:split], "no_input"], found.tables),
+            (["table", "files", "records", "rows", *names[split + 2 : -1]], sources),
         ):
             print_rows(
                 shown,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -83,6 +83,12 @@ class Engine(Protocol):
 
     def drop(self, table: Table, partition: str) -> None:
         """Remove a partition, if it is there."""
+
+    def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
+        """Those of some committed partitions whose files have gone. `rows` says how many each should have.
+
+        It needs only the storage, and reads no file's content.
+        """
 
     def outside(self, name: str) -> Found | None:
         """A table as the engine's own catalog has it, if it has. Its `grain` is not known."""

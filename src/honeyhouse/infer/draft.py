@@ -21,7 +21,7 @@ from honeyhouse.ingest import lines
 from honeyhouse.ingest.compression import decompressed
 from honeyhouse.ingest.preview import Preview, preview
 from honeyhouse.periods import utc_now
-from honeyhouse.project.sources import source_from
+from honeyhouse.project.kinds.source import source_from
 
 # Types are guessed from this many blocks of the file, of 4 MiB each.
 _BLOCKS = 2

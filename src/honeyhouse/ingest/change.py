@@ -2,6 +2,13 @@
 
 A partition that only gains rows is its old rows and the new. One that loses any is parsed again
 from the raw files that have rows in it.
+
+Say that `a.log` has rows of 1 and 2 March, and `b.log` has rows of 2 and 3 March.
+
+- `c.log` comes, with rows of 3 March. Only it is parsed, and 3 March becomes its old rows and the new.
+- `b.log` comes again, longer. Only the lines that it has gained are parsed. But if its last line was
+  cut off, the row that this gave is wrong now, so that row's day is parsed again.
+- `b.log` is unloaded. Then 2 March is parsed again from `a.log`, and 3 March from `c.log`.
 """
 
 from __future__ import annotations
@@ -9,12 +16,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 import sqlalchemy as sa
 
-from honeyhouse.building.step import Product, RunContext, Write
+from honeyhouse.building.step import Product, RunContext
 from honeyhouse.engines.protocol import Parsed, Staged
+from honeyhouse.engines.writes import Write
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import plain, quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
@@ -41,8 +48,9 @@ _COMMONEST_REASONS = """
 
 @dataclass
 class SourceChange:
-    """`before` has the files whose rows are in the table, and `after` those that shall be.
+    """A change in a source's files. Call `parse_new`, and then `product`.
 
+    `before` has the files whose rows are in the table, and `after` those that shall be.
     `suspect` are partitions to rebuild whatever else happens. With `all_rejects`, the stored
     rejects are not trusted either.
     """
@@ -67,17 +75,19 @@ class SourceChange:
 
     def parse_new(self) -> None:
         """Parse what is new, and bring the counts of the files in `after` up to date."""
-        parser, spans, unended = self.parser, [], {}
+        parser = self.parser
+        spans = []
+        unended = {}
         for id_, file in self.after.items():
             if id_ not in self._kept:
                 spans.append(parser.whole(file))
             elif file.length > self._kept[id_].length:
                 self._settled[id_], unended[id_] = parser.lines_in(file, self._kept[id_].length)
-                if self._settled[id_] < HEAD_LINES and parser.layout_of(file) != parser.layout_of(
-                    self._kept[id_]
-                ):
+                was_short = self._settled[id_] < HEAD_LINES
+                if was_short and parser.layout_of(file) != parser.layout_of(self._kept[id_]):
                     # Its new lines may show how its old dates and numbers were meant.
-                    self._settled[id_], unended[id_] = parser.whole(file).after, True
+                    self._settled[id_] = parser.whole(file).after
+                    unended[id_] = True
                 spans.append(Span(file, self._settled[id_]))
         self._new, self.counts = parser.parse(spans)
         replaced = []
@@ -94,9 +104,9 @@ class SourceChange:
 
     def _recounted(self, file: RawFile, old: RawFile | None, gain: Count, loss: Count) -> RawFile:
         old = old or replace(file, rows_in={}, rejects=0, skipped=0, has_times=False, latest=None)
-        local: datetime | None = gain.latest or (
-            from_key(file.date).start if file.date and gain.rows_in else None
-        )
+        local = gain.latest
+        if local is None and file.date and gain.rows_in:
+            local = from_key(file.date).start
         return replace(
             file,
             rows_in=dict(Counter(old.rows_in) + Counter(gain.rows_in) - Counter(loss.rows_in)),
@@ -104,11 +114,19 @@ class SourceChange:
             skipped=old.skipped + gain.skipped - loss.skipped,
             has_times=old.has_times or gain.latest is not None,
             latest=max(filter(None, [old.latest, local and to_utc(local, self.parser.zone)]), default=None),
+            is_damaged=False,
         )
+
+    def register(self, connection: sa.Connection, registered: Files) -> None:
+        """Make the files in `after` the ledger's, in place of those `registered`."""
+        changed = [file for id_, file in self.after.items() if registered.get(id_) != file]
+        removed = registered.keys() - self.after.keys()
+        self.context.ledger.files.save(connection, self.parser.source.name, changed, removed)
 
     def product(self, registered: Files) -> Product:
         """The writes. `registered` are the files that the ledger has now."""
-        source, ledger = self.parser.source, self.context.ledger
+        source = self.parser.source
+        ledger = self.context.ledger
         lost = {
             partition
             for id_, file in self.before.items()
@@ -117,7 +135,7 @@ class SourceChange:
         }
         stored = ledger.table(source.name)
         touched = self.suspect | lost | self._new.partitions.keys()
-        expired = {name for name in touched if stored and stored.has_expired(_period(name))}
+        expired = {name for name in touched if stored and stored.has_expired(period_of(name))}
         rebuilt = (self.suspect | lost) - expired
         again = [
             file
@@ -130,7 +148,7 @@ class SourceChange:
         ]
         old, _ = self.parser.parse(spans)
         writes = [
-            Write(name, _period(name), None) for name in expired if stored and name in stored.partitions
+            Write(name, period_of(name), None) for name in expired if stored and name in stored.partitions
         ]
         for partition in sorted(touched - expired):
             staged = self._new.partitions.get(partition)
@@ -138,13 +156,12 @@ class SourceChange:
                 staged = self._union([old.partitions.get(partition), staged])
             elif staged and stored and partition in stored.partitions:
                 staged = self._append(partition, stored.partitions[partition].rows, staged)
-            writes.append(Write(partition, _period(partition), staged))
-        changed = [file for id_, file in self.after.items() if registered.get(id_) != file]
+            writes.append(Write(partition, period_of(partition), staged))
         rejects = self._rejects(old)
         reasons = [self._reasons(write.staged) for write in rejects]
 
         def register(connection: sa.Connection) -> None:
-            ledger.files.save(connection, source.name, changed, registered.keys() - self.after.keys())
+            self.register(connection, registered)
             for commonest in reasons:
                 ledger.files.note_reasons(connection, source.name, commonest)
 
@@ -202,5 +219,6 @@ class SourceChange:
         return self.context.engine.stage(tree.showing(bind_sql(sql, SqlCatalog({"rejects": table})), ("",)))
 
 
-def _period(partition: str) -> Period:
+def period_of(partition: str) -> Period:
+    """The period that a source's partition covers."""
     return from_key("T".join(partition_values(partition).values()))

@@ -24,7 +24,7 @@ class Content:
 
 
 def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
-    """Hash a stream in one pass: all of it, and its start at each of the lengths."""
+    """Hash a stream, whole and at each of some lengths."""
     hasher = hashlib.sha256()
     position = 0
     found = {}
@@ -42,7 +42,7 @@ def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
 
 
 def measure_against(store: RawStore, key: str, known: Iterable[RawFile]) -> Content:
-    """Hash a stored file at each length that a known file has had."""
+    """Hash a delivery at every length at which it might equal a known file."""
     with store.open(key) as stream:
         return measure(stream, (stage.length for file in known for stage in file.stages))
 
@@ -53,7 +53,7 @@ def holder(store: RawStore, content: Content, known: list[RawFile]) -> RawFile |
         return found
     for file in known:
         if 0 < content.whole.length < file.length and file.marks[: len(content.marks)] == content.marks:
-            with store.open(file.stored_as, content.whole.length) as start:
+            with store.open_checked(file, content.whole.length) as start:
                 if measure(start).whole == content.whole:
                     return file
     return None
@@ -66,7 +66,7 @@ def outgrown(content: Content, known: Iterable[RawFile]) -> RawFile | None:
 
 
 def shared_stages(content: Content, known: Iterable[RawFile]) -> tuple[Stage, ...]:
-    """The earlier deliveries that the content begins with, shortest first."""
+    """The known contents that this one begins with, the shortest first."""
     return tuple(
         sorted(
             {stage for file in known for stage in file.stages if stage.length and stage in content.prefixes}

@@ -14,7 +14,8 @@ from honeyhouse.errors import HoneyhouseError, raise_all
 from honeyhouse.ingest.load import Delivery, Options, load, load_database
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Grain, Period, to_local, utc_now
-from honeyhouse.project.nodes import Source, code_hash
+from honeyhouse.project.kinds.source import Source
+from honeyhouse.project.nodes import code_hash
 from honeyhouse.settings import expand
 from honeyhouse.state.arrivals import Arrival, storable
 
@@ -27,7 +28,8 @@ _SETTLE_SECONDS = 2
 
 def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:
     """What came of each file that was new or had changed. No other file is opened."""
-    root, arrivals = context.project.root, context.ledger.arrivals
+    root = context.project.root
+    arrivals = context.ledger.arrivals
     with context.ledger.leases.hold(f"inbox:{source.name}"):
         known = arrivals.in_inbox(source.name)
         try:
@@ -39,7 +41,8 @@ def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
         arrivals.save(source.name, (), known.keys() - map(storable, present))
         fresh: dict[str, dict[str, str]] = {}
         for path, origin in present.items():
-            stamp, seen = _stamp(path), known.get(storable(path))
+            stamp = _stamp(path)
+            seen = known.get(storable(path))
             if stamp and not (seen and seen.stamp == (_refused(stamp, source) if seen.error else stamp)):
                 fresh.setdefault(origin, {})[path] = stamp
         deliveries = []
@@ -55,10 +58,8 @@ def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
     """Pull from a database: an `append` each time, and a `snapshot` once in each period, or day."""
     assert source.database
     grain = Grain.DAY if source.table.grain is Grain.NONE else source.table.grain
-    period, arrivals = (
-        Period.holding(to_local(utc_now(), context.project.zone), grain),
-        context.ledger.arrivals,
-    )
+    period = Period.holding(to_local(utc_now(), context.project.zone), grain)
+    arrivals = context.ledger.arrivals
     pulled = Arrival(source.file, f"{period.key} {source.code}")
     with context.ledger.leases.hold(f"inbox:{source.name}"):
         known = arrivals.in_inbox(source.name)

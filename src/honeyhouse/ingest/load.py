@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,18 +16,19 @@ from honeyhouse.ingest import identity
 from honeyhouse.ingest.change import SourceChange
 from honeyhouse.ingest.parsing import Count, Parser
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
-from honeyhouse.ingest.store import STDIN, RawStore
+from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
 from honeyhouse.periods import Grain, Period, parse_period, to_local, utc_now
 from honeyhouse.project.files import files_in
-from honeyhouse.project.nodes import Source
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
 
 _NAMES_KEPT = 20
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Options:
-    """With `only_its_date`, `replace` spares the files of other dates."""
+    """What a load is told of its files. With `only_its_date`, `replace` spares the files of other dates."""
 
     date: Period | None = None
     origin: str = ""
@@ -50,6 +52,7 @@ class Delivery:
 
     @property
     def name(self) -> str:
+        """The file's name, without its folder."""
         return "stdin" if self.path == STDIN else os.fsencode(Path(self.path).name).decode(errors="replace")
 
 
@@ -87,10 +90,15 @@ def load(
             delivery.key = store.spool(source.name, delivery.path)
         except LoadError as error:
             delivery.error = error.at(delivery.path)
-    change_files(
-        context, store, source, _Load(context, store, source, deliveries, options, on_progress).decide
-    )
-    return deliveries
+    loading = _Load(context, store, source, deliveries, options, on_progress)
+    while True:
+        try:
+            change_files(context, store, source, loading.decide, takes_files_away=options.replace)
+        except DamagedFile as error:
+            if not loading.mend(error.raw_file):
+                raise
+        else:
+            return deliveries
 
 
 def load_database(
@@ -103,7 +111,8 @@ def load_database(
     """Load what is new in a source's database. Rows with no time are of --date, or else of today."""
     from honeyhouse.ingest.pull import pull
 
-    version, loaded = source.database, context.ledger.files.of(source.name).values()
+    version = source.database
+    loaded = context.ledger.files.of(source.name).values()
     assert version
     if source.table.grain is not Grain.NONE and not any(field.type == "time" for field in version.ref):
         today = Period.holding(to_local(utc_now(), context.project.zone), source.table.grain)
@@ -122,6 +131,8 @@ def load_database(
 
 @dataclass
 class _Load:
+    """Works out what some deliveries change in a source's files, and notes in each what came of it."""
+
     context: RunContext
     store: RawStore
     source: Source
@@ -143,14 +154,29 @@ class _Load:
                 return change
             self.context.engine.discard()
 
+    def mend(self, damaged: RawFile) -> bool:
+        """Store a damaged file's copy anew, if one of the deliveries has its content."""
+        for delivery in self.deliveries:
+            if delivery.error:
+                continue
+            content = identity.measure_against(self.store, delivery.key, [damaged])
+            if damaged.stages[-1] in content.prefixes:
+                self.store.mend(damaged, delivery.key)
+                self.context.ledger.files.note_damage(self.source.name, damaged.stored_as, is_damaged=False)
+                log.info("Mended the stored copy of %s from %s.", damaged.name, delivery.path)
+                return self.store.is_intact(damaged)
+        return False
+
     def _parser(self, after: Mapping[int, RawFile], brought: Iterable[int]) -> Parser:
-        done, total = 0, sum(after[id_].length for id_ in brought)
+        done = 0
+        total = sum(after[id_].length for id_ in brought)
 
         def on_bytes(more: int) -> None:
             nonlocal done
-            self.on_progress(done := min(done + more, total), total)
+            done = min(done + more, total)
+            self.on_progress(done, total)
 
-        return Parser(self.source, self.context.engine, self.store.open, on_bytes)
+        return Parser(self.source, self.context.engine, self.store.open_checked, on_bytes)
 
     def _merge(self, before: dict[int, RawFile]) -> tuple[dict[int, RawFile], dict[int, Delivery]]:
         """The files as they will be, and for each that is new or longer, the delivery behind it."""
@@ -170,6 +196,8 @@ class _Load:
                 continue
             delivery.known_as = None
             if file := identity.holder(self.store, content, known):
+                if content.whole == file.stages[-1]:
+                    self._require_intact(file)
                 after[file.id] = replace(file, stages=tuple(sorted({*file.stages, content.whole})))
                 delivery.known_as = file.name
                 continue
@@ -177,12 +205,20 @@ class _Load:
             known = [each for each in known if each.rows or each.rejects or each.id in brought]
             file = self._register(delivery, content, known, max([0, *before, *after]) + 1)
             if same := self.options.replace and self._identical(before, file):
-                after[same.id], delivery.known_as = same, same.name
+                self._require_intact(same)
+                after[same.id] = same
+                delivery.known_as = same.name
                 continue
             if file.id in brought:
                 brought[file.id].known_as = delivery.name
-            after[file.id], brought[file.id] = file, delivery
+            after[file.id] = file
+            brought[file.id] = delivery
         return dict(sorted(after.items())), brought
+
+    def _require_intact(self, file: RawFile) -> None:
+        """A file that is delivered again is the chance to mend its copy, which `load` does on this error."""
+        if not self.store.is_intact(file):
+            raise DamagedFile(file)
 
     def _date(self, delivery: Delivery) -> str:
         if self.options.date:
@@ -203,8 +239,10 @@ class _Load:
     def _register(
         self, delivery: Delivery, content: identity.Content, known: list[RawFile], new_id: int
     ) -> RawFile:
-        shared, old = identity.shared_stages(content, known), identity.outgrown(content, known)
-        stages, skip = (*shared, content.whole), shared[-1].length if shared else 0
+        shared = identity.shared_stages(content, known)
+        old = identity.outgrown(content, known)
+        stages = (*shared, content.whole)
+        skip = shared[-1].length if shared else 0
         if old and old.length == skip:
             names = (*(name for name in old.names if name != delivery.name), delivery.name)[-_NAMES_KEPT:]
             return replace(
@@ -229,8 +267,10 @@ class _Load:
 
     def _judge(self, delivery: Delivery, file: RawFile, old: RawFile | None, count: Count) -> None:
         delivery.rows = file.rows - (old.rows if old else 0)
-        delivery.rejects, delivery.skipped = count.rejects, file.skipped - (old.skipped if old else 0)
-        delivery.garbled, delivery.examples = count.garbled, count.examples
+        delivery.rejects = count.rejects
+        delivery.skipped = file.skipped - (old.skipped if old else 0)
+        delivery.garbled = count.garbled
+        delivery.examples = count.examples
         if count.needs_date:
             delivery.error = LoadError(
                 "it has rows with no date of their own",
@@ -238,7 +278,8 @@ class _Load:
                 remedy="Give their day with --date.",
             )
         elif count.rejects and too_many_rejects(self.source, file):
-            total, limit = file.rows + file.rejects, self.source.descriptor.max_rejects
+            total = file.rows + file.rejects
+            limit = self.source.descriptor.max_rejects
             how_many = (
                 f"{file.rejects:,} of its {total:,} records do not fit"
                 if file.rows

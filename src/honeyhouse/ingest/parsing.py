@@ -20,7 +20,7 @@ from honeyhouse.hiveql.tree import Query
 from honeyhouse.ingest import lines
 from honeyhouse.ingest.reader import RecordReader
 from honeyhouse.periods import from_key, to_local
-from honeyhouse.project.nodes import Source
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
 
 _SCHEMA = arrow.schema(RECORDS.columns)
@@ -35,8 +35,8 @@ SELECT file_id, line_no, reason, total, undated FROM (
 WHERE n <= 3 ORDER BY file_id, line_no
 """
 
-# A stored file's key and a length to its first so many decompressed bytes.
-Opener = Callable[[str, int | None], AbstractContextManager[IO[bytes]]]
+# From a file to its decompressed content or, given a length, to its first so many bytes.
+Opener = Callable[[RawFile, int | None], AbstractContextManager[IO[bytes]]]
 
 
 class Span(NamedTuple):
@@ -63,7 +63,7 @@ class Count:
 
 @dataclass
 class Parser:
-    """`on_bytes` hears of the progress through the files."""
+    """Has the engine parse a source's raw files. `on_bytes` hears of the progress through them."""
 
     source: Source
     engine: Engine
@@ -72,17 +72,19 @@ class Parser:
 
     @property
     def zone(self) -> ZoneInfo:
+        """The warehouse's time zone."""
         return ZoneInfo(self.source.compiler.zone)
 
     def lines_in(self, file: RawFile, length: int) -> tuple[int, bool]:
         """How many whole lines a file's first bytes hold, and whether part of another follows."""
         if not length:
             return 0, False
-        with self.open(file.stored_as, length) as stream:
+        with self.open(file, length) as stream:
             return lines.count(stream, self.source.descriptor.encoding)
 
     def layout_of(self, file: RawFile) -> Layout:
-        with self.open(file.stored_as, file.length) as stream:
+        """How a file's records are arranged, as its first lines show."""
+        with self.open(file, file.length) as stream:
             first = next(lines.blocks(stream, self.source.descriptor.encoding), None)
             return RecordReader(self.source.descriptor).arrangement_of(first).layout if first else ()
 
@@ -91,6 +93,7 @@ class Parser:
         return Span(file, self.lines_in(file, file.skip)[0])
 
     def parse(self, spans: Sequence[Span]) -> tuple[Parsed, dict[int, Count]]:
+        """The staged rows and rejects of some spans, and their counts by the file's id."""
         counts = {span.file.id: Count() for span in spans}
         parsed = (
             self.engine.parse(_joined(self._feeds(spans, counts)), self.source.table) if spans else Parsed()
@@ -103,7 +106,8 @@ class Parser:
             summary = bind_sql(_REJECT_SUMMARY, SqlCatalog({"rejects": parsed.rejects.table}))
             for row in self.engine.query(summary).read_all().to_pylist():
                 count = counts[row["file_id"]]
-                count.rejects, count.needs_date = row["total"], bool(row["undated"])
+                count.rejects = row["total"]
+                count.needs_date = bool(row["undated"])
                 count.examples.append((row["line_no"], row["reason"]))
         return parsed, counts
 
@@ -111,14 +115,15 @@ class Parser:
         self, spans: Sequence[Span], counts: dict[int, Count]
     ) -> Iterator[tuple[Query, pa.RecordBatch]]:
         for file, after, until in spans:
-            reader, done = RecordReader(self.source.descriptor, after, until), 0
+            reader = RecordReader(self.source.descriptor, after, until)
+            done = 0
             constants = {
                 "file_id": file.id,
                 "file": file.name,
                 "dated": from_key(file.date).start if file.date else None,
                 "horizon": to_local(file.loaded_at, self.zone) + timedelta(days=1),
             }
-            with self.open(file.stored_as, None) as stream:
+            with self.open(file, None) as stream:
                 for layout, frame in reader.read(stream):
                     columns = [
                         pa.repeat(pa.scalar(constants[each.name], each.type), len(frame))
@@ -130,18 +135,23 @@ class Parser:
                     self.on_bytes(stream.tell() - done)
                     done = stream.tell()
             count = counts[file.id]
-            count.skipped, count.garbled, count.first = reader.skipped, reader.garbled, reader.first
+            count.skipped = reader.skipped
+            count.garbled = reader.garbled
+            count.first = reader.first
 
 
 def _joined(feeds: Iterator[tuple[Query, pa.RecordBatch]]) -> Iterator[tuple[Query, pa.RecordBatch]]:
     """The same records, with those of small files together, since each batch costs a query plan."""
     pending: list[pa.RecordBatch] = []
-    last, size = None, 0
+    last = None
+    size = 0
     for query, batch in feeds:
         if last and pending and (query is not last or size + batch.nbytes > _SMALL_BATCH):
             yield last, pa.concat_batches(pending) if len(pending) > 1 else pending[0]
-            pending, size = [], 0
-        last, size = query, size + batch.nbytes
+            pending = []
+            size = 0
+        last = query
+        size += batch.nbytes
         pending.append(batch)
     if last and pending:
         yield last, pa.concat_batches(pending)

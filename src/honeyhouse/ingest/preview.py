@@ -16,7 +16,7 @@ from honeyhouse.hiveql.tables import partition_values
 from honeyhouse.ingest.compression import decompressed
 from honeyhouse.ingest.parsing import Count, Parser, Span
 from honeyhouse.periods import Period, utc_now
-from honeyhouse.project.nodes import Source
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
 
 
@@ -35,7 +35,7 @@ def preview(
     """The rows and the rejects of a stream, up to `limit` of each."""
 
     @contextmanager
-    def opened(key: str, length: int | None) -> Iterator[IO[bytes]]:
+    def opened(file: RawFile, length: int | None) -> Iterator[IO[bytes]]:
         with decompressed(stream) as content:
             yield content
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from uuid import uuid4
@@ -16,8 +17,24 @@ import fsspec
 from honeyhouse.errors import EngineError, LoadError
 from honeyhouse.ingest.compression import Head, decompressed
 from honeyhouse.processes import make_scratch, sync
+from honeyhouse.state.files import RawFile
 
 STDIN = "-"
+
+
+class DamagedFile(EngineError):
+    """The stored copy of a raw file is missing, or is no longer what was loaded."""
+
+    def __init__(self, raw_file: RawFile) -> None:
+        source = raw_file.stored_as.split("/")[1]
+        super().__init__(
+            f"the stored copy of {raw_file.name}, {raw_file.stored_as}, is damaged or missing",
+            remedy=(
+                "Load the original again, restore the copy from a backup,"
+                f" or give it up with `honeyhouse unload {source} '#{raw_file.id}'`."
+            ),
+        )
+        self.raw_file = raw_file
 
 
 class RawStore:
@@ -28,6 +45,8 @@ class RawStore:
         self._spool_parent = spool_parent
         self._spool: Path | None = None
         self._spooled: dict[str, Path] = {}
+        # The keys whose content has been checked against its hash.
+        self._intact: set[str] = set()
 
     def spool(self, source: str, path: str) -> str:
         """Take a copy of a file, or of standard input. Returns the key that it will be kept under."""
@@ -50,21 +69,47 @@ class RawStore:
         if not key:
             yield io.BytesIO()
             return
+        with self._open_stored(key) as stored, decompressed(stored) as content:
+            yield content if length is None else io.BufferedReader(Head(content, length))
+
+    def _open_stored(self, key: str) -> IO[bytes]:
+        if key in self._spooled:
+            return self._spooled[key].open("rb")
+        stored: IO[bytes] = self._files.open(f"{self._root}/{key}")
+        return stored
+
+    def open_checked(self, file: RawFile, length: int | None = None) -> AbstractContextManager[IO[bytes]]:
+        """As `open`, but raises `DamagedFile` unless the content is what was loaded."""
+        if not self.is_intact(file):
+            raise DamagedFile(file)
+        return self.open(file.stored_as, length)
+
+    def is_intact(self, file: RawFile) -> bool:
+        """Whether a file's stored copy has its hash. The first call for a file reads all of it."""
+        key = file.stored_as
+        if not key or key in self._spooled or key in self._intact:
+            return True
+        digest = hashlib.sha256()
         try:
-            with (
-                self._spooled[key].open("rb")
-                if key in self._spooled
-                else self._files.open(f"{self._root}/{key}") as stored,
-                decompressed(stored) as content,
-            ):
-                yield content if length is None else io.BufferedReader(Head(content, length))
-        except FileNotFoundError:
-            raise EngineError(
-                f"the raw file {key} is missing from the storage", remedy="Restore it from a backup."
-            ) from None
+            with self.open(key) as content:
+                while block := content.read(1 << 20):
+                    digest.update(block)
+        except (FileNotFoundError, LoadError):
+            return False
+        if digest.hexdigest() == file.stages[-1].digest:
+            self._intact.add(key)
+        return key in self._intact
+
+    def mend(self, file: RawFile, delivered: str) -> None:
+        """Store a file's copy anew, from a spooled delivery that begins with its content."""
+        copy = self._spooled[delivered].with_name(uuid4().hex)
+        with self.open(delivered, file.length) as content, copy.open("wb") as written:
+            shutil.copyfileobj(content, written, 1 << 20)
+        self._spooled[file.stored_as] = copy
+        self.keep(file.stored_as)
 
     def keep(self, key: str) -> None:
-        """Move a spooled file into the storage, for good."""
+        """Move a spooled file into the storage. Any other key is there already."""
         if spooled := self._spooled.pop(key, None):
             target = f"{self._root}/{key}"
             try:
@@ -79,12 +124,24 @@ class RawStore:
                 raise EngineError(f"the raw file cannot be stored: {error}") from error
 
     def kept(self, source: str) -> set[str]:
-        """The keys of all of a source's files in the storage."""
-        paths = self._files.find(f"{self._root}/raw/{source}")
+        """The keys of a source's files that are in the storage."""
+        with _reading_storage():
+            paths = self._files.find(f"{self._root}/raw/{source}")
         return {f"raw/{source}/{path.rpartition('/')[2]}" for path in paths}
 
+    def folders_with_files(self, parent: str) -> list[str]:
+        """The names of the folders that have any file, in the storage's `raw` or its `tables`."""
+        with _reading_storage():
+            if not self._files.exists(f"{self._root}/{parent}"):
+                return []
+            return [
+                folder.rpartition("/")[2]
+                for folder in sorted(self._files.ls(f"{self._root}/{parent}", detail=False))
+                if self._files.isdir(folder) and any(files for _, _, files in self._files.walk(folder))
+            ]
+
     def remove(self, key: str) -> None:
-        """Delete a file, whether it is spooled, kept or already gone."""
+        """Delete a file, whether it is spooled or kept."""
         if spooled := self._spooled.pop(key, None):
             spooled.unlink(missing_ok=True)
             return
@@ -92,8 +149,17 @@ class RawStore:
             self._files.rm_file(f"{self._root}/{key}")
 
     def close(self) -> None:
-        """Delete the spooled files that were not kept."""
+        """Delete what was spooled and not kept."""
         if self._spool:
             shutil.rmtree(self._spool, ignore_errors=True)
         self._spool = None
         self._spooled = {}
+
+
+@contextmanager
+def _reading_storage() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        # fsspec raises RuntimeError for most of what HDFS refuses.
+        raise EngineError(f"the storage cannot be read: {str(error).partition(chr(10))[0]}") from error

@@ -12,7 +12,7 @@ from honeyhouse.ingest.parsing import Parser
 from honeyhouse.ingest.refresh import change_files
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Period
-from honeyhouse.project.nodes import Source
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
 
 
@@ -26,7 +26,10 @@ def unload(
     date: Period | None,
     dry_run: bool,
 ) -> RawFile:
-    """`path` is the file itself, or if that is gone, the name or the `#number` that it was loaded under."""
+    """Take a file's rows out of a source, and return its entry.
+
+    `path` is the file itself, or if that is gone, the name or the `#number` that it was loaded under.
+    """
 
     def find(files: dict[int, RawFile]) -> RawFile:
         known = [
@@ -43,11 +46,11 @@ def unload(
     def decide(before: dict[int, RawFile]) -> SourceChange:
         found.append(find(before))
         after = identity.with_skips({id_: file for id_, file in before.items() if id_ != found[0].id})
-        change = SourceChange(context, Parser(source, context.engine, store.open), before, after)
+        change = SourceChange(context, Parser(source, context.engine, store.open_checked), before, after)
         change.parse_new()
         return change
 
-    change_files(context, store, source, decide)
+    change_files(context, store, source, decide, takes_files_away=True)
     return found[0]
 
 
@@ -56,13 +59,7 @@ def _find(store: RawStore, source: Source, path: str, known: list[RawFile]) -> R
     matches = named
     if Path(path).is_file():
         content = identity.measure_against(store, store.spool(source.name, path), known)
-        exact = [file for file in known if file.stages[-1] == content.whole]
-        within = [file for file in known if identity.holder(store, content, [file])]
-        matches = (
-            exact
-            or within
-            or list(filter(None, [identity.outgrown(content, (f for f in known if f.rows or f.rejects))]))
-        )
+        matches = _with_content(store, content, known)
     if len(matches) == 1:
         return matches[0]
     if matches or named:
@@ -78,6 +75,16 @@ def _find(store: RawStore, source: Source, path: str, known: list[RawFile]) -> R
         file=path,
         remedy=suggest(Path(path).name, {file.name for file in known}),
     )
+
+
+def _with_content(store: RawStore, content: identity.Content, known: list[RawFile]) -> list[RawFile]:
+    """The files that equal some content, or else those that begin with it, or else one that it outgrew."""
+    if exact := [file for file in known if file.stages[-1] == content.whole]:
+        return exact
+    if within := [file for file in known if identity.holder(store, content, [file])]:
+        return within
+    outgrown = identity.outgrown(content, (file for file in known if file.rows or file.rejects))
+    return [outgrown] if outgrown else []
 
 
 def _described(file: RawFile) -> str:

@@ -24,7 +24,7 @@ from honeyhouse.jobs.parameters import Parameter
 from honeyhouse.jobs.submitted import parse_query
 from honeyhouse.periods import ALWAYS
 from honeyhouse.project.files import files_in, task_name
-from honeyhouse.project.nodes import Broken, Project
+from honeyhouse.project.graph import Project
 from honeyhouse.querying import python_functions
 
 FOLDER = "jobs"
@@ -143,7 +143,8 @@ def check_templates(project: Project, engine: Engine) -> Iterator[HoneyhouseErro
             template = read_template(project.root, name)
             library = project.library.branch()
             query = template.query({key: each.example for key, each in template.header.params.items()})
-            if not any(isinstance(project.writers.get(each), Broken) for each in library.inputs_of(query)):
+            writers = [project.writers[each] for each in library.inputs_of(query) if each in project.writers]
+            if not any(writer.is_broken for writer in writers):
                 python_functions.validate(engine, library.bind(query, Slots()), ALWAYS)
         except HoneyhouseError as error:
             file = paths[0].relative_to(project.root).as_posix()

@@ -9,14 +9,19 @@ from honeyhouse.descriptors.fields import Field
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tree import Body, Query
-from honeyhouse.project.nodes import Node, Project, ScriptTask, SelectTask, Source
+from honeyhouse.project.graph import Project
+from honeyhouse.project.kinds.source import Source
+from honeyhouse.project.nodes import Producer
 from honeyhouse.scripts.program import STORE
 
 _Column = tuple[str, str]
 
 
 class Origin(NamedTuple):
-    """`source` is another column or, for a log's column, its field. A count of rows has neither."""
+    """One thing that a column comes from.
+
+    `source` is another column or, for a log's column, its field. A count of rows has neither.
+    """
 
     column: str
     source: str | None
@@ -24,6 +29,7 @@ class Origin(NamedTuple):
 
 
 def names_a_column(project: Project, name: str) -> bool:
+    """Whether a name such as `shop.orders` means a column of a table, and not a table of a database."""
     return name.lower() not in project.tables and name.lower().rpartition(".")[0] in project.tables
 
 
@@ -37,10 +43,11 @@ def trace(project: Project, name: str) -> Iterator[Origin]:
     for table, column in seen:
         if (node := project.writers.get(table)) is None:
             continue
-        if isinstance(node, Source):
-            sources = list(_fields(node, column))
-        else:
-            inputs = sorted(_inputs(node, table, column))
+        sources = []
+        if node.name in project.sources:
+            sources = list(_fields(project.sources[node.name], column))
+        elif node.name in project.tasks:
+            inputs = sorted(_inputs(project.tasks[node.name].producer, table, column))
             seen += (each for each in inputs if each not in seen)
             sources = [".".join(each) for each in inputs]
         yield from (Origin(f"{table}.{column}", source, node.file) for source in sources)
@@ -60,23 +67,26 @@ def _fields(source: Source, column: str) -> Iterator[str]:
             yield from (f"field {found} of version {name}" for found in within(field, str(field.name)))
 
 
-def _inputs(node: Node, table: str, column: str) -> set[_Column]:
-    if isinstance(node, SelectTask):
-        return _of_query(node.query, column)
-    if not isinstance(node, ScriptTask):
+def _inputs(producer: Producer, table: str, column: str) -> set[_Column]:
+    """The columns of other tables that go into one of a task's."""
+    if producer.queries_filling(table) is None:
+        # Python may make any column from anything that it reads.
         return {
             each
-            for query in node.queries
+            for query in producer.queries
             for output in query.columns
             for each in _of_query(query, output.name)
         }
-    seen = [(next(each.store for each in node.kept if each.table.name == table), column)]
-    for store, name in seen:
-        for put in node.program.puts if store.startswith(STORE) else ():
-            seen += (
-                each for each in _of_query(put.query, name) if put.store.name == store and each not in seen
-            )
-    return {each for each in seen if not each[0].startswith(STORE)}
+    found: set[_Column] = set()
+    pending = [(table, column)]
+    while pending:
+        filled, name = pending.pop()
+        for query in producer.queries_filling(filled) or ():
+            new = _of_query(query, name) - found
+            found |= new
+            # A script's working tables are followed back, and not shown.
+            pending += [each for each in new if each[0].startswith(STORE)]
+    return {each for each in found if not each[0].startswith(STORE)}
 
 
 def _of_query(query: Query, column: str) -> set[_Column]:
@@ -93,13 +103,15 @@ def _of_query(query: Query, column: str) -> set[_Column]:
 
     def named(body: Body, name: str) -> Iterator[_Column]:
         for position, each in enumerate(body.columns):
-            yield from of_body(body, position) if each.name == name else ()
+            if each.name == name:
+                yield from of_body(body, position)
 
     def of_value(value: tree.TreeNode, select: tree.Select) -> Iterator[_Column]:
         for node in tree.walk(value, stop=tree.Subquery):
             if isinstance(node, tree.Subquery):
                 yield from of_body(node.body, 0)
-                yield from of_value(node.operand, select) if node.operand else ()
+                if node.operand:
+                    yield from of_value(node.operand, select)
             elif isinstance(node, tree.Ref):
                 source = select.source
                 relation = (

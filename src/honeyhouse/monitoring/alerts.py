@@ -7,7 +7,8 @@ from datetime import datetime
 from honeyhouse.errors import HoneyhouseError, raise_all
 from honeyhouse.monitoring.channels import Alert, channels
 from honeyhouse.monitoring.status import status
-from honeyhouse.project.nodes import Broken, Project
+from honeyhouse.monitoring.storage import UNCHECKED, Inspection
+from honeyhouse.project.graph import Project
 from honeyhouse.state.alerts import Incident, note_told, told
 from honeyhouse.state.ledger import Ledger
 
@@ -16,20 +17,37 @@ _TITLES = {
     "late": ("{} has missed its deadline", "{} has caught up"),
     "quiet": ("{} has gone quiet", "{} has data again"),
     "refused": ("{} was refused", "{} is no longer refused"),
+    "short": ("{} was built from too little input", "{} no longer lacks input"),
+    "damaged": ("{} is damaged", "{} is mended"),
 }
 
 
-def send_alerts(project: Project, ledger: Ledger, now: datetime, *, node: str | None = None) -> list[Alert]:
+def send_alerts(
+    project: Project,
+    ledger: Ledger,
+    now: datetime,
+    *,
+    node: str | None = None,
+    storage: Inspection | None = None,
+) -> list[Alert]:
     """Send what has changed, of one `node` or of all. A channel that fails is told at the next call."""
-    sent, errors = [], list[HoneyhouseError]()
+    storage = storage or Inspection()
+    sent = []
+    errors: list[HoneyhouseError] = []
     if not (openers := channels(project.settings.notify)):
         return []
     with ledger.leases.hold("alerts:"):
-        current = [each for each in status(project, ledger, now).incidents if node in (None, each.node)]
+        current = [
+            each for each in status(project, ledger, now, storage).incidents if node in (None, each.node)
+        ]
         for channel, open_channel in openers.items():
             known = [each for each in told(ledger.database, channel) if node in (None, each.node)]
             news = [(each, False) for each in current if each not in known]
-            news += [(each, True) for each in known if each not in current and not _is_hidden(project, each)]
+            news += [
+                (each, True)
+                for each in known
+                if each not in current and not _is_hidden(project, each, storage)
+            ]
             try:
                 # Even with no news, so that a wrong setting shows before the first incident.
                 send = open_channel()
@@ -43,12 +61,19 @@ def send_alerts(project: Project, ledger: Ledger, now: datetime, *, node: str | 
     return sent
 
 
-def _is_hidden(project: Project, incident: Incident) -> bool:
-    """Whether a node that cannot run is late or quiet is not known, which is no recovery."""
-    return incident.kind != "failed" and isinstance(project.nodes.get(incident.node), Broken)
+def _is_hidden(project: Project, incident: Incident, storage: Inspection) -> bool:
+    """Whether it cannot be told now if an incident still holds, which is no recovery."""
+    if not storage.is_complete and (incident.kind == "damaged" or incident == UNCHECKED):
+        return True
+    node = project.nodes.get(incident.node)
+    return incident.kind != "failed" and node is not None and node.is_broken
 
 
 def _alert(project: Project, incident: Incident, is_over: bool) -> Alert:
-    name, state = project.root.name, "resolved" if is_over else "firing"
-    title = f"[{name}] {'Recovered: ' * is_over}{_TITLES[incident.kind][is_over].format(incident.subject)}"
-    return Alert(name, state, incident.kind, incident.subject, title, incident.message)
+    name = project.root.name
+    firing, resolved = _TITLES[incident.kind]
+    title = f"Recovered: {resolved}" if is_over else firing
+    title = f"[{name}] {title.format(incident.subject)}"
+    return Alert(
+        name, "resolved" if is_over else "firing", incident.kind, incident.subject, title, incident.message
+    )

@@ -95,7 +95,8 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def _webhook(notify: Notify) -> Send:
-    parts, headers = _url(notify.webhook or ""), {"Content-Type": "application/json"}
+    parts = _url(notify.webhook or "")
+    headers = {"Content-Type": "application/json"}
     # urllib would take a user and password for part of the host's name.
     login, _, host = parts.netloc.rpartition("@")
     if login:
@@ -130,10 +131,13 @@ def _email(notify: Notify) -> Send:
 
 
 def _mail(server: SplitResult, sender: str, to: list[str], alert: Alert) -> None:
-    message, host = EmailMessage(), server.hostname or ""
-    message["From"], message["To"] = sender, ", ".join(to)
+    host = server.hostname or ""
+    message = EmailMessage()
+    message["From"] = sender
+    message["To"] = ", ".join(to)
     message["Subject"] = " ".join(alert.title.split())
-    message["Date"], message["Message-ID"] = formatdate(localtime=True), make_msgid(domain="honeyhouse")
+    message["Date"] = formatdate(localtime=True)
+    message["Message-ID"] = make_msgid(domain="honeyhouse")
     message.set_content(alert.message or alert.title)
     tls = ssl.create_default_context()
     # Port 465 never speaks first, and an Airflow connection of the type smtp has no other scheme.

@@ -7,16 +7,27 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from honeyhouse.monitoring.incidents import errors_of, incidents
-from honeyhouse.periods import ALWAYS, Grain, to_local, utc_now
-from honeyhouse.planning.plan import Plan, Reason, RunRequest, make_plan
-from honeyhouse.project.nodes import Node, Project, Source
+from honeyhouse.monitoring.storage import Inspection
+from honeyhouse.periods import ALWAYS, Grain, describe_periods, to_local, utc_now
+from honeyhouse.planning.plan import plan
+from honeyhouse.planning.policy import explicit
+from honeyhouse.planning.request import RunRequest
+from honeyhouse.planning.snapshot import Snapshot, sources_behind, take_snapshot
+from honeyhouse.planning.steps import Plan, Reason
+from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import Node
 from honeyhouse.state.alerts import Incident
 from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import StoredTable
 
 
 @dataclass(frozen=True)
 class TableStatus:
-    """Times are local. From `files` on, a source's: records = rows + rejects + skipped + expired."""
+    """One table's row of `honeyhouse status`. Times are local. `partial` and `no_input` count partitions.
+
+    From `files` to `complete_through`, only a source has values:
+    records = rows + rejects + skipped + expired.
+    """
 
     table: str
     state: str
@@ -32,61 +43,90 @@ class TableStatus:
     skipped: int | None = None
     expired: int | None = None
     complete_through: datetime | None = None
+    no_input: int = 0
 
 
 @dataclass(frozen=True)
 class WarehouseStatus:
-    """`incidents` are what someone must act on; `notes` only explain."""
+    """`incidents` are what someone must act on; `notes` only explain. `plan` is what a plain run would do."""
 
     tables: list[TableStatus]
     incidents: list[Incident]
     notes: list[str]
+    plan: Plan
 
 
-def _sources_behind(project: Project, ledger: Ledger) -> list[str]:
-    sources = (node for node in project.nodes.values() if isinstance(node, Source))
-    return [source.name for source in sources if ledger.step(source.name, ALWAYS).is_behind(source.code)]
-
-
-def status(project: Project, ledger: Ledger, now: datetime | None = None) -> WarehouseStatus:
-    behind = _sources_behind(project, ledger)
-    plan = make_plan(project, ledger, RunRequest(), reparsed=behind)
-    stale = {step.node.name for step in plan.steps if step.reason is not Reason.TOUCH_UP}.union(behind)
-    result = WarehouseStatus([], list(incidents(project, ledger, plan, now or utc_now())), [])
+def status(
+    project: Project, ledger: Ledger, now: datetime | None = None, storage: Inspection | None = None
+) -> WarehouseStatus:
+    """The state of a warehouse at a UTC time, by its ledger and by any inspection of its `storage`."""
+    now = now or utc_now()
+    storage = storage or Inspection()
+    policy = explicit(project, RunRequest(), to_local(now, project.zone))
+    snapshot = replace(
+        take_snapshot(project, ledger, policy.nodes),
+        lost=storage.lost,
+        reparsed=sources_behind(project, ledger, storage.lost),
+    )
+    planned = plan(project, snapshot, policy)
+    stale = {
+        step.node.name for step in planned.steps if step.reason is not Reason.TOUCH_UP
+    } | snapshot.reparsed
+    result = WarehouseStatus([], [*storage.incidents, *incidents(project, ledger, planned, now)], [], planned)
     for node in project.nodes.values():
-        records = ledger.steps(node.name)
-        errors = any(record.error for record in records.values())
-        if node.name in plan.frozen:
-            result.notes.append(
-                f"{node.name} is frozen, as some of its input has expired."
-                f" `honeyhouse run {node.name} --force` builds it from what is left."
-            )
-        result.notes.extend(
-            f"{node.name} {period.key}: warning {text}."
-            for period, record in sorted(records.items())
-            for text in record.warnings
-        )
-        result.tables.extend(
-            _tables(project, ledger, node, "failed" if errors else _state(node, plan, stale))
-        )
+        result.notes.extend(_notes(node, snapshot, planned))
+        result.tables.extend(_tables(project, ledger, node, _state(project, node, snapshot, planned, stale)))
+    result.notes.extend(_no_input_notes(project, snapshot))
     return result
 
 
-def _state(node: Node, plan: Plan, stale: set[str]) -> str:
-    if errors_of(node, plan):
+def _notes(node: Node, snapshot: Snapshot, planned: Plan) -> Iterator[str]:
+    if ALWAYS in planned.frozen.get(node.name, ()):
+        yield (
+            f"{node.name} is frozen, as some of its input has expired."
+            f" `honeyhouse run {node.name} --force` builds it from what is left."
+        )
+    elif outdated := planned.outdated.get(node.name):
+        yield (
+            f"{node.name} {describe_periods(outdated)} is frozen, as its input has expired."
+            " It stays as earlier code built it."
+        )
+    for period, record in sorted(snapshot.records(node).items()):
+        for text in record.warnings:
+            yield f"{node.name} {period.key}: warning {text}."
+
+
+def _no_input_notes(project: Project, snapshot: Snapshot) -> Iterator[str]:
+    """One note for all the tables that lack input for the same periods."""
+    tables_by_periods: dict[str, list[str]] = {}
+    for name in project.tables:
+        if stored := snapshot.tables.get(name):
+            periods = {each.period for each in stored.partitions.values() if each.no_input} - {ALWAYS}
+            if periods:
+                tables_by_periods.setdefault(describe_periods(periods), []).append(name)
+    for described, tables in tables_by_periods.items():
+        yield f"No input for {described}: {', '.join(tables)}."
+
+
+def _state(project: Project, node: Node, snapshot: Snapshot, planned: Plan, stale: set[str]) -> str:
+    if any(record.error for record in snapshot.records(node).values()):
+        return "failed"
+    if errors_of(project, node, planned):
         return "broken"
-    if node.name in plan.blocked:
+    if node.name in planned.blocked:
         return "blocked"
-    return "stale" if node.name in stale else "waiting" if node.name in plan.waiting else "fresh"
+    if node.name in stale:
+        return "stale"
+    if node.name in planned.waiting:
+        return "waiting"
+    return "fresh"
 
 
 def _tables(project: Project, ledger: Ledger, node: Node, state: str) -> Iterator[TableStatus]:
-    def local(instant: datetime | None) -> datetime | None:
-        return instant and to_local(instant, project.zone).replace(microsecond=0)
-
-    for name in (
-        [node.name] if isinstance(node, Source) or not node.tables else [table.name for table in node.tables]
-    ):
+    is_source = node.name in project.sources
+    # A source's rejects are counted in its own row.
+    names = [node.name] if is_source or not node.tables else [table.name for table in node.tables]
+    for name in names:
         stored = ledger.table(name)
         parts = list(stored.partitions.values()) if stored else []
         keys = [each.period.key.partition("/")[0] for each in parts if each.period.grain is not Grain.NONE]
@@ -98,28 +138,37 @@ def _tables(project: Project, ledger: Ledger, node: Node, state: str) -> Iterato
             first=min(keys, default=None),
             last=max(keys, default=None),
             partial=sum(each.partial for each in parts),
-            built_at=local(max((each.built_at for each in parts), default=None)),
+            built_at=_local(max((each.built_at for each in parts), default=None), project),
+            no_input=sum(each.no_input for each in parts),
         )
-        if isinstance(node, Source):
-            files, through = ledger.files.of(name).values(), local(ledger.files.complete_through(name))
-            rejects, skipped = sum(file.rejects for file in files), sum(file.skipped for file in files)
-            row = replace(
-                row,
-                state=state if files or state != "fresh" else "empty",
-                partial=sum(
-                    each.period.grain is not Grain.NONE and each.period.end > (through or datetime.min)
-                    for each in parts
-                ),
-                files=len(files),
-                records=sum(file.rows for file in files) + rejects + skipped,
-                rejects=rejects,
-                skipped=skipped,
-                expired=sum(
-                    rows
-                    for file in files
-                    for part, rows in file.rows_in.items()
-                    if stored and stored.expired and part not in stored.partitions
-                ),
-                complete_through=through,
-            )
-        yield row
+        yield _with_records(project, ledger, row, stored) if is_source else row
+
+
+def _with_records(
+    project: Project, ledger: Ledger, row: TableStatus, stored: StoredTable | None
+) -> TableStatus:
+    """A source's row, with where its files' records went."""
+    files = ledger.files.of(row.table).values()
+    through = _local(ledger.files.complete_through(row.table), project)
+    rejects = sum(file.rejects for file in files)
+    skipped = sum(file.skipped for file in files)
+    partitions = stored.partitions if stored else {}
+    dated = [each for each in partitions.values() if each.period.grain is not Grain.NONE]
+    expired = 0
+    if stored and stored.expired:
+        expired = sum(rows for file in files for name, rows in file.rows_in.items() if name not in partitions)
+    return replace(
+        row,
+        state="empty" if row.state == "fresh" and not files else row.state,
+        partial=sum(each.period.end > (through or datetime.min) for each in dated),
+        files=len(files),
+        records=sum(file.rows for file in files) + rejects + skipped,
+        rejects=rejects,
+        skipped=skipped,
+        expired=expired,
+        complete_through=through,
+    )
+
+
+def _local(instant: datetime | None, project: Project) -> datetime | None:
+    return instant and to_local(instant, project.zone).replace(microsecond=0)

@@ -1,1 +1,1 @@
-"""Deciding which steps a run takes, and why. Nothing here writes."""
+"""Deciding which steps a run takes, and why. Nothing here writes. Begin with `plan.py`."""

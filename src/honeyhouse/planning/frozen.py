@@ -1,39 +1,149 @@
-"""Steps whose input has expired. To build one would replace its rows with those of less data."""
+"""The second pass: which history can no longer be rebuilt, since input has expired.
+
+Say that 1 March has expired from `events`, and `daily` was built from it.
+
+- `daily` of 1 March is *frozen*. The ledger says that it read that day, so it is never rebuilt or
+  dropped, whatever its file says now.
+- A new task `clean` that reads `events` cannot have 1 March. That period is *gone* from `clean` just
+  as from `events`, and so on through the graph. Whatever is pointed at `clean` keeps its 1 March.
+- A new task that reads seven days can have 2 March, but from too few days. It is built, and its record
+  says that it was *lacking* some of `events`, which is an incident.
+
+No clock decides any of this. Only a record of format 1, which does not say what it read, needs one.
+"""
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from functools import lru_cache
+from itertools import accumulate
 from zoneinfo import ZoneInfo
 
-from honeyhouse.periods import ALWAYS, Grain, Period, calendar
-from honeyhouse.planning.inputs import PartitionIndex, StepInput
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
+from honeyhouse.planning.inputs import PartitionIndex
+from honeyhouse.project.nodes import Node
 from honeyhouse.state.records import StepRecord
 
+# By table, the periods that have expired, and when each did.
+Expired = Mapping[str, Mapping[Period, datetime]]
+# Its calendar has every hour.
+_UTC = ZoneInfo("UTC")
 
-def is_frozen(reading: StepInput, record: StepRecord) -> bool:
-    """A built step is frozen if input has expired since. A missing one is, if that of its own time has."""
-    for read, index, _ in reading.parts:
-        if not (index.stored and index.stored.expired) or read.table.grain is Grain.NONE:
-            continue
-        gone, expired_at = _expired(index)
-        positions = gone.select(read, reading.period, is_own=read.table in reading.node.outputs)
-        periods = (gone.periods[at] for at in reversed(positions))
-        if record.built_at:
-            if any(expired_at[period] > record.built_at for period in periods):
-                return True
-        elif reading.period != ALWAYS and any(period.end > reading.period.start for period in periods):
+
+class Gone:
+    """The periods that each table has lost or can never have, and what follows for a step.
+
+    `nodes` are in the order of building, and include all that they read. `records_of` gives a node's steps.
+    """
+
+    def __init__(
+        self,
+        expired: Expired,
+        nodes: Iterable[Node] = (),
+        records_of: Callable[[Node], Mapping[Period, StepRecord]] = lambda _: {},
+    ) -> None:
+        self._expired = {name: _Stretches(periods) for name, periods in expired.items()}
+        # By table, since when each period has been gone, in the grain that the table has now.
+        self._since: dict[str, dict[Period, datetime]] = {}
+        self._indexes: dict[str, PartitionIndex] = {}
+        for node in nodes:
+            unbuildable = self._unbuildable(node, records_of)
+            for table in node.outputs:
+                if table.grain is not Grain.NONE:
+                    self._add(table, {**unbuildable, **expired.get(table.name, {})})
+
+    def is_frozen(self, node: Node, period: Period, record: StepRecord) -> bool:
+        """Whether a step has been built, and to build it again would lose something."""
+        if record.code is None:
+            return False
+        if self.has_taken_input(period, record):
             return True
-    return False
+        return not set(self.lacking(node, period)) <= set(self.lacked(node, period, record))
+
+    def is_unbuildable(self, node: Node, period: Period, record: StepRecord) -> bool:
+        """Whether a step was never built, and now it is too late. Building it would give a false zero."""
+        if record.code is not None or period == ALWAYS:
+            return False
+        return any(period.start < self._indexes[name].periods[-1].end for name in self._missed(node, period))
+
+    def has_taken_input(self, period: Period, record: StepRecord) -> bool:
+        """Whether something that a step read has expired since. It holds for a deleted task too."""
+        if record.oldest_read is not None:
+            # Periods expire in order, so the oldest is the first to go.
+            return any(self.has_expired(name, oldest) for name, oldest in record.oldest_read.items())
+        if period != ALWAYS:
+            return any(self.has_expired(name, period) for name in record.inputs)
+        latest = [self._expired[name].last_expiry for name in record.inputs if name in self._expired]
+        return record.built_at is not None and any(moment > record.built_at for moment in latest)
+
+    def has_expired(self, table: str, period: Period) -> bool:
+        """Whether any part of a period has expired from a table."""
+        return table in self._expired and self._expired[table].overlap(period)
+
+    def lacking(self, node: Node, period: Period) -> tuple[str, ...]:
+        """The tables of which a step, if it were built now, would miss periods that it should read."""
+        return tuple(sorted(self._missed(node, period)))
+
+    def lacked(self, node: Node, period: Period, record: StepRecord) -> tuple[str, ...]:
+        """The tables of which a step missed periods when it was built."""
+        built_at = record.built_at
+        if record.oldest_read is not None or built_at is None:
+            return record.lacking
+        return tuple(
+            name
+            for name, periods in sorted(self._missed(node, period).items())
+            if name in record.inputs and all(self._since[name][each] < built_at for each in periods)
+        )
+
+    def _missed(self, node: Node, period: Period) -> dict[str, list[Period]]:
+        """By table, the gone periods that today's code would have a step read."""
+        missed: dict[str, list[Period]] = {}
+        for read in node.reads:
+            name = read.table.name
+            if index := self._indexes.get(name):
+                for at in index.select(read, period, earlier_only=name in node.claimed):
+                    missed.setdefault(name, []).append(index.periods[at])
+        return missed
+
+    def _unbuildable(
+        self, node: Node, records_of: Callable[[Node], Mapping[Period, StepRecord]]
+    ) -> dict[Period, datetime]:
+        """A task's periods that can never be built, each with the time since when."""
+        upstream = [period for name in node.inputs for period in self._since.get(name, ())]
+        if not upstream or node.grain is Grain.NONE:
+            return {}
+        records = records_of(node)
+        found = {}
+        for period in cover(upstream, node.grain, _UTC):
+            if node.header.start and period.end <= datetime.combine(node.header.start, datetime.min.time()):
+                continue
+            if self.is_unbuildable(node, period, records.get(period) or StepRecord()):
+                missed = self._missed(node, period)
+                found[period] = max(self._since[name][each] for name in missed for each in missed[name])
+        return found
+
+    def _add(self, table: Table, gone: Mapping[Period, datetime]) -> None:
+        since = {
+            each: moment
+            for period, moment in gone.items()
+            for each in calendar(table.grain, period.start, period.end, _UTC)
+        }
+        if since:
+            self._since[table.name] = since
+            self._indexes[table.name] = PartitionIndex(table, None, expected=since)
 
 
-@lru_cache(maxsize=64)
-def _expired(index: PartitionIndex) -> tuple[PartitionIndex, dict[Period, datetime]]:
-    """A table's expired periods, in the grain that it has now, and when each went."""
-    assert index.stored
-    when = {
-        each: moment
-        for period, moment in index.stored.expired.items()
-        for each in calendar(index.table.grain, period.start, period.end, ZoneInfo("UTC"))
-    }
-    return PartitionIndex(index.table, None, None, when), when
+class _Stretches:
+    """A table's expired periods, which may be of several grains, ready to be searched."""
+
+    def __init__(self, expired: Mapping[Period, datetime]) -> None:
+        periods = sorted(expired)
+        self.last_expiry = max(expired.values(), default=datetime.min)
+        self._starts = [period.start for period in periods]
+        self._furthest_ends = list(accumulate((period.end for period in periods), max))
+
+    def overlap(self, period: Period) -> bool:
+        begun = bisect_left(self._starts, period.end)
+        return begun > 0 and self._furthest_ends[begun - 1] > period.start

@@ -39,7 +39,8 @@ def cached(
     with suppress(Exception), file.open("rb") as kept:
         if kept.read(len(digest)) == digest:
             return cast(T, pickle.load(kept))
-    made, draft = make(), file.with_name(uuid4().hex)
+    made = make()
+    draft = file.with_name(uuid4().hex)
     # A file that was saved meanwhile may or may not be in what was made.
     if is_kept(made) and _digest(root, key) == digest:
         try:

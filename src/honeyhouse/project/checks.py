@@ -15,7 +15,7 @@ from honeyhouse.project.header import Checks, Header
 from honeyhouse.project.nodes import Check
 from honeyhouse.scripts.library import Library
 
-# What the queries call the rows. The runner puts the staged rows in its place.
+# What the queries call the rows. A step puts the staged rows in its place.
 PRODUCED = "produced"
 
 

@@ -25,6 +25,8 @@ def _keys(value: Any) -> Any:
 
 
 class Checks(Form):
+    """The conditions under a header's `checks` or `warn`."""
+
     not_null: OneOrMore[str] = ()
     unique: Annotated[tuple[OneOrMore[str], ...], pydantic.BeforeValidator(_keys)] = ()
     min_rows: int = pydantic.Field(default=0, ge=0)
@@ -32,18 +34,23 @@ class Checks(Form):
 
 
 class Publish(Form):
+    """How a task's table is copied to the database."""
+
     table: str | None = pydantic.Field(default=None, pattern=r"^\w{1,64}$")
     key: OneOrMore[str] = ()
     indexes: OneOrMore[OneOrMore[str]] = ()
 
-    def target(self, table: str) -> str:
+    def name_of(self, table: str) -> str:
         """The name under which a table is published."""
         return self.table or table.replace(".", "_")
 
 
 def _switch(value: Any) -> Any:
     is_on = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-    return ({} if is_on[word] else None) if (word := str(value).lower()) in is_on else value
+    word = str(value).lower()
+    if word not in is_on:
+        return value
+    return {} if is_on[word] else None
 
 
 def _cron(text: str) -> str:
@@ -57,6 +64,8 @@ def _cron(text: str) -> str:
 
 
 class Header(Form):
+    """What a task's opening comment, or its folder's defaults, can say. docs/tasks.md has each key."""
+
     description: str = ""
     owner: str | None = None
     columns: dict[str, str] = {}
@@ -77,10 +86,12 @@ class Header(Form):
         return self.schedule or _AT_PERIOD_END.get(grain, "0 0 * * *")
 
     def with_defaults(self, defaults: Header) -> Header:
+        """This header, with what it leaves out taken from its folder's."""
         return self.over(defaults).model_copy(update={"vars": defaults.vars | self.vars})
 
 
 def read_header(yaml: str, file: str) -> Header:
+    """A header from its YAML. Errors call it `file`."""
     return config.validate(Header, config.parse_yaml(yaml, file), yaml, file)
 
 

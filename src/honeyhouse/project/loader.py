@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import graphlib
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
 from honeyhouse.hiveql.tables import INTERNAL, Table
+from honeyhouse.project import modules
 from honeyhouse.project.cache import cached
-from honeyhouse.project.drafts import BindContext, ParsedTask
 from honeyhouse.project.files import files_in, task_name
+from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Header, read_defaults
+from honeyhouse.project.kinds.broken import Broken
+from honeyhouse.project.kinds.outside import Describe, read_outside
+from honeyhouse.project.kinds.python import parse_python
+from honeyhouse.project.kinds.source import read_source
 from honeyhouse.project.macros import read_macros
-from honeyhouse.project.nodes import Broken, Node, Project, Task
-from honeyhouse.project.outside import Describe, read_outside
-from honeyhouse.project.python_tasks import draft_python
-from honeyhouse.project.sources import read_source
-from honeyhouse.project.sql_files import draft_sql
+from honeyhouse.project.nodes import Node
+from honeyhouse.project.parsed import BindContext, ParsedTask
+from honeyhouse.project.sql_files import parse_sql
 from honeyhouse.scripts.library import Library
 from honeyhouse.settings import FILE, Settings
+
+# From the project's folder, a file in it, its folder's defaults, the variables given and the library.
+Parse = Callable[[Path, str, Header, Mapping[str, Any], Library], ParsedTask]
+TASK_ENDINGS: dict[str, Parse] = {".sql": parse_sql, ".hql": parse_sql, ".py": parse_python}
 
 
 def load_project(
@@ -33,20 +40,17 @@ def load_project(
     describe: Describe = lambda _: None,
     only: Collection[str] | None = None,
 ) -> Project:
-    """`variables` win over those in the files. Without `tasks`, only the sources are read.
+    """Read a project's files. `variables` win over those in the files.
 
-    With `only`, no other task files are.
+    Without `tasks`, only the sources are read. With `only`, no other task files are.
     """
     loader = _Loader(root, settings, variables or {})
-    for path in files_in(root / "schemas", ".json"):
-        loader.read(path)
+    loader.read_sources()
     if tasks:
-        loader.add_outside(describe)
+        loader.read_outside_tables(describe)
         loader.read_macros()
-        for path in files_in(root / "sql", ".sql", ".hql", ".py"):
-            if only is None or path.relative_to(root).as_posix() in only:
-                loader.read(path)
-        loader.bind()
+        loader.parse_tasks(only)
+        loader.bind_tasks()
     return Project(root, settings, loader.nodes, loader.library)
 
 
@@ -60,83 +64,47 @@ def cached_project(root: Path, settings: Settings, describe: Describe) -> Projec
         project = load_project(root, settings)
         return project.nodes, project.library
 
-    # A long-lived process may hold older settings than the file has. And an error may be a missing
-    # package, which is mended with no change of the files.
     nodes, library = cached(
         root,
         root / "var/cache/project",
         parts,
-        key=repr((settings.timezone, settings.vars, settings.tables)),
-        is_kept=lambda made: not any(isinstance(node, Broken) for node in made[0].values()),
+        # A long-lived process may hold older settings than the file has.
+        key=repr((settings.timezone, settings.vars, settings.tables, modules.code_of_all(root))),
+        # An error may be a missing package, which is mended with no change of the files.
+        is_kept=lambda made: not any(node.is_broken for node in made[0].values()),
     )
     return Project(root, settings, nodes, library)
 
 
 class _Loader:
+    """Gathers the nodes, each after those that it reads."""
+
     def __init__(self, root: Path, settings: Settings, variables: Mapping[str, Any]) -> None:
-        self.root, self.settings, self.variables = root, settings, variables
         self.nodes: dict[str, Node] = {}
         self.library = Library()
-        self._drafts: dict[str, ParsedTask] = {}
-        self._files: dict[str, str] = {}  # by the node's name
-        self._makers: dict[str, str] = {}  # the node behind each table's and view's name
-        self._published: dict[str, str] = {}
+        self._root = root
+        self._settings = settings
+        self._variables = variables
+        self._parsed: dict[str, ParsedTask] = {}
+        # By the node's name.
+        self._files: dict[str, str] = {}
+        # The node behind each table's and view's name, and behind each published name.
+        self._makers: dict[str, str] = {}
+        self._publishers: dict[str, str] = {}
         self._defaults = {root: Header(vars=settings.vars)}
 
-    def _break(self, name: str, file: str, error: HoneyhouseError | None, wanted: Iterable[str] = ()) -> None:
-        errors = each_of(error) if error else ()
-        self.nodes[name] = Broken(
-            name=name,
-            file=file,
-            errors=tuple(each.at(file) for each in errors),
-            wanted=frozenset(wanted),
-            makes=frozenset(table for table, maker in self._makers.items() if maker == name),
-        )
-
-    def read_macros(self) -> None:
-        macros, errors = read_macros(self.root, {**self.settings.vars, **self.variables})
-        self.library.functions = macros.functions
-        for file, error in errors.items():
-            self._break(file, file, error)
-
-    def read(self, path: Path) -> None:
-        name, file = path.stem.lower(), path.relative_to(self.root).as_posix()
-        name = name if path.suffix.lower() == ".json" else task_name(path.stem)
-        if (other := self._files.setdefault(name, file)) != file:
-            self._break(
-                file, file, ProjectError(f'{other} already has the name "{name}"', remedy="Rename one.")
-            )
-            return
-        try:
-            if not re.fullmatch(rf"(?!{INTERNAL})[a-z0-9][a-z0-9_]{{0,63}}", name):
-                raise ProjectError(
-                    f'"{path.stem}" cannot name a table',
-                    remedy=(
-                        f"Name the file with up to 64 letters, digits and _, not starting with {INTERNAL}."
-                    ),
-                )
-            if path.suffix.lower() == ".json":
+    def read_sources(self) -> None:
+        paths = files_in(self._root / "schemas", ".json")
+        for name, file in self._named(paths, str.lower).items():
+            try:
                 self._claim(name, [name, f"{name}_rejects"])
-                self._add(read_source(path, file, self.settings.timezone, (self.root, self.settings.vars)))
-                return
-            reader = draft_python if path.suffix.lower() == ".py" else draft_sql
-            draft = reader(self.root, file, self._folder_defaults(path.parent), self.variables, self.library)
-            self._claim(name, draft.own_names)
-            self._drafts[name] = draft
-        except HoneyhouseError as error:
-            self._makers.setdefault(name, name)
-            self._break(name, file, error)
+                home = (self._root, self._settings.vars)
+                self._add(read_source(self._root / file, file, self._settings.timezone, home))
+            except HoneyhouseError as error:
+                self._break(name, file, error)
 
-    def _claim(self, node: str, tables: Iterable[str]) -> None:
-        for table in sorted(tables):
-            if (maker := self._makers.setdefault(table, node)) != node:
-                raise ProjectError(
-                    f'{self._files[maker]} already writes the table "{table}"',
-                    remedy="Each table has one writer.",
-                )
-
-    def add_outside(self, describe: Describe) -> None:
-        for written, declared in self.settings.tables.items():
+    def read_outside_tables(self, describe: Describe) -> None:
+        for written, declared in self._settings.tables.items():
             name = written.lower()
             try:
                 self._files.setdefault(name, FILE)
@@ -145,66 +113,164 @@ class _Loader:
                 self._makers[name] = name
                 self._add(read_outside(name, declared, describe))
             except HoneyhouseError as error:
-                self._break(FILE if name in self.nodes else name, FILE, error)
+                self._break(FILE if name in self.nodes else name, FILE, error, is_outside=True)
+
+    def read_macros(self) -> None:
+        macros, errors = read_macros(self._root, {**self._settings.vars, **self._variables})
+        self.library.functions = macros.functions
+        for file, error in errors.items():
+            self._break(file, file, error)
+
+    def parse_tasks(self, only: Collection[str] | None) -> None:
+        paths = files_in(self._root / "sql", *TASK_ENDINGS)
+        for name, file in self._named(paths, task_name).items():
+            if only is not None and file not in only:
+                continue
+            path = self._root / file
+            try:
+                parse = TASK_ENDINGS[path.suffix.lower()]
+                parsed = parse(
+                    self._root, file, self._defaults_of(path.parent), self._variables, self.library
+                )
+                self._claim(name, parsed.own_names)
+                self._claim_published(name, parsed.file.header, parsed.own_names - parsed.file.survey.views)
+                self._parsed[name] = parsed
+            except HoneyhouseError as error:
+                self._break(name, file, error)
+
+    def bind_tasks(self) -> None:
+        declarers: dict[str, str] = {}
+        for name, parsed in self._parsed.items():
+            for table in parsed.file.survey.declares:
+                declarers.setdefault(table, name)
+        self._makers = declarers | self._makers
+        needs = {name: self._needs(name, declarers) for name in self._parsed}
+        declared: dict[str, Table] = {}
+        for name in self._in_order(needs):
+            parsed = self._parsed.pop(name)
+            file = parsed.file
+            inputs = parsed.wants - parsed.own_names
+            if any(self.nodes[each].is_broken for each in needs[name] if each in self.nodes):
+                self._break(name, file.path, None, inputs | needs[name])
+                continue
+            library = self.library.branch()
+            owned = file.survey.fills | {
+                table for table in file.survey.declares if self._makers[table] == name
+            }
+            try:
+                node = parsed.to_node(
+                    BindContext(library, self._settings.timezone, declared, frozenset(owned))
+                )
+                self._claim_published(name, node.header, [table.name for table in node.tables])
+            except HoneyhouseError as error:
+                self._break(name, file.path, error, inputs)
+                continue
+            self._add(node)
+            self.library.views.update({view: library.views[view] for view in file.survey.views})
+
+    def _named(self, paths: Iterable[Path], name_of: Callable[[str], str]) -> dict[str, str]:
+        """The files that may be read, by the names of their nodes. The others become broken nodes.
+
+        Of two files with one name, either may be the copy. So neither is allowed to write the table.
+        """
+        by_name: dict[str, list[str]] = {}
+        for path in paths:
+            by_name.setdefault(name_of(path.stem), []).append(path.relative_to(self._root).as_posix())
+        usable = {}
+        for name, files in by_name.items():
+            holder = self._files.setdefault(name, files[0])
+            for file in files:
+                if file != holder:
+                    error = ProjectError(f'{holder} already has the name "{name}"', remedy="Rename one.")
+                    self._break(file, file, error)
+                elif len(files) > 1:
+                    error = ProjectError(f'{files[1]} has the name "{name}" too', remedy="Rename one.")
+                    self._break(name, file, error)
+                elif not re.fullmatch(rf"(?!{INTERNAL})[a-z0-9][a-z0-9_]{{0,63}}", name):
+                    remedy = (
+                        f"Name the file with up to 64 letters, digits and _, not starting with {INTERNAL}."
+                    )
+                    error = ProjectError(f'"{Path(file).stem}" cannot name a table', remedy=remedy)
+                    self._break(name, file, error)
+                else:
+                    usable[name] = file
+        return usable
+
+    def _claim(self, node: str, tables: Iterable[str]) -> None:
+        for table in sorted(tables):
+            maker = self._makers.setdefault(table, node)
+            if maker != node:
+                self._clash(maker, node, f'writes the table "{table}"', "Each table has one writer.")
+
+    def _claim_published(self, node: str, header: Header, tables: Iterable[str]) -> None:
+        if not header.publish:
+            return
+        for table in sorted(tables):
+            name = header.publish.name_of(table).lower()
+            if name.startswith((INTERNAL, "sqlite_")):
+                raise ProjectError(f'"{name}" is a name that the database keeps for itself')
+            publisher = self._publishers.setdefault(name, node)
+            if publisher != node:
+                self._clash(publisher, node, f'publishes the table "{name}"', None)
+
+    def _clash(self, first: str, second: str, doing: str, remedy: str | None) -> None:
+        """Refuse the second of two nodes that want one table. The first may be the copy, so it breaks too."""
+        if self._parsed.pop(first, None):
+            error = ProjectError(f"{self._files[second]} {doing} too", remedy=remedy)
+            self._break(first, self._files[first], error)
+        raise ProjectError(f"{self._files[first]} already {doing}", remedy=remedy)
 
     def _add(self, node: Node) -> None:
-        if isinstance(node, Task) and node.header.publish:
-            for table in node.tables:
-                target = node.header.publish.target(table.name).lower()
-                if target.startswith((INTERNAL, "sqlite_")):
-                    raise ProjectError(f'"{target}" is a name that the database keeps for itself')
-                if (other := self._published.setdefault(target, node.file)) != node.file:
-                    raise ProjectError(f'{other} already publishes the table "{target}"')
         self.nodes[node.name] = node
         self.library.tables.update({table.name: table for table in node.tables})
 
-    def _folder_defaults(self, folder: Path) -> Header:
+    def _break(
+        self,
+        name: str,
+        file: str,
+        error: HoneyhouseError | None,
+        inputs: Iterable[str] = (),
+        *,
+        is_outside: bool = False,
+    ) -> None:
+        """Add a node that cannot run. Without an `error`, that is for something which it reads."""
+        errors = each_of(error) if error else ()
+        if errors and name != file:
+            self._makers.setdefault(name, name)
+        self.nodes[name] = Broken(
+            name=name,
+            file=file,
+            errors=tuple(each.at(file) for each in errors),
+            brings_data=is_outside or file.startswith("schemas/"),
+            is_outside=is_outside,
+            would_read=frozenset(inputs),
+            would_write=frozenset(table for table, maker in self._makers.items() if maker == name),
+        )
+
+    def _defaults_of(self, folder: Path) -> Header:
         if folder not in self._defaults:
-            self._defaults[folder] = read_defaults(self.root, folder, self._folder_defaults(folder.parent))
+            self._defaults[folder] = read_defaults(self._root, folder, self._defaults_of(folder.parent))
         return self._defaults[folder]
 
-    def bind(self) -> None:
-        declarers: dict[str, str] = {}
-        for name, draft in self._drafts.items():
-            for table in draft.survey.declares:
-                declarers.setdefault(table, name)
-        self._makers = declarers | self._makers
-        declared: dict[str, Table] = {}
-        # A table that a script fills and does not create must first have been declared.
-        after = {
-            name: {
-                (declarers if self._makers.get(table) == name else self._makers).get(table, name)
-                for table in draft.wants
-            }
-            - {name}
-            for name, draft in self._drafts.items()
-        }
-        for name in self._in_order(after):
-            draft, library = self._drafts[name], self.library.branch()
-            if any(isinstance(self.nodes.get(each), Broken) for each in after[name]):
-                self._break(name, draft.file, None, after[name] | draft.wants - draft.own_names)
-                continue
-            owned = {table for table in draft.survey.declares if self._makers[table] == name}
-            try:
-                self._add(
-                    draft.bind(
-                        BindContext(
-                            library, self.settings.timezone, declared, frozenset(owned | draft.survey.fills)
-                        )
-                    )
-                )
-                self.library.views.update({view: library.views[view] for view in draft.survey.views})
-            except HoneyhouseError as error:
-                self._break(name, draft.file, error, draft.wants - draft.own_names)
+    def _needs(self, name: str, declarers: Mapping[str, str]) -> set[str]:
+        """The nodes that must be bound before a task can be."""
+        needed = set()
+        for table in self._parsed[name].wants:
+            if self._makers.get(table) == name:
+                # A table that a script fills and does not create must first have been declared.
+                needed.add(declarers.get(table, name))
+            else:
+                needed.add(self._makers.get(table, name))
+        return needed - {name}
 
-    def _in_order(self, after: dict[str, set[str]]) -> list[str]:
-        """The drafts, each after those that it needs. Those in a cycle are broken, and left out."""
+    def _in_order(self, needs: dict[str, set[str]]) -> list[str]:
+        """The parsed tasks, each after those that it needs. Those in a cycle are broken, and left out."""
         while True:
-            graph = {name: sorted(after[name] & self._drafts.keys()) for name in self._drafts}
+            graph = {name: sorted(needs[name] & self._parsed.keys()) for name in self._parsed}
             try:
                 return list(graphlib.TopologicalSorter(graph).static_order())
             except graphlib.CycleError as found:
                 cycle: list[str] = found.args[1]
                 for name in cycle[1:]:
                     error = ProjectError(f"these tasks read each other in a circle: {' -> '.join(cycle)}")
-                    self._break(name, self._drafts.pop(name).file, error)
+                    self._break(name, self._parsed.pop(name).file.path, error)

@@ -39,18 +39,24 @@ def read_macros(
 
     Without `python`, no Python file is run, and no macro is tried: it might call one.
     """
-    library, errors = Library(), {}
+    library = Library()
+    errors = {}
     places: dict[str, tuple[str, int | None]] = {}
-    for path in files_in(root / "macros", ".sql", ".hql", *[".py"] * python):
+    endings = [".sql", ".hql"]
+    if python:
+        endings.append(".py")
+    for path in files_in(root / "macros", *endings):
         file = path.relative_to(root).as_posix()
         try:
-            for function, line in (
-                _python(root, file) if path.suffix == ".py" else _sql(path, file, variables)
-            ):
+            found = _python(root, file) if path.suffix == ".py" else _sql(path, file, variables)
+            for function, line in found:
                 if function.name in places or function.name in functions.RESERVED:
+                    # Either may be a copy of the other, so no task is to use one of them.
+                    library.functions.pop(function.name, None)
                     owner = places.get(function.name, ("Hive",))[0]
                     raise ProjectError(f'{owner} already has a function "{function.name}"', line=line)
-                library.functions[function.name], places[function.name] = function, (file, line)
+                library.functions[function.name] = function
+                places[function.name] = (file, line)
         except HoneyhouseError as error:
             errors[file] = error.at(file)
     for name, function in library.functions.items():
@@ -84,7 +90,8 @@ def _python(root: Path, file: str) -> Iterator[tuple[PythonFunction, int]]:
 
 def _signature(name: str, body: Callable[..., Any], code: str, file: str) -> PythonFunction:
     returns, tables = getattr(body, authoring.FUNCTION)
-    hints, parameters = typing.get_type_hints(body), inspect.signature(body).parameters
+    hints = typing.get_type_hints(body)
+    parameters = inspect.signature(body).parameters
     if unknown := tables.keys() - parameters.keys():
         raise ProjectError(f'"tables" names {min(unknown)}, which is no parameter of {name}')
     columns = tuple(
@@ -99,11 +106,13 @@ def _signature(name: str, body: Callable[..., Any], code: str, file: str) -> Pyt
 
 
 def accepts_null(hint: Any) -> bool:
+    """Whether a parameter's annotation allows None."""
     return typing.get_origin(hint) in (UnionType, typing.Union) and NoneType in typing.get_args(hint)
 
 
 def _hive_type(hint: Any, of: str) -> types.Type:
-    origin, args = typing.get_origin(hint), [each for each in typing.get_args(hint) if each is not NoneType]
+    origin = typing.get_origin(hint)
+    args = [each for each in typing.get_args(hint) if each is not NoneType]
     if accepts_null(hint) and len(args) == 1:
         return _hive_type(args[0], of)
     if (origin, len(args)) in ((list, 1), (dict, 2)):

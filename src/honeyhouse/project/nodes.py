@@ -1,60 +1,86 @@
-"""The one unit of work. Sources and tasks are kinds of node; a project is a graph of them."""
+"""The nodes of a project's graph. A step builds one period of one node.
+
+Code outside `project/` asks a node for a property, and never which class it is.
+"""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo
 
-from honeyhouse.descriptors.compile import Compiler
-from honeyhouse.descriptors.model import Descriptor, Version
-from honeyhouse.errors import HoneyhouseError, UsageError, raise_all, suggest
+from honeyhouse.engines.protocol import Staged
+from honeyhouse.engines.writes import Writes
+from honeyhouse.errors import HoneyhouseError
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
-from honeyhouse.periods import Grain
+from honeyhouse.periods import Grain, Period
 from honeyhouse.project.header import Header
-from honeyhouse.scripts.library import Library
-from honeyhouse.scripts.outputs import ScriptOutput
-from honeyhouse.scripts.program import Program
-from honeyhouse.settings import Settings
+from honeyhouse.scripts.interpreter import Interpreter
+from honeyhouse.scripts.slices import WrittenBy
 
 
 def code_hash(*parts: object) -> str:
+    """A digest of all that decides a node's rows. The ledger keeps it, so its recipe must not change."""
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Node:
-    """`file` is relative to the project. A step of the node covers one period of `grain`."""
+    """Something that writes tables: a source, a task, or a table that someone else fills."""
 
     name: str
+    # Relative to the project.
     file: str
+    # The length of the period that one step covers.
     grain: Grain = Grain.NONE
-    outputs: tuple[Table, ...] = ()
+    # The tables that users see, and those that only the node's own bookkeeping needs.
+    tables: tuple[Table, ...] = ()
+    private_tables: tuple[Table, ...] = ()
     reads: tuple[Read, ...] = ()
     code: str = ""
     description: str = ""
     column_descriptions: Mapping[str, str] = field(default_factory=dict)
+    header: Header = field(default_factory=Header)
+    # Its rows are loaded or found, and not computed from other tables.
+    brings_data: bool = False
+    # How long a scheduled run waits for such rows, once their period is over.
+    grace: timedelta = timedelta()
+    # Someone else fills its table, so Honeyhouse never writes or drops it.
+    is_outside: bool = False
+    # It cannot run: it has `errors`, or it reads a node that has.
+    is_broken: bool = False
+    errors: tuple[HoneyhouseError, ...] = ()
+    # What is allowed and is probably a slip. `honeyhouse check` prints these.
+    warnings: tuple[HoneyhouseError, ...] = ()
+    # It may have written tables that are not among `outputs`.
+    has_unlisted_tables: bool = False
 
-    @property
-    def tables(self) -> list[Table]:
-        """The outputs that users see."""
-        return [table for table in self.outputs if not table.is_internal]
+    @cached_property
+    def outputs(self) -> tuple[Table, ...]:
+        """Every table that its steps write."""
+        return self.tables + self.private_tables
 
-    @property
-    def queries(self) -> Sequence[Query]:
-        return ()
-
-    @property
-    def inputs(self) -> set[str]:
+    @cached_property
+    def inputs(self) -> frozenset[str]:
         """The tables that it reads, other than its own."""
-        return {read.table.name for read in self.reads} - {table.name for table in self.outputs}
+        return frozenset(read.table.name for read in self.reads) - self.claimed
+
+    @cached_property
+    def claimed(self) -> frozenset[str]:
+        """The names of the tables that no other node may write."""
+        return frozenset(table.name for table in self.outputs)
+
+    @property
+    def periods_share_partitions(self) -> bool:
+        """Whether several periods write the same partition, so that their steps must take turns."""
+        return self.grain is not Grain.NONE and any(table.grain is Grain.NONE for table in self.tables)
 
     @property
     def folder(self) -> str:
@@ -62,32 +88,11 @@ class Node:
         return "/".join(self.file.split("/")[1:-1])
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Source(Node):
-    """A descriptor. It has one step, which writes whichever partitions its files' rows fall in."""
-
-    descriptor: Descriptor
-    compiler: Compiler
-
-    @property
-    def table(self) -> Table:
-        return self.outputs[0]
-
-    @property
-    def database(self) -> Version | None:
-        """The version that says where to pull rows from, if they come from a database."""
-        return next((each for each in self.descriptor.sources.values() if each.type == "database"), None)
-
-    @property
-    def rejects(self) -> Table:
-        return self.outputs[1]
-
-
 @dataclass(frozen=True)
 class Check:
-    """`query` counts the offending rows of the task's table, in a column for each label.
+    """A condition on each new partition.
 
-    Without one, `min_rows` applies.
+    `query` counts the offending rows, in a column for each label. Without one, `min_rows` applies.
     """
 
     labels: tuple[str, ...]
@@ -96,154 +101,63 @@ class Check:
     fatal: bool = True
 
 
+@dataclass(frozen=True)
+class BuildContext:
+    """What a producer is given to make one period's rows."""
+
+    # The project's folder.
+    root: Path
+    # Has the engine and the period, and shows each query only the partitions that the step reads.
+    interpreter: Interpreter
+    # The partitions of a table that the step reads.
+    partitions_read: Callable[[Table], set[str]]
+    written_by: WrittenBy
+    # Applies the task's checks to a new partition, and raises if one fails.
+    check: Callable[[Staged], None]
+
+
+class Producer(ABC):
+    """How a kind of task makes its rows. It stages them, and commits nothing."""
+
+    @property
+    @abstractmethod
+    def queries(self) -> Sequence[Query]:
+        """Every query that it runs."""
+
+    @abstractmethod
+    def produce(self, build: BuildContext) -> Writes:
+        """The checked partitions of one period."""
+
+    def undo(self, build: BuildContext) -> Writes | None:
+        """The writes that take a period back. None if that is only to drop what it wrote."""
+        return None
+
+    def queries_filling(self, table: str) -> Sequence[Query] | None:
+        """The queries whose columns become a table's columns of the same names. None if unknown."""
+        return None
+
+    @property
+    def select(self) -> Query | None:
+        """The one query that gives all its rows, if it is no more than that."""
+        return None
+
+    def sql_at(self, period: Period) -> str | None:
+        """Its SQL with the period filled in, if its file is SQL."""
+        return None
+
+    def locating_errors(self) -> AbstractContextManager[None]:
+        """A block in which an error in one of `queries` is given the line of the task's file."""
+        return nullcontext()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task(Node):
-    header: Header
+    """A node whose rows are computed from other tables, by its `producer`."""
+
+    producer: Producer
     checks: tuple[Check, ...] = ()
 
     @property
     def schedule(self) -> str:
+        """The cron expression by which it runs."""
         return self.header.cron(self.grain)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SelectTask(Task):
-    """`query` gives the table's columns and, if the SELECT names them, its partition columns."""
-
-    query: Query
-    rendered: Rendered
-
-    @property
-    def table(self) -> Table:
-        return self.outputs[0]
-
-    @property
-    def queries(self) -> Sequence[Query]:
-        return [self.query]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ScriptTask(Task):
-    """`kept` are the tables that it leaves, and `checked` the one to which its checks apply."""
-
-    program: Program
-    kept: tuple[ScriptOutput, ...]
-    checked: ScriptOutput | None
-    rendered: Rendered
-
-    @property
-    def queries(self) -> Sequence[Query]:
-        return [put.query for put in self.program.puts]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PythonTask(Task):
-    """`extras` are those of `var`, `ds` and `hr` that its function takes."""
-
-    given: Mapping[str, Query]
-    extras: frozenset[str]
-    variables: Mapping[str, Any]
-
-    @property
-    def queries(self) -> Sequence[Query]:
-        return list(self.given.values())
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Broken(Node):
-    """A node that cannot run: it has `errors`, or else it reads a node that has."""
-
-    errors: tuple[HoneyhouseError, ...] = ()
-    wanted: frozenset[str] = frozenset()
-    makes: frozenset[str] = frozenset()
-
-    @property
-    def inputs(self) -> set[str]:
-        return set(self.wanted)
-
-
-@dataclass(frozen=True)
-class Project:
-    """`nodes` are in an order in which they can be built."""
-
-    root: Path
-    settings: Settings
-    nodes: Mapping[str, Node]
-    library: Library
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.settings.timezone)
-
-    @cached_property
-    def tables(self) -> dict[str, Table]:
-        return {table.name: table for node in self.nodes.values() for table in node.tables}
-
-    @cached_property
-    def writers(self) -> dict[str, Node]:
-        """The node that writes each table."""
-        broken = {
-            name: node
-            for node in self.nodes.values()
-            if isinstance(node, Broken)
-            for name in (node.name, *node.makes)
-        }
-        return broken | {table.name: node for node in self.nodes.values() for table in node.outputs}
-
-    @property
-    def errors(self) -> list[HoneyhouseError]:
-        return [error for node in self.nodes.values() if isinstance(node, Broken) for error in node.errors]
-
-    def parents(self, node: Node) -> list[Node]:
-        return list(dict.fromkeys(self.writers[name] for name in sorted(node.inputs) if name in self.writers))
-
-    def with_upstream(self, nodes: Iterable[Node]) -> list[Node]:
-        found = set(pending := list(nodes))
-        while pending:
-            new = set(self.parents(pending.pop())) - found
-            found |= new
-            pending += new
-        return [node for node in self.nodes.values() if node in found]
-
-    def require_sound(self, *nodes: Node) -> None:
-        """Raise the errors of these nodes' files, and of all that they read."""
-        broken = (node for node in self.with_upstream(nodes) if isinstance(node, Broken))
-        raise_all([error for node in broken for error in node.errors])
-
-    def with_downstream(self, nodes: Iterable[Node]) -> list[Node]:
-        found = set(nodes)
-        for node in self.nodes.values():
-            if found.intersection(self.parents(node)):
-                found.add(node)
-        return [node for node in self.nodes.values() if node in found]
-
-    def named(self, names: Iterable[str]) -> list[Node]:
-        """The nodes that tasks', tables', files' or folders' names stand for."""
-        found: list[Node] = []
-        for name in names:
-            path = name.strip("/").removeprefix("sql/").lower()
-            matches = [
-                node
-                for node in self.nodes.values()
-                if path
-                in (node.name, f"{node.folder}.{node.name}".lower(), node.file.removeprefix("sql/").lower())
-                or f"{node.folder.lower()}/".startswith(f"{path}/")
-                or node is self.writers.get(path)
-            ]
-            if not matches:
-                known = {*self.nodes, *(node.folder for node in self.nodes.values() if node.folder)}
-                raise UsageError(f'there is no task or folder "{name}"', remedy=suggest(name, known))
-            found += matches
-        return found
-
-    def source(self, name: str) -> Source:
-        node = self.nodes.get(name.lower())
-        if isinstance(node, Broken):
-            raise_all(node.errors)
-        if not isinstance(node, Source):
-            sources = [each.name for each in self.nodes.values() if isinstance(each, Source)]
-            raise UsageError(
-                f"there is no descriptor schemas/{name}.json",
-                remedy=suggest(name, sources) or "Write one to make the table.",
-            )
-        return node

@@ -1,48 +1,48 @@
-"""What a scheduler must know of a project, cached for as long as no file changes.
-
-Airflow parses its DAG file twice a minute and before every task. So with a warm cache, this
-module imports nothing heavy and only hashes the files.
-"""
+"""What a scheduler must know of a project. This module imports nothing heavy."""
 
 from __future__ import annotations
 
-import hashlib
-import os
-from pathlib import Path
-from typing import NamedTuple
-
-from honeyhouse.project.cache import cached
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 
-class NodeOutline(NamedTuple):
-    """A node. A source has no `schedule`. `error` says why the node cannot run."""
+@dataclass(frozen=True, kw_only=True)
+class NodeOutline:
+    """A node, as plain values. `parents` are nodes, and `inputs` and `outputs` are tables."""
 
     name: str
     file: str
     folder: str
-    schedule: str | None
-    parents: list[str]
-    inputs: list[str]
-    outputs: list[str]
-    description: str = ""
-    code: str = ""
+    parents: Sequence[str]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    description: str
+    code: str
+    # Only a task has these.
+    schedule: str | None = None
     owner: str | None = None
     retries: int | None = None
+    # It is a source with an inbox or a database to watch.
     is_taken_in: bool = False
+    # Why it cannot run.
     error: str | None = None
 
 
-class Outline(NamedTuple):
+@dataclass(frozen=True)
+class Outline:
+    """A project, as plain values. `notifies` says that it has a channel for alerts."""
+
     timezone: str
     notifies: bool
     entries: list[NodeOutline]
 
-
-def read_outline(root: Path, cache: Path) -> Outline:
-    def make() -> Outline:
-        from honeyhouse.project.outlining import make_outline
-
-        return make_outline(root)
-
-    file = cache / f"outline-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
-    return cached(root, file, make, key=os.environ.get("HONEYHOUSE_TIMEZONE", ""))
+    def with_upstream(self, name: str) -> list[NodeOutline]:
+        """A node's entry, if there is one, and those of all that it reads, however indirectly."""
+        by_name = {entry.name: entry for entry in self.entries}
+        found = [by_name[name]] if name in by_name else []
+        seen = {name}
+        # The list grows as each entry's parents are found.
+        for entry in found:
+            found += [by_name[parent] for parent in entry.parents if parent not in seen]
+            seen.update(entry.parents)
+        return found

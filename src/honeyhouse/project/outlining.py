@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import Grain
+from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Header, read_defaults, read_header, split_header
 from honeyhouse.project.loader import load_project
-from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
+from honeyhouse.project.nodes import Node
 from honeyhouse.project.outline import NodeOutline, Outline
-from honeyhouse.settings import FILE, read_settings
+from honeyhouse.settings import read_settings
 
 
 def make_outline(root: Path) -> Outline:
+    """Read all of a project, and keep what a scheduler needs."""
     settings = read_settings(root)
     project = load_project(root, settings)
     notifies = bool(settings.notify.webhook or settings.notify.email)
@@ -24,51 +27,55 @@ def make_outline(root: Path) -> Outline:
 
 
 def _entry(project: Project, node: Node) -> NodeOutline:
-    parents, outputs = [each.name for each in project.parents(node)], [table.name for table in node.tables]
     entry = NodeOutline(
-        node.name,
-        node.file,
-        node.folder,
-        None,
-        parents,
-        sorted(node.inputs & project.tables.keys()),
-        outputs,
-        node.description,
-        node.code,
+        name=node.name,
+        file=node.file,
+        folder=node.folder,
+        parents=[each.name for each in project.parents(node)],
+        inputs=sorted(node.inputs & project.tables.keys()),
+        outputs=[table.name for table in node.tables],
+        description=node.description,
+        code=node.code,
     )
-    if isinstance(node, Source):
-        return entry._replace(is_taken_in=bool(node.descriptor.inbox or node.database))
-    if node.file == FILE:
-        return entry  # A table that someone else fills.
-    if isinstance(node, Broken) and not (causes := _causes(project, node)):
-        inputs = sorted(node.inputs & project.writers.keys())
-        entry = entry._replace(inputs=inputs, outputs=sorted(node.makes) or [node.name])
-    elif isinstance(node, Broken):
-        error = "\n".join(map(str, node.errors)) or f"It depends on {causes[0].name}, which cannot run."
-        # A node in a cycle has errors of its own, and must have no edges.
-        entry = entry._replace(error=error, parents=[] if node.errors else parents, inputs=[])
-        if node.file.startswith("schemas/"):
-            return entry._replace(is_taken_in=True)
-        if not node.file.startswith("sql/"):
-            entry = entry._replace(folder=node.file.partition("/")[0])
-    header, grain = (node.header, node.grain) if isinstance(node, Task) else _salvage(project, node.file)
-    return entry._replace(
+    if node.is_outside:
+        return entry
+    if source := project.sources.get(node.name):
+        return replace(entry, is_taken_in=bool(source.descriptor.inbox or source.database))
+    if not node.is_broken:
+        return _scheduled(entry, node.header, node.grain)
+    entry = _as_broken(project, node, entry)
+    if node.brings_data:
+        return replace(entry, is_taken_in=True)
+    return _scheduled(entry, *_salvage(project, node.file))
+
+
+def _scheduled(entry: NodeOutline, header: Header, grain: Grain) -> NodeOutline:
+    return replace(
+        entry,
         schedule=header.cron(grain),
-        description=entry.description or header.description.strip(),
+        description=header.description.strip(),
         owner=header.owner,
         retries=header.retries,
     )
 
 
-def _causes(project: Project, node: Broken) -> list[Broken]:
-    """No server is asked here for an outside table's columns, so that to lack them is no error."""
-    upstream = [node] if node.errors else project.with_upstream([node])
-    return [each for each in upstream if isinstance(each, Broken) and each.errors and each.file != FILE]
+def _as_broken(project: Project, node: Node, entry: NodeOutline) -> NodeOutline:
+    if not node.file.startswith(("sql/", "schemas/")):
+        entry = replace(entry, folder=node.file.partition("/")[0])
+    if node.errors:
+        # It may be in a cycle, and so it must have no edges.
+        return replace(entry, error="\n".join(map(str, node.errors)), parents=[], inputs=[])
+    for each in project.with_upstream([node]):
+        if each.errors and not each.is_outside:
+            return replace(entry, error=f"It depends on {each.name}, which cannot run.", inputs=[])
+    # No server is asked here for an outside table's columns, so to lack them is no error.
+    return replace(entry, inputs=sorted(node.inputs & project.writers.keys()), outputs=sorted(node.claimed))
 
 
 def _salvage(project: Project, file: str) -> tuple[Header, Grain]:
     """What can still be read of a broken task, so that it stays in the DAG that it was in."""
-    header, sql = Header(vars=project.settings.vars), ""
+    header = Header(vars=project.settings.vars)
+    sql = ""
     for folder in reversed(Path(file).parents[:-1]):
         with suppress(HoneyhouseError):
             header = read_defaults(project.root, project.root / folder, header)

@@ -8,9 +8,9 @@ from functools import partial
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import EngineError, PublishError
-from honeyhouse.periods import Period
+from honeyhouse.periods import ALWAYS, Period
+from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Publish
-from honeyhouse.project.nodes import Project, Task
 from honeyhouse.publish import manifest
 from honeyhouse.publish.copying import TableCopier, staging_name
 from honeyhouse.publish.destinations import destination_in
@@ -32,7 +32,7 @@ def publish(
 
     Here and below, the destination is by default the ledger's own database.
     """
-    name = options.target(table)
+    name = options.name_of(table)
     with _leased(ledger, destination or destination_in(ledger.database), name) as fenced:
         # Read under the lease, so that a published version never goes back.
         stored = ledger.table(table)
@@ -52,6 +52,14 @@ def unpublish(ledger: Ledger, table: str, destination: Destination | None = None
             _withdraw(ledger, destination, name, table)
 
 
+def republish(engine: Engine, ledger: Ledger, table: str, destination: Destination | None = None) -> None:
+    """Take out of a table's copies what has left the warehouse, when no header says how it is published."""
+    destination = destination or destination_in(ledger.database)
+    for name, owner in _owners(destination).items():
+        if owner == table:
+            publish(engine, ledger, table, Publish(table=name), ALWAYS, destination)
+
+
 def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destination | None = None) -> list[str]:
     """Drop the copies that a sound task has stopped publishing, or now publishes under another name.
 
@@ -68,13 +76,13 @@ def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destinatio
 
 
 def _is_abandoned(project: Project, ledger: Ledger, destination: Destination, name: str, table: str) -> bool:
-    task = project.writers.get(table)
-    if not isinstance(task, Task):
+    writer = project.writers.get(table)
+    if writer is None or writer.name not in project.tasks:
         return False
-    options = task.header.publish
+    options = writer.header.publish
     if options is None:
         return True
-    new_name = options.target(table)
+    new_name = options.name_of(table)
     if new_name == name:
         return False
     stored = ledger.table(table)

@@ -23,7 +23,7 @@ class PublishedTable:
     @property
     def name(self) -> str:
         """Its name in the database."""
-        return self.options.target(self.stored.table.name)
+        return self.options.name_of(self.stored.table.name)
 
     @property
     def indexes(self) -> list[list[str]]:

@@ -18,8 +18,8 @@ from honeyhouse.hiveql.tree import Call, Expr, Literal, Query, Ref, Relation, Se
 from honeyhouse.hiveql.types import BOOLEAN, DOUBLE, INT, VOID
 from honeyhouse.periods import Period
 from honeyhouse.project import modules
+from honeyhouse.project.graph import Project
 from honeyhouse.project.macros import accepts_null
-from honeyhouse.project.nodes import Project
 from honeyhouse.scripts.library import PYTHON, PythonFunction, python_calls
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # From a call and the query of its distinct arguments, to a table of those and their `result`.
 Lookup = Callable[[Call, Query], Table]
-_FLEETING = ("rand", "uuid", "current_timestamp")
+_VOLATILE = ("rand", "uuid", "current_timestamp")
 
 
 def join_back(query: Query, lookup: Lookup, engine: Engine | None = None) -> Query:
@@ -54,8 +54,11 @@ def _no_rows(call: Call, arguments: Query) -> Table:
 
 
 class _Joiner:
+    """Rewrites a query from the inside out. `ctes` are those that it has rewritten so far."""
+
     def __init__(self, lookup: Lookup, engine: Engine | None) -> None:
-        self.lookup, self._engine = lookup, engine
+        self.lookup = lookup
+        self._engine = engine
         self.ctes: list[tree.Cte] = []
         self._numbers = itertools.count(1)
 
@@ -91,14 +94,13 @@ class _Joiner:
                 raise _misplaced(
                     call, "the same SELECT as an aggregate, a window or an outer column that it takes"
                 )
-        if any(map(_is_fleeting, call.args)):
+        if any(map(_is_volatile, call.args)):
             raise _misplaced(call, "the same SELECT as a random value or a current time that it takes")
         source = source and self._settled(source)
         keys = {f"a{at}": arg for at, arg in enumerate(call.args) if not isinstance(arg, Literal)}
-        filters = where.args if isinstance(where, Call) and where.name == "and" else [where] if where else []
         usable = tuple(
             each
-            for each in filters
+            for each in _conditions(where)
             if not (python_calls(each) or self._may_vary(each))
             and all(ref.source in aliases for ref in tree.walk(each) if isinstance(ref, Ref))
         )
@@ -113,9 +115,8 @@ class _Joiner:
         on = tree.all_of(
             tuple(Call("<=>", (arg, Ref(alias, name, arg.type)), BOOLEAN) for name, arg in keys.items())
         )
-        return tree.Join(tree.JoinKind.LEFT, source, results, on) if source else results, Ref(
-            alias, "result", call.type
-        )
+        joined = tree.Join(tree.JoinKind.LEFT, source, results, on) if source else results
+        return joined, Ref(alias, "result", call.type)
 
     def _settled(self, source: Relation) -> Relation:
         match source:
@@ -141,7 +142,7 @@ class _Joiner:
         return Select(tuple(outputs), tree.Scan(table, alias))
 
     def _may_vary(self, node: tree.TreeNode) -> bool:
-        return _is_fleeting(node) or any(
+        return _is_volatile(node) or any(
             self._may_vary(self._body_of(each)) if isinstance(each, tree.CteRef) else _depends_on_order(each)
             for each in tree.walk(node)
         )
@@ -150,10 +151,17 @@ class _Joiner:
         return next(cte.body for cte in self.ctes if cte.name == reference.name)
 
 
-def _is_fleeting(node: tree.TreeNode) -> bool:
+def _conditions(where: Expr | None) -> tuple[Expr, ...]:
+    """The parts of a WHERE that are joined by AND."""
+    if isinstance(where, Call) and where.name == "and":
+        return where.args
+    return (where,) if where else ()
+
+
+def _is_volatile(node: tree.TreeNode) -> bool:
     return any(
         isinstance(each, Call)
-        and (each.name in _FLEETING or (each.name == "unix_timestamp" and not each.args))
+        and (each.name in _VOLATILE or (each.name == "unix_timestamp" and not each.args))
         for each in tree.walk(node)
     )
 
@@ -184,16 +192,19 @@ def _misplaced(call: Call, where: str) -> SqlError:
     )
 
 
-class Runner:
+class FunctionRunner:
     """A lookup that calls the project's functions. `rows_of` gives the query of a table that one names."""
 
     def __init__(
         self, engine: Engine, project: Callable[[], Project], rows_of: Callable[[str], Query]
     ) -> None:
-        self._engine, self._project, self._rows_of = engine, project, rows_of
+        self._engine = engine
+        self._project = project
+        self._rows_of = rows_of
         self._prepared: dict[tuple[Any, str], Any] = {}
 
     def __call__(self, call: Call, arguments: Query) -> Table:
+        """A staged table of the arguments, each row with the function's `result`."""
         import pyarrow as pa
 
         from honeyhouse.hiveql import arrow
@@ -202,9 +213,11 @@ class Runner:
         function = project.library.functions[call.name.removeprefix(PYTHON)]
         assert isinstance(function, PythonFunction)
         body = modules.declared_in(project.root, function.file, authoring.FUNCTION)[function.name]
-        hints, (_, preparers) = typing.get_type_hints(body), getattr(body, authoring.FUNCTION)
+        hints = typing.get_type_hints(body)
+        _, preparers = getattr(body, authoring.FUNCTION)
         columns = _no_rows(call, arguments).columns
-        schema, tables = arrow.schema(columns), function.tables_of(call)
+        schema = arrow.schema(columns)
+        tables = function.tables_of(call)
         parameters = [each.name for each in function.parameters[: len(call.args)]]
         strict = [at for at, name in enumerate(parameters) if not accepts_null(hints.get(name))]
 

@@ -15,8 +15,8 @@ from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import ALWAYS
 from honeyhouse.planning.inputs import PartitionIndex, half_changed
-from honeyhouse.project.drafts import reads_of
-from honeyhouse.project.nodes import Project
+from honeyhouse.project.graph import Project
+from honeyhouse.project.parsed import reads_of
 from honeyhouse.querying import python_functions
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON, Library
@@ -29,20 +29,33 @@ from honeyhouse.state.records import StoredTable
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# Hears the names of the tables that a query reads, before the ledger is asked for their partitions.
+OnTables = Callable[[set[str]], None]
+
 
 def run_query(
-    sql: str, variables: Mapping[str, Any], engine: Engine, ledger: Ledger, project: Callable[[], Project]
+    sql: str,
+    variables: Mapping[str, Any],
+    engine: Engine,
+    ledger: Ledger,
+    project: Callable[[], Project],
+    on_tables: OnTables,
 ) -> pa.RecordBatchReader:
     """The rows of the last statement. What the others create or set is private to this call."""
     statements, _ = read_statements(template.plain(sql), variables)
     if not statements or not isinstance(statements[-1], Ask):
         raise SqlError("the last statement must be a SELECT")
-    return run_statements(statements, engine, ledger, project)
+    return run_statements(statements, engine, ledger, project, on_tables)
 
 
 def run_statements(
-    statements: list[Statement], engine: Engine, ledger: Ledger, project: Callable[[], Project]
+    statements: list[Statement],
+    engine: Engine,
+    ledger: Ledger,
+    project: Callable[[], Project],
+    on_tables: OnTables,
 ) -> pa.RecordBatchReader:
+    """As `run_query`, for statements that are parsed already."""
     project = cache(project)
     library = project().library.branch() if _needs_project(statements, ledger) else Library()
     wanted = survey(statements, library).wants
@@ -51,6 +64,7 @@ def run_statements(
         for view in wanted & library.views.keys()
         for name in library.inputs_of(library.views[view].query)
     )
+    on_tables(wanted)
     stored = {name: table for name in wanted if (table := ledger.table(name))}
     if unbuilt := wanted - stored.keys():
         writers = (project().writers[name] for name in unbuilt & project().writers.keys())
@@ -67,7 +81,7 @@ def run_statements(
         table = library.tables[name]
         return tree.Query(tree.read(table, shown[PYTHON + name], table.all_columns))
 
-    lookup = python_functions.Runner(engine, project, whole_table)
+    lookup = python_functions.FunctionRunner(engine, project, whole_table)
     run = Interpreter(
         engine,
         ALWAYS,
@@ -94,6 +108,4 @@ def _partitions(read: Read, stored: StoredTable | None) -> tuple[str, ...]:
     if stored.is_mixed:
         raise half_changed(read.table.name)
     index = PartitionIndex(stored.table, stored, None)
-    return tuple(
-        each.name for at in index.select(read, ALWAYS, is_own=False) for each in index.partitions[at]
-    )
+    return tuple(each.name for at in index.select(read, ALWAYS) for each in index.partitions[at])

@@ -14,7 +14,8 @@ from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.lineage.tables import edges_of
 from honeyhouse.periods import Grain
-from honeyhouse.project.nodes import Broken, Node, Project, Source, Task
+from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import Node
 from honeyhouse.reports.files import Report, ReportFile
 from honeyhouse.reports.model import Panel, PanelValue, label_of
 from honeyhouse.reports.published import Published
@@ -53,17 +54,17 @@ class Definition:
     @property
     def owner(self) -> str | None:
         """Who the task's header says is responsible for it."""
-        return self.node.header.owner if isinstance(self.node, Task) else None
+        return self.node.header.owner
 
     @property
     def is_to_publish(self) -> bool:
         """Whether the task asks to be published, even if it has not been yet."""
-        return isinstance(self.node, Task) and self.node.header.publish is not None
+        return self.node.header.publish is not None
 
     @property
     def errors(self) -> list[str]:
         """Why the table's file cannot be used, if it cannot."""
-        return list(map(str, self.node.errors)) if isinstance(self.node, Broken) else []
+        return list(map(str, self.node.errors))
 
 
 class CatalogueEntry(NamedTuple):
@@ -89,25 +90,21 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
         grain = project.tables[name].grain if name in project.tables else node.grain
         about = name, describe(project, name), node.file.rpartition("/")[0], str(grain)
         found.append(
-            CatalogueEntry(
-                *about, *sizes.get(name, (0, 0, None)), name in published, isinstance(node, Broken)
-            )
+            CatalogueEntry(*about, *sizes.get(name, (0, 0, None)), name in published, node.is_broken)
         )
     return sorted(found, key=lambda each: (not each.is_published, each.folder, each.name))
 
 
 def table_names(project: Project) -> list[str]:
     """The tables that have a page, including those whose files are broken."""
-    broken = (
-        node.name for node in project.nodes.values() if isinstance(node, Broken) and "/" not in node.name
-    )
+    broken = (node.name for node in project.nodes.values() if node.is_broken and "/" not in node.name)
     return list(dict.fromkeys([*project.tables, *broken]))
 
 
 def describe(project: Project, name: str) -> str:
     """A table's description, from the file that defines it."""
     node = project.writers[name]
-    is_rejects = isinstance(node, Source) and name == node.rejects.name
+    is_rejects = node.name in project.sources and name == project.sources[node.name].rejects.name
     return f"The records that {node.name} rejected, and why." if is_rejects else node.description.strip()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
-from honeyhouse.project.nodes import Broken, Project, Task
+from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import Report, read_reports
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types import PANEL_TYPES
@@ -43,12 +43,12 @@ def _faults(project: Project, report: Report) -> Iterator[tuple[_KeyPath, Honeyh
 
 def _check_panel(project: Project, panel: Panel) -> None:
     node = project.writers.get(panel.table)
-    if isinstance(node, Broken):
+    if node and node.is_broken:
         return  # Its own errors are listed.
     if node is None or panel.table not in project.tables:
         raise ProjectError(f'there is no table "{panel.table}"', remedy=suggest(panel.table, project.tables))
-    if not (isinstance(node, Task) and node.header.publish):
-        where = node.file if isinstance(node, Task) else "a task that reads it"
+    if not node.header.publish:
+        where = node.file if node.name in project.tasks else "a task that reads it"
         raise ProjectError(
             f"{panel.table} is not published, and a report reads only the database",
             remedy=f"Put `publish: true` in the header of {where}.",

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from honeyhouse.errors import EngineError, ProjectError, UsageError
 from honeyhouse.periods import Grain
-from honeyhouse.project.nodes import Project
+from honeyhouse.project.graph import Project
 from honeyhouse.reports import formula_sql
 from honeyhouse.reports.files import Report
 from honeyhouse.reports.filters import filter_value

@@ -10,20 +10,21 @@ from collections.abc import Iterator, Mapping
 
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import grouping, tree
-from honeyhouse.project.nodes import Project, SelectTask
+from honeyhouse.project.graph import Project
 from honeyhouse.reports.formulas import IS_LATEST
 from honeyhouse.reports.queries import PanelQuery
 
 
 def check_sums(project: Project, query: PanelQuery) -> None:
     """Raise if a panel adds up, over several periods, a distinct count or a ratio."""
-    task = project.writers.get(query.panel.table)
-    if not isinstance(task, SelectTask) or query.is_by_period:
+    task = project.tasks.get(query.panel.table)
+    select = task.producer.select if task else None
+    if select is None or query.is_by_period:
         return
     for value in query.panel.values.values():
         if not value.adds_up:
             for column in _summed_columns(query.bound[value.value]):
-                _check_adds_up(task.query, column)
+                _check_adds_up(select, column)
 
 
 def _summed_columns(value: tree.Expr) -> Iterator[str]:

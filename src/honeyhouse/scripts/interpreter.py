@@ -35,6 +35,7 @@ class WorkingTable:
     cleared: set[str] = field(default_factory=set)
 
     def clear(self, partition: str) -> None:
+        """Empty a partition, as INSERT OVERWRITE and DROP PARTITION do."""
         self.stored.pop(partition, None)
         self.staged.pop(partition, None)
         self.cleared.add(partition)
@@ -47,7 +48,8 @@ def rows_of(
     values: Mapping[str, str] | None = None,
 ) -> Select:
     """Some columns of a table. One that it lacks is among the partition's `values`, or else NULL."""
-    has, free = {column.name: column.type for column in table.all_columns}, _free_keys(table)
+    has = {column.name: column.type for column in table.all_columns}
+    free = _free_keys(table)
 
     def value(column: Column) -> Expr:
         if column.name not in has:
@@ -67,13 +69,17 @@ def _free_keys(table: Table) -> set[str]:
 
 
 def union(parts: Sequence[Body], columns: Sequence[Column]) -> Body:
+    """The rows of some queries together. With none, it has the columns and no rows."""
     if not parts:
         return Select(tuple(Output(c.name, Literal(None, c.type)) for c in columns), limit=0)
     return tree.SetOp("UNION ALL", tuple(parts)) if len(parts) > 1 else parts[0]
 
 
 class Interpreter:
-    """`shown` gives a scan the partitions that it sees, and `finish` does a query's Python functions."""
+    """Runs bound queries and programs for one period.
+
+    `shown` gives a scan the partitions that it sees, and `finish` does a query's Python functions.
+    """
 
     def __init__(
         self,
@@ -82,11 +88,14 @@ class Interpreter:
         shown: Callable[[str, tree.Scan], tree.Scan],
         finish: Callable[[Query], Query],
     ) -> None:
-        self.engine, self.period = engine, period
+        self.engine = engine
+        self.period = period
         self.stores: dict[str, WorkingTable] = defaultdict(WorkingTable)
-        self._shown, self._finish = shown, finish
+        self._shown = shown
+        self._finish = finish
 
     def run(self, program: Program) -> None:
+        """Carry out a program's operations. A multi-insert's parts all read what was there before it."""
         number = 0
         for operation in program.operations:
             if isinstance(operation, Delete):
@@ -117,7 +126,9 @@ class Interpreter:
         return self._finish(tree.transform(tree.at_period(query, self.period), resolve))
 
     def content(self, table: Table) -> Body:
-        store, columns = self.stores[table.name], table.all_columns
+        """The rows that a working table has now."""
+        store = self.stores[table.name]
+        columns = table.all_columns
         parts = [
             rows_of(each.table, columns, values=partition_values(name))
             for name, staged in store.staged.items()
@@ -132,16 +143,19 @@ class Interpreter:
         return union(parts, columns)
 
     def merged(self, staged: Iterable[Staged], columns: tuple[Column, ...]) -> Staged:
+        """Some staged rows as one, in these columns."""
         parts = list(staged)
         if len(parts) == 1 and parts[0].table.columns == columns:
             return parts[0]
         return self.engine.stage(Query(union([rows_of(each.table, columns) for each in parts], columns)))
 
     def _produce(self, put: Put, key: str) -> dict[str, Staged]:
-        staged, keys = self.engine.stage(self.prepare(put.query, key)), put.store.partition_by
+        """The rows of an INSERT, by the partition that they go to."""
+        staged = self.engine.stage(self.prepare(put.query, key))
+        keys = put.store.partition_by
         constants = (tree.at_period(value, self.period) for value in put.static)
         static = {
-            column.name: _spelt(column, value.value)
+            column.name: _partition_value(column, value.value)
             for column, value in zip(keys, constants, strict=False)
             if isinstance(value, Literal)
         }
@@ -160,9 +174,8 @@ class Interpreter:
                 Call("<=>", (Ref("t", c.name, c.type), value), BOOLEAN)
                 for c, value in zip(dynamic, values, strict=True)
             )
-            found.setdefault(
-                partition_name(static | {c.name: _spelt(c, value) for c, value in pairs}), []
-            ).append(Call("and", tests, BOOLEAN))
+            name = partition_name(static | {c.name: _partition_value(c, value) for c, value in pairs})
+            found.setdefault(name, []).append(Call("and", tests, BOOLEAN))
         whole = rows_of(staged.table, put.store.columns)
         return {
             name: self.engine.stage(Query(replace(whole, where=Call("or", tuple(tests), BOOLEAN))))
@@ -181,7 +194,7 @@ class Interpreter:
                 ) from None
 
 
-def _spelt(column: Column, value: object) -> str:
+def _partition_value(column: Column, value: object) -> str:
     """A value as it stands in a partition's name."""
     if value is None or value == "":
         if not column.type.is_text:

@@ -42,6 +42,7 @@ class ScriptOutput:
     is_dated: bool = False
 
     def at(self, period: Period, slots: Slots) -> Table:
+        """The table that a period writes, with the period filled in if its name holds it."""
         return replace(self.table, name=slots.fill(self.table.name, period))
 
     @property
@@ -51,7 +52,9 @@ class ScriptOutput:
 
 
 def plan_output(name: str, program: Program, grain: Grain, slots: Slots) -> ScriptOutput:
-    store, began_in = program.left[name], program.continues.get(name)
+    """Decide whether a table that a script leaves is kept by period, in slices, or as it is."""
+    store = program.left[name]
+    began_in = program.continues.get(name)
     table = replace(store, name=name)
     if grain is Grain.NONE or slots.used_in(name):
         return ScriptOutput(table, store.name, None, is_dated=grain is not Grain.NONE)
@@ -75,8 +78,8 @@ def _own_patterns(store: Table, program: Program, grain: Grain) -> tuple[str, ..
         values = {put.static[at] if at < len(put.static) else None for put in puts}
         if len(values) != 1 or not isinstance(value := values.pop(), Param):
             break
-        spelt = [str(value.at(period).value) for period in probes]
-        fitting = (each for each in _PATTERNS if [datepatterns.spell(p.start, each) for p in probes] == spelt)
+        texts = [str(value.at(period).value) for period in probes]
+        fitting = (each for each in _PATTERNS if [datepatterns.spell(p.start, each) for p in probes] == texts)
         if not (pattern := next(fitting, None)) or not all(
             _pins(each.condition, column.name, value) for each in deletes
         ):

@@ -26,15 +26,18 @@ class Incident:
 
     @property
     def key(self) -> str:
+        """What identifies it in the ledger."""
         return hashlib.sha256(f"{self.kind}\0{self.node}\0{self.subject}".encode()).hexdigest()
 
 
 def told(database: Database, channel: str) -> list[Incident]:
+    """The incidents that a channel has been told of, and whose end it has yet to hear."""
     rows = database.rows(sa.select(alerts).filter_by(channel=channel).order_by(alerts.c.sent_at))
     return [Incident(row.kind, row.node, row.subject) for row in rows]
 
 
 def note_told(database: Database, channel: str, incident: Incident, *, is_over: bool) -> None:
+    """Record that a channel has been told of an incident, or of its end."""
     key = {"channel": channel, "incident": incident.key}
     with database.transaction() as connection:
         if is_over:

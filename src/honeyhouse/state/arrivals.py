@@ -29,6 +29,8 @@ def storable(text: str) -> str:
 
 
 class Arrivals:
+    """The ledger's part that knows what each inbox held at its last scan, and what was refused."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -37,9 +39,11 @@ class Arrivals:
         return {each.path: each for each in self._where(source, arrivals.c.stamp != _BY_HAND)}
 
     def refused(self, source: str) -> list[Arrival]:
+        """The files whose refusal is still an incident."""
         return self._where(source, arrivals.c.error.is_not(None))
 
     def save(self, source: str, seen: Iterable[Arrival], gone: Iterable[str] = ()) -> None:
+        """Record some files as they were just `seen`, and forget those that have `gone`."""
         with self._database.transaction() as connection:
             for path in gone:
                 connection.execute(sa.delete(arrivals).filter_by(source=source, path_hash=_hash(path)))

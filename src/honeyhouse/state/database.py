@@ -20,6 +20,8 @@ _MYSQL_TRANSIENT = {0, 1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 403
 
 
 class Database:
+    """A SQLite or MySQL database, whose failures are raised as Honeyhouse's errors."""
+
     def __init__(self, url: str, *, is_ours: bool = True) -> None:
         """A SQLite file that is not ours is only read: it is neither made, nor put in WAL mode."""
         try:
@@ -61,10 +63,12 @@ class Database:
             yield connection
 
     def rows(self, statement: sa.Executable, parameters: dict[str, Any] | None = None) -> Sequence[Any]:
+        """All the rows of one statement."""
         with self.connect() as connection:
             return connection.execute(statement, parameters).all()
 
     def close(self) -> None:
+        """Close its connections."""
         self._engine.dispose()
 
     def _translate(self, error: sa.exc.DBAPIError) -> HoneyhouseError:

@@ -47,17 +47,22 @@ class RawFile:
     skipped: int = 0
     has_times: bool = False
     latest: datetime | None = None
+    # The stored copy was found to differ from what was loaded.
+    is_damaged: bool = False
 
     @property
     def name(self) -> str:
+        """The name that it last came under."""
         return self.names[-1]
 
     @property
     def length(self) -> int:
+        """Its size in bytes, decompressed."""
         return self.stages[-1].length
 
     @property
     def rows(self) -> int:
+        """How many rows it gave, in all partitions."""
         return sum(self.rows_in.values())
 
 
@@ -70,10 +75,13 @@ class RejectReason(NamedTuple):
 
 
 class Files:
+    """The ledger's part that knows each source's raw files."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def of(self, source: str) -> dict[int, RawFile]:
+        """A source's files, by id."""
         found = {}
         for row in self._database.rows(sa.select(files).filter_by(source=source).order_by(files.c.id)):
             values = {key: value for key, value in row._asdict().items() if key != "source"}
@@ -85,30 +93,47 @@ class Files:
     def save(
         self, connection: sa.Connection, source: str, changed: Iterable[RawFile], removed: Iterable[int]
     ) -> None:
+        """Write the entries of some files, and delete those of others by id."""
         for file_id in removed:
             connection.execute(sa.delete(files).filter_by(source=source, id=file_id))
         for file in changed:
             put(connection, files, source=source, **asdict(file))
 
+    def note_damage(self, source: str, key: str, *, is_damaged: bool) -> None:
+        """Record that the copy kept under a key is damaged, or has been mended."""
+        with self._database.transaction() as connection:
+            change = sa.update(files).filter_by(source=source, stored_as=key)
+            connection.execute(change.values(is_damaged=is_damaged))
+
     def loaded_sources(self) -> set[str]:
+        """The sources that have any file."""
         return {row.source for row in self._database.rows(sa.select(files.c.source).distinct())}
 
     def note_reasons(self, connection: sa.Connection, source: str, commonest: list[RejectReason]) -> None:
+        """Keep a source's commonest reasons for rejects."""
         put(connection, reasons, source=source, commonest=commonest)
 
     def reasons(self, source: str) -> list[RejectReason]:
+        """A source's commonest reasons for rejects."""
         rows = self._database.rows(sa.select(reasons).filter_by(source=source))
         return [RejectReason(*each) for row in rows for each in row.commonest]
 
     def declare_complete(self, source: str, origin: str, through: datetime) -> None:
+        """Record that an origin will send nothing more from before a UTC time."""
         with self._database.transaction() as connection:
             put(connection, declared, source=source, origin=origin, through=through)
 
     def complete_through(self, source: str) -> datetime | None:
         """The UTC time up to which every origin has been loaded, or was declared complete."""
+        return min(self.reached(source).values(), default=None)
+
+    def reached(self, source: str) -> dict[str, datetime]:
+        """For each origin, the UTC time up to which it has been loaded, or was declared complete."""
         latest = sa.select(files.c.origin, sa.func.max(files.c.latest)).filter_by(source=source)
         reached = {row[0]: row[1] for row in self._database.rows(latest.group_by(files.c.origin)) if row[1]}
         for row in self._database.rows(sa.select(declared).filter_by(source=source)):
             reached[row.origin] = max(row.through, reached.get(row.origin, row.through))
         overall = reached.pop(ALL_ORIGINS, None)
-        return max(filter(None, [overall, min(reached.values(), default=None)]), default=None)
+        if overall is None:
+            return reached
+        return {origin: max(through, overall) for origin, through in reached.items()} or {"": overall}

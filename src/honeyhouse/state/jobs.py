@@ -30,6 +30,8 @@ _SWEPT = 200
 
 
 class JobStatus(StrEnum):
+    """Where a job is in its life."""
+
     PENDING = "pending"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -55,6 +57,8 @@ class JobRequest(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
+    """A submitted query, as its row in the queue has it."""
+
     id: str
     owner: str
     status: str
@@ -70,10 +74,12 @@ class Job:
 
     @property
     def is_open(self) -> bool:
+        """Whether it has yet to end."""
         return self.status in (JobStatus.PENDING, JobStatus.RUNNING)
 
     @property
     def has_expired(self) -> bool:
+        """Whether its result is past the time for which it is kept."""
         return self.expires_at is not None and self.expires_at <= utc_now()
 
 
@@ -99,10 +105,12 @@ _FREED = {"status": "pending", "worker": None, "lease_until": None, "started_at"
 
 
 class Jobs:
-    """`keep` is how long a result lasts, and `term` how long a lease does."""
+    """The queue of jobs. `keep` is how long a result lasts, and `term` how long a lease does."""
 
     def __init__(self, database: Database, keep: timedelta, term: timedelta = timedelta(seconds=30)) -> None:
-        self._database, self._keep, self.term = database, keep, term
+        self._database = database
+        self._keep = keep
+        self.term = term
         self._submitting = threading.Lock()
 
     def submit(self, owner: str, request: JobRequest, key: str | None, most_waiting: int) -> Job:
@@ -129,6 +137,7 @@ class Jobs:
         return job
 
     def get(self, job_id: str) -> Job | None:
+        """The job of an id, if there is one."""
         rows = self._database.rows(_BY_ID, {"job": job_id})
         return _job(rows[0]) if rows else None
 
@@ -161,11 +170,13 @@ class Jobs:
             return _job(connection.execute(_BY_ID, {"job": job_id}).one())
 
     def is_held(self, job: Job) -> bool:
+        """Whether a job is still this try's: nobody has cancelled it, or taken it over."""
         return [tuple(row) for row in self._database.rows(_STATUS, {"job": job.id})] == [
             ("running", job.attempts)
         ]
 
     def renew(self, job: Job) -> bool:
+        """Extend a job's lease. False if it is no longer held."""
         return self._write(job, {"lease_until": utc_now() + self.term})
 
     def release(self, job: Job) -> bool:
@@ -173,6 +184,7 @@ class Jobs:
         return self._write(job, _FREED)
 
     def fail(self, job: Job, error: str) -> bool:
+        """End a job with an error. False if it is no longer held."""
         return self._write(job, self._ended(JobStatus.FAILED) | {"error": error[:4000]})
 
     def succeed(self, job: Job, columns: list[dict[str, str]], chunks: list[Chunk]) -> bool:
@@ -182,7 +194,8 @@ class Jobs:
 
     def chunks(self, job: Job, kind: str, start: int, stop: int) -> Iterator[tuple[int, Any]]:
         """The first row, and the `rows_json` or the `arrow`, of each chunk that has rows in a range."""
-        own, first = job_results.c.job_id == job.id, job_results.c.first_row
+        own = job_results.c.job_id == job.id
+        first = job_results.c.first_row
         wanted = sa.select(first, job_results.c[kind]).where(
             own, first < stop, first + job_results.c.row_count > start
         )

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -33,6 +34,8 @@ _CHANGE = sa.update(leases).where(_NAMED, leases.c.fence == sa.bindparam("held")
 
 @dataclass(frozen=True)
 class Lease:
+    """One grant of a lease. `fence` is its fencing number."""
+
     name: str
     fence: int
 
@@ -41,7 +44,13 @@ class Lease:
 _UNRETURNED: set[tuple[str, Lease]] = set()
 
 
+def _is_live(row: sa.Row[Any]) -> bool:
+    return bool(row.holder and row.expires_at > utc_now() and not is_dead(row.holder))
+
+
 class Leases:
+    """The ledger's part that grants leases, each for a `term` at a time."""
+
     def __init__(self, database: Database, term: timedelta = TERM) -> None:
         self._database = database
         self._term = term
@@ -51,7 +60,8 @@ class Leases:
         """Wait for a lease, and keep renewing it until the block ends."""
         waited = 0
         while not (lease := self._take(name)):
-            if (waited := waited + 1) == 20:
+            waited += 1
+            if waited == 20:
                 log.info("Waiting for %s, which another process is working on.", name.rstrip("/"))
             time.sleep(min(0.02 * waited, 1))
         done = threading.Event()
@@ -67,7 +77,12 @@ class Leases:
                 _UNRETURNED.add((self._database.label, lease))
 
     def hold_step(self, node: str, period: Period = ALWAYS) -> AbstractContextManager[Lease]:
+        """Hold the lease of one period of a node."""
         return self.hold(f"{node}/{period.key}")
+
+    def is_step_held(self, node: str, period: Period = ALWAYS) -> bool:
+        """Whether a live process is working on a step now."""
+        return any(map(_is_live, self._database.rows(_READ, {"lease": f"{node}/{period.key}"})))
 
     @contextmanager
     def fenced(self, lease: Lease) -> Iterator[sa.Connection]:
@@ -89,12 +104,9 @@ class Leases:
         # A power cut that undoes this ends the holder too.
         with self._database.transaction(durable=False) as connection:
             if (row := connection.execute(_READ, {"lease": name}).first()) is None:
-                return (
-                    Lease(name, 1)
-                    if connection.execute(_CREATE, {"name": name, "fence": 1, **grant}).rowcount
-                    else None
-                )
-            if row.holder and row.expires_at > utc_now() and not is_dead(row.holder):
+                created = connection.execute(_CREATE, {"name": name, "fence": 1, **grant})
+                return Lease(name, 1) if created.rowcount else None
+            if _is_live(row):
                 unreturned = (self._database.label, Lease(name, row.fence))
                 if unreturned not in _UNRETURNED:
                     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ from honeyhouse.state.database import Database, ensure, put
 from honeyhouse.state.files import Files
 from honeyhouse.state.leases import Leases
 from honeyhouse.state.migrations import migrate
-from honeyhouse.state.records import Intent, Partition, StepRecord, StoredTable
-from honeyhouse.state.schema import expired, partitions, publications, published, steps, tables
+from honeyhouse.state.records import OTHER_CODE, Intent, Marks, Partition, StepRecord, StoredTable, Written
+from honeyhouse.state.schema import expired, partitions, publications, published, steps, storage, tables
 
 _TABLE = sa.select(tables).where(tables.c.name == sa.bindparam("name"))
 _LOCK_TABLE = _TABLE.with_for_update()
@@ -26,21 +26,18 @@ _PARTITIONS = sa.select(partitions).where(partitions.c.table_name == sa.bindpara
 _OF_VERSION = _PARTITIONS.where(partitions.c.version == sa.bindparam("wanted"))
 _COUNT = _PARTITIONS.with_only_columns(sa.func.count())
 _EXPIRED = sa.select(expired).where(expired.c.table_name == sa.bindparam("name"))
+_EXPIRY_STAMP = sa.select(sa.func.count(), sa.func.max(expired.c.expired_at))
+_WRITERS = sa.select(tables.c.node).where(tables.c.name.in_(sa.bindparam("names", expanding=True)))
 _STEPS = sa.select(steps).where(steps.c.node == sa.bindparam("name"))
 _STEP = _STEPS.where(steps.c.period == sa.bindparam("key"))
+_THIS_STEP = (steps.c.node == sa.bindparam("name"), steps.c.period == sa.bindparam("key"))
+_NOTE_DONE = sa.update(steps).where(*_THIS_STEP).values(error=None, failed_at=None, is_publishing=False)
+_FORGET_IF_EMPTY = sa.delete(steps).where(*_THIS_STEP, steps.c.code.is_(None), steps.c.intent.is_(None))
 _PUBLISHED = sa.select(published).where(published.c.target == sa.bindparam("target"))
 _PUBLISHED_FOR_STEP = _PUBLISHED.where(
     (published.c.period == sa.bindparam("key"))
     | ~_PARTITIONS.where(partitions.c.part == published.c.part).exists()
 )
-
-
-class Written(NamedTuple):
-    """A partition that a commit replaced with so many `rows`, or with None, dropped."""
-
-    partition: str
-    period: Period
-    rows: int | None
 
 
 class Publication(NamedTuple):
@@ -53,6 +50,8 @@ class Publication(NamedTuple):
 
 
 class Ledger:
+    """The record of what each table holds, and of the step that built each partition."""
+
     def __init__(self, database: Database) -> None:
         migrate(database)
         self.database = database
@@ -62,6 +61,7 @@ class Ledger:
         self._tables: dict[str, StoredTable] = {}
 
     def table_names(self) -> list[str]:
+        """Every table that has been committed to, in order."""
         return [row.name for row in self.database.rows(sa.select(tables.c.name).order_by(tables.c.name))]
 
     def sizes(self) -> dict[str, tuple[int, int, datetime | None]]:
@@ -79,29 +79,49 @@ class Ledger:
                 return None
             known = self._tables.get(name)
             if known is None or known.revision != row.revision:
-                found = (known and _with_one_commit(connection, known, row.revision)) or map(
-                    _partition, connection.execute(_PARTITIONS, {"name": name})
-                )
-                ordered = {
-                    each.name: each for each in sorted(found, key=lambda each: (each.period.start, each.name))
-                }
-                table = records.table_from_json(name, row.shape)
-                gone = {
-                    from_key(each.period): each.expired_at
-                    for each in connection.execute(_EXPIRED, {"name": name})
-                }
-                known = StoredTable(
-                    table, row.node, row.known_types, row.generation, row.revision, ordered, gone
-                )
-                self._tables[name] = known
+                known = self._tables[name] = _read_table(connection, row, known)
         return known
 
+    def writers_of(self, names: Collection[str]) -> set[str]:
+        """The nodes that last committed to some tables."""
+        return {row.node for row in self.database.rows(_WRITERS, {"names": list(names)})}
+
+    def tables_of(self, node: str) -> list[str]:
+        """The tables to which a node was the last to commit."""
+        return [row.name for row in self.database.rows(sa.select(tables.c.name).filter_by(node=node))]
+
+    def expired(self) -> dict[str, dict[Period, datetime]]:
+        """By table, the periods that have expired, and when."""
+        found: dict[str, dict[Period, datetime]] = {}
+        for row in self.database.rows(sa.select(expired)):
+            found.setdefault(row.table_name, {})[from_key(row.period)] = row.expired_at
+        return found
+
+    def expiry_stamp(self) -> object:
+        """A value that changes whenever `expired` does, and costs far less."""
+        return tuple(self.database.rows(_EXPIRY_STAMP)[0])
+
     def steps(self, node: str) -> dict[Period, StepRecord]:
+        """The periods of a node that have been tried."""
         return {from_key(row.period): _step(row) for row in self.database.rows(_STEPS, {"name": node})}
 
     def step(self, node: str, period: Period) -> StepRecord:
+        """One step's record, which is empty if it was never tried."""
         rows = self.database.rows(_STEP, {"name": node, "key": period.key})
         return _step(rows[0]) if rows else StepRecord()
+
+    def storage_had_data(self) -> bool | None:
+        """Whether the storage had data before this ledger's first write. None until that write."""
+        rows = self.database.rows(sa.select(storage.c.had_data))
+        return bool(rows[0].had_data) if rows else None
+
+    def note_storage(self, *, had_data: bool, only_first: bool = False) -> None:
+        """Record that. With `only_first`, what another process has just recorded stands."""
+        with self.database.transaction() as connection:
+            if not only_first:
+                put(connection, storage, id=1, had_data=had_data)
+            elif connection.execute(sa.select(storage)).first() is None:
+                ensure(connection, storage, id=1, had_data=had_data)
 
     def publication(self, target: str, step: Period | None = None) -> Publication | None:
         """Given a `step`, it has only that step's partitions, and those that have left the warehouse."""
@@ -116,63 +136,77 @@ class Ledger:
         return Publication(row.table_name, shape, {each.part: each.version for each in rows}, periods)
 
     def note_intent(self, connection: sa.Connection, node: str, period: Period, intent: Intent) -> None:
+        """Record that a commit has begun."""
         put(connection, steps, node=node, period=period.key, intent=asdict(intent))
 
     def note_step(
         self, connection: sa.Connection, node: str, period: Period, record: StepRecord, seconds: float
     ) -> None:
-        done = {
-            "code": record.code,
-            "inputs": record.inputs,
-            "pinned": record.pinned,
-            "warnings": record.warnings,
-        }
-        cleared = {"intent": None, "error": None, "failed_at": None}
+        """Record that a commit has ended, and what it was built from."""
+        oldest_read = None
+        if record.oldest_read is not None:
+            oldest_read = {table: each.key for table, each in record.oldest_read.items()}
         put(
             connection,
             steps,
             node=node,
             period=period.key,
-            built_at=utc_now(),
+            code=record.code,
+            inputs=record.inputs,
+            oldest_read=oldest_read,
+            lacking=record.lacking,
+            pinned=record.pinned,
+            warnings=record.warnings,
+            is_publishing=record.is_publishing,
+            built_at=record.built_at or utc_now(),
             seconds=seconds,
-            **done,
-            **cleared,
+            intent=None,
+            error=None,
+            failed_at=None,
         )
 
     def forget_step(self, connection: sa.Connection, node: str, period: Period) -> None:
+        """Remove the record of a step whose partitions have been dropped."""
         connection.execute(sa.delete(steps).filter_by(node=node, period=period.key))
 
-    def note_failure(self, node: str, period: Period, error: str | None) -> None:
-        """Record why a step failed or, with None, that it no longer does."""
+    def note_failure(self, node: str, period: Period, error: str) -> None:
+        """Record why a step failed."""
         with self.database.transaction() as connection:
-            failed_at = utc_now() if error else None
-            put(
-                connection,
-                steps,
-                node=node,
-                period=period.key,
-                error=error and error[:4000],
-                failed_at=failed_at,
-            )
+            put(connection, steps, node=node, period=period.key, error=error[:4000], failed_at=utc_now())
 
-    def note_partial(self, table: str, step: Period, partial: bool) -> None:
-        """Correct the mark on a step's partitions, whose input became complete without changing."""
-        stored = self.table(table)
-        if not stored or all(
-            each.partial == partial for each in stored.partitions.values() if each.step == step
-        ):
-            return
-        with self.database.transaction() as connection:
-            connection.execute(sa.update(tables).filter_by(name=table).values(revision=tables.c.revision + 1))
-            connection.execute(
-                sa.update(partitions).filter_by(table_name=table, step=step.key), {"is_partial": partial}
-            )
+    def note_publishing(self, node: str, period: Period) -> None:
+        """Record that a step is about to publish. If the database then dies, nothing else can tell of it."""
+        with self.database.transaction(durable=False) as connection:
+            put(connection, steps, node=node, period=period.key, is_publishing=True)
 
-    def note_expired(self, table: str, periods: Iterable[Period]) -> None:
+    def note_done(self, node: str, period: Period) -> None:
+        """Record that a step is published, and no longer fails."""
+        step = {"name": node, "key": period.key}
+        # If a power cut undoes this, the next run only looks at the step again.
+        with self.database.transaction(durable=False) as connection:
+            connection.execute(_NOTE_DONE, step)
+            connection.execute(_FORGET_IF_EMPTY, step)
+
+    def note_marks(self, table: str, step: Period, marks: Marks) -> None:
+        """Correct the marks of a step's partitions, whose rows stay as they are."""
         with self.database.transaction() as connection:
-            connection.execute(sa.update(tables).filter_by(name=table).values(revision=tables.c.revision + 1))
-            for period in periods:
-                put(connection, expired, table_name=table, period=period.key, expired_at=utc_now())
+            _revise(connection, table)
+            change = sa.update(partitions).filter_by(table_name=table, step=step.key)
+            connection.execute(change.values(is_partial=marks.partial, no_input=marks.no_input))
+
+    def note_expired(
+        self,
+        connection: sa.Connection,
+        table: str,
+        periods: Iterable[Period],
+        restored: Iterable[Period] = (),
+    ) -> None:
+        """Record that periods have expired from a table. Only an outside table's are ever `restored`."""
+        _revise(connection, table)
+        for period in periods:
+            put(connection, expired, table_name=table, period=period.key, expired_at=utc_now())
+        for period in restored:
+            connection.execute(sa.delete(expired).filter_by(table_name=table, period=period.key))
 
     def forget_table(self, name: str) -> None:
         """Remove what is left of a table whose partitions have been dropped."""
@@ -187,38 +221,87 @@ class Ledger:
         step: Period,
         table: Table,
         written: list[Written],
+        marks: Marks,
         *,
-        partial: bool,
+        is_outside: bool = False,
     ) -> None:
+        """Record the partitions that a step has replaced or dropped, under a new version."""
         shape = records.table_to_json(table)
         while (row := connection.execute(_LOCK_TABLE, {"name": table.name}).first()) is None:
             first = {"shape": shape, "known_types": {}, "generation": 1, "revision": _first_revision()}
             ensure(connection, tables, name=table.name, node=node, **first)
-        version = row.revision + 1
         if row.node != node:
-            # Should the earlier writer come back, what it built is no longer there.
-            connection.execute(sa.delete(steps).filter_by(node=row.node))
-        generation, known = row.generation, row.known_types
-        if records.conflict(records.table_from_json(table.name, row.shape), known, table):
-            generation, known = generation + 1, {}
-        known = known | {column.name: str(column.type) for column in table.columns}
-        types = {"shape": shape, "known_types": known, "generation": generation}
-        put(connection, tables, name=table.name, node=node, revision=version, **types)
-        common = {"step": step.key, "version": version, "generation": generation, "is_partial": partial}
+            _hand_over(connection, row.node, node)
+        version = row.revision + 1
+        generation = row.generation
+        known_types = row.known_types
+        if records.conflict(records.table_from_json(table.name, row.shape), known_types, table):
+            generation += 1
+            known_types = {}
+        put(
+            connection,
+            tables,
+            name=table.name,
+            node=node,
+            revision=version,
+            shape=shape,
+            known_types=known_types | {column.name: str(column.type) for column in table.columns},
+            generation=generation,
+            is_outside=is_outside,
+        )
         for partition, period, rows in written:
-            key = {"table_name": table.name, "part": partition}
             if rows is None:
-                connection.execute(sa.delete(partitions).filter_by(**key))
-            else:
-                put(
-                    connection,
-                    partitions,
-                    **key,
-                    **common,
-                    period=period.key,
-                    row_count=rows,
-                    built_at=utc_now(),
-                )
+                connection.execute(sa.delete(partitions).filter_by(table_name=table.name, part=partition))
+                continue
+            put(
+                connection,
+                partitions,
+                table_name=table.name,
+                part=partition,
+                period=period.key,
+                step=step.key,
+                version=version,
+                generation=generation,
+                row_count=rows,
+                is_partial=marks.partial,
+                no_input=marks.no_input,
+                built_at=utc_now(),
+            )
+
+
+def _revise(connection: sa.Connection, table: str) -> None:
+    """Have every process read a table's entries again."""
+    connection.execute(sa.update(tables).filter_by(name=table).values(revision=tables.c.revision + 1))
+
+
+def _hand_over(connection: sa.Connection, earlier: str, later: str) -> None:
+    """Give a table's new writer the steps of its earlier one, so that what was frozen stays so."""
+    is_built = steps.c.code.is_not(None)
+    # Should the earlier writer come back, what it built may no longer be there.
+    connection.execute(sa.update(steps).filter_by(node=earlier).where(is_built).values(code=OTHER_CODE))
+    built = {row.period for row in connection.execute(_STEPS.where(is_built), {"name": later})}
+    for row in connection.execute(_STEPS.where(is_built), {"name": earlier}).all():
+        if row.period not in built:
+            kept = ("period", "code", "inputs", "oldest_read", "lacking", "pinned", "built_at")
+            put(connection, steps, node=later, **{column: getattr(row, column) for column in kept})
+
+
+def _read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable | None) -> StoredTable:
+    asked = {"name": row.name}
+    found = _with_one_commit(connection, known, row.revision) if known else None
+    if found is None:
+        found = [_partition(each) for each in connection.execute(_PARTITIONS, asked)]
+    found.sort(key=lambda each: (each.period.start, each.name))
+    return StoredTable(
+        table=records.table_from_json(row.name, row.shape),
+        node=row.node,
+        known_types=row.known_types,
+        generation=row.generation,
+        revision=row.revision,
+        partitions={each.name: each for each in found},
+        expired={from_key(each.period): each.expired_at for each in connection.execute(_EXPIRED, asked)},
+        is_outside=row.is_outside,
+    )
 
 
 def _with_one_commit(connection: sa.Connection, known: StoredTable, revision: int) -> list[Partition] | None:
@@ -239,15 +322,33 @@ def _first_revision() -> int:
 
 
 def _partition(row: sa.Row[Any]) -> Partition:
-    periods = from_key(row.period), from_key(row.step)
     return Partition(
-        row.part, *periods, row.version, row.generation, row.row_count, row.is_partial, row.built_at
+        name=row.part,
+        period=from_key(row.period),
+        step=from_key(row.step),
+        version=row.version,
+        generation=row.generation,
+        rows=row.row_count,
+        partial=row.is_partial,
+        built_at=row.built_at,
+        no_input=row.no_input,
     )
 
 
 def _step(row: sa.Row[Any]) -> StepRecord:
-    intent = Intent(**row.intent) if row.intent else None
-    warnings = tuple(row.warnings or ())
+    oldest_read = None
+    if row.oldest_read is not None:
+        oldest_read = {table: from_key(key) for table, key in row.oldest_read.items()}
     return StepRecord(
-        row.code, row.inputs or {}, bool(row.pinned), row.built_at, warnings, intent, row.error, row.failed_at
+        code=row.code,
+        inputs=row.inputs or {},
+        pinned=bool(row.pinned),
+        built_at=row.built_at,
+        warnings=tuple(row.warnings or ()),
+        intent=Intent(**row.intent) if row.intent else None,
+        error=row.error,
+        failed_at=row.failed_at,
+        oldest_read=oldest_read,
+        lacking=tuple(row.lacking or ()),
+        is_publishing=row.is_publishing,
     )

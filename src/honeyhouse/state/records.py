@@ -5,25 +5,53 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Grain, Period
 
+# In place of a step's code, when what it built is not known to be the work of any code in the project.
+OTHER_CODE = "other"
+
+
+class Marks(NamedTuple):
+    """What a reader must be told of a partition's input. Both pass to the partitions that read it."""
+
+    # More input is still awaited.
+    partial: bool = False
+    # The input has nothing for the period, so a zero here means "not known".
+    no_input: bool = False
+
+
+class Written(NamedTuple):
+    """A partition that a commit replaced with so many `rows`, or with None, dropped."""
+
+    partition: str
+    period: Period
+    rows: int | None
+
 
 @dataclass(frozen=True)
 class Partition:
-    """`version` rises with each commit to the table, and is never used twice."""
+    """A committed partition. It covers `period`, and was written by the step of the period `step`."""
 
     name: str
     period: Period
     step: Period
+    # It rises with each commit to the table, and is never used twice.
     version: int
+    # That of the table when it was written. It rises with each change of a column's type.
     generation: int
     rows: int
     partial: bool
     built_at: datetime
+    no_input: bool = False
+
+    @property
+    def marks(self) -> Marks:
+        """`partial` and `no_input`, as one value."""
+        return Marks(self.partial, self.no_input)
 
 
 @dataclass(frozen=True)
@@ -40,6 +68,8 @@ class StoredTable:
     revision: int
     partitions: Mapping[str, Partition]
     expired: Mapping[Period, datetime] = field(default_factory=dict)
+    # Someone else fills it, and the ledger has only a list of its partitions.
+    is_outside: bool = False
 
     def has_expired(self, period: Period) -> bool:
         """Whether a period has expired, or lies in one that did while the table had a coarser grain."""
@@ -58,6 +88,7 @@ class StoredTable:
 
 
 def conflict(stored: Table, known_types: Mapping[str, str], table: Table) -> str | None:
+    """Why partitions of a table's new shape cannot lie beside those of its stored shape, if they cannot."""
     if (stored.grain, stored.partition_by) != (table.grain, table.partition_by):
         return f"its partitions change from {stored.grain} to {table.grain}"
     for column in table.columns:
@@ -76,20 +107,28 @@ class Intent:
 
 @dataclass(frozen=True)
 class StepRecord:
-    """`inputs` has a digest, for each table, of the versions that were read.
+    """What the ledger knows of one period of one node. The default is a step that was never tried."""
 
-    A `pinned` step was asked for outside the range that its sources' data gives, and so it is
-    kept although a clean rebuild would not have it.
-    """
-
+    # The hash of the code that built it. None until it has succeeded.
     code: str | None = None
+    # For each table, a digest of the versions that were read.
     inputs: Mapping[str, str] = field(default_factory=dict)
+    # A person asked for it although a clean rebuild would not have it so, and therefore it is kept.
     pinned: bool = False
     built_at: datetime | None = None
+    # The `warn` checks that it failed.
     warnings: tuple[str, ...] = ()
+    # Set from the start of a commit to its end.
     intent: Intent | None = None
+    # Why its last try failed.
     error: str | None = None
     failed_at: datetime | None = None
+    # For each table partitioned by time, the earliest period that was read. Format 1 has None here.
+    oldest_read: Mapping[str, Period] | None = None
+    # The tables of which it should have read periods that had already expired.
+    lacking: tuple[str, ...] = ()
+    # Set from its commit until its partitions are in the database too.
+    is_publishing: bool = False
 
     def is_behind(self, code: str) -> bool:
         """Whether the step was cut short, or was built by other code."""
@@ -97,6 +136,7 @@ class StepRecord:
 
 
 def table_to_json(table: Table) -> dict[str, Any]:
+    """A table's shape, as the ledger keeps it."""
     return {
         "columns": [[column.name, str(column.type), column.hidden] for column in table.columns],
         "partition_by": [[column.name, str(column.type), column.hidden] for column in table.partition_by],
@@ -106,8 +146,11 @@ def table_to_json(table: Table) -> dict[str, Any]:
 
 
 def table_from_json(name: str, shape: Mapping[str, Any]) -> Table:
-    columns, partition_by = (
-        tuple(Column(column, syntax.parse_type(kind), hidden) for column, kind, hidden in shape[key])
-        for key in ("columns", "partition_by")
+    """The inverse of `table_to_json`."""
+
+    def columns(key: str) -> tuple[Column, ...]:
+        return tuple(Column(column, syntax.parse_type(kind), hidden) for column, kind, hidden in shape[key])
+
+    return Table(
+        name, columns("columns"), columns("partition_by"), Grain(shape["grain"]), tuple(shape["patterns"])
     )
-    return Table(name, columns, partition_by, Grain(shape["grain"]), tuple(shape["patterns"]))

@@ -15,6 +15,7 @@ class Moment(sa.TypeDecorator[object]):
     cache_ok = True
 
     def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[object]:
+        """The type that a database is given for it."""
         if dialect.name != "mysql":
             return dialect.type_descriptor(sa.DateTime())  # type: ignore[arg-type]
         from sqlalchemy.dialects import mysql
@@ -33,6 +34,7 @@ tables = sa.Table(
     Column("known_types", JSON, nullable=False),
     Column("generation", Integer, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    Column("is_outside", Boolean, nullable=False, server_default=sa.false()),
 )
 
 # `step` is the period of the step that wrote the partition, and `period` the one that it covers.
@@ -48,9 +50,10 @@ partitions = sa.Table(
     Column("row_count", BigInteger, nullable=False),
     Column("is_partial", Boolean, nullable=False),
     Column("built_at", Moment, nullable=False),
+    Column("no_input", Boolean, nullable=False, server_default=sa.false()),
 )
 
-# `code` is NULL until the step has succeeded. `intent` is set while a commit is under way.
+# `state.records.StepRecord` explains the columns.
 steps = sa.Table(
     "hh_steps",
     metadata,
@@ -65,6 +68,9 @@ steps = sa.Table(
     Column("intent", JSON),
     Column("error", Text),
     Column("failed_at", Moment),
+    Column("oldest_read", JSON),
+    Column("lacking", JSON),
+    Column("is_publishing", Boolean, nullable=False, server_default=sa.false()),
 )
 
 leases = sa.Table(
@@ -95,6 +101,15 @@ files = sa.Table(
     Column("skipped", BigInteger, nullable=False),
     Column("has_times", Boolean, nullable=False),
     Column("latest", Moment),
+    Column("is_damaged", Boolean, nullable=False, server_default=sa.false()),
+)
+
+# One row, made before the first write to the storage: whether it had data that this ledger never knew.
+storage = sa.Table(
+    "hh_storage",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("had_data", Boolean, nullable=False),
 )
 
 # What --complete-through declared. The origin `*` stands for all of a source's origins.
@@ -143,6 +158,17 @@ arrivals = sa.Table(
     Column("path", Text, nullable=False),
     Column("stamp", String(191), nullable=False),
     Column("error", Text),
+)
+
+# The last refusal of each path, which stays when the incident is over.
+refusals = sa.Table(
+    "hh_refusals",
+    metadata,
+    Column("source", String(191), primary_key=True),
+    Column("path_hash", String(64), primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("refused_at", sa.DateTime, nullable=False),
 )
 
 # An incident that a channel has been told of, and whose end it has yet to hear.

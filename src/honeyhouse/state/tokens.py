@@ -20,6 +20,8 @@ _BY_DIGEST = _ALL.where(tokens.c.digest == sa.bindparam("digest"))
 
 
 class Token(NamedTuple):
+    """What is known of a token, but for its secret. `owner` marks the jobs that it submits."""
+
     name: str
     scope: str
     created_at: datetime
@@ -27,6 +29,8 @@ class Token(NamedTuple):
 
 
 class Tokens:
+    """The tokens in a database."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -48,6 +52,7 @@ class Tokens:
         return secret
 
     def revoke(self, name: str) -> None:
+        """End a token at once."""
         with self._database.transaction() as connection:
             found = connection.execute(sa.delete(tokens).filter_by(name=name)).rowcount
         if not found:
@@ -56,9 +61,11 @@ class Tokens:
             )
 
     def all(self) -> list[Token]:
+        """Every token, by name."""
         return [Token(*row) for row in self._database.rows(_ALL)]
 
     def find(self, secret: str) -> Token | None:
+        """The token that has a secret, if any has."""
         rows = self._database.rows(_BY_DIGEST, {"digest": _digest(secret)})
         return Token(*rows[0]) if rows else None
 

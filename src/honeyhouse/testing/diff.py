@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from honeyhouse.building.compute import Computation
-from honeyhouse.building.step import RunContext, Write
+from honeyhouse.building.live import LiveView
+from honeyhouse.building.step import RunContext
+from honeyhouse.engines.writes import Write
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.hiveql import plain, tree
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, Grain, Period, calendar
-from honeyhouse.planning.inputs import PartitionIndexes
 from honeyhouse.project.nodes import Task
 from honeyhouse.state.records import StoredTable
 from honeyhouse.testing import rows
@@ -21,7 +22,10 @@ from honeyhouse.testing.rows import Difference, Row
 
 @dataclass
 class TableDiff:
-    """Rows are compared in the `columns` that both shapes have. In `altered`, values differ."""
+    """How one table would change. Rows are compared in the `columns` that both shapes have.
+
+    `shape` says in words how the columns change, and `altered` are those in which values differ.
+    """
 
     name: str
     columns: list[str]
@@ -33,42 +37,49 @@ class TableDiff:
 
 @dataclass
 class Diff:
+    """How a task's tables would change, and the tasks that would be rebuilt after it."""
+
     tables: dict[str, TableDiff]
     downstream: list[str]
 
 
 def diff(context: RunContext, name: str, date: Period | None) -> Diff:
     """Compare every period that the task has built, or those of one date."""
-    project, ledger = context.project, context.ledger
+    project = context.project
     node, *more = dict.fromkeys(project.named([name]))
     project.require_sound(node)
-    if more or not isinstance(node, Task):
+    if more or node.name not in project.tasks:
         raise UsageError(f'"{name}" is not one task')
-    if node.grain is Grain.NONE:
-        periods = [ALWAYS]
-    elif date:
-        periods = list(calendar(node.grain, date.start, date.end, project.zone))
-    elif not (
-        periods := sorted(
-            p for p, step in ledger.steps(node.name).items() if step.code and p.grain is node.grain
-        )
-    ):
-        raise UsageError(f"{node.name} has no partitions to compare with", remedy="Give a day with --date.")
-    indexes, tables = PartitionIndexes(project, ledger), dict[str, TableDiff]()
-    for period in periods:
+    task = project.tasks[node.name]
+    live = LiveView(project, context.ledger)
+    tables: dict[str, TableDiff] = {}
+    for period in _periods(context, task, date):
+        inputs = live.inputs(task, period)
+        computation = Computation(context.engine, project, task, inputs, context.ledger.table, enforce=False)
         try:
-            computation = Computation(
-                context.engine, project, indexes.reading(node, period), ledger.table, enforce=False
-            )
             for table, writes in computation.writes().items():
-                stored = ledger.table(table.name)
-                for write in () if table.is_internal else writes:
+                if table in task.private_tables:
+                    continue
+                stored = context.ledger.table(table.name)
+                for write in writes:
                     _compare(context, tables.setdefault(table.name, _shapes(table, stored)), stored, write)
         except HoneyhouseError as error:
-            raise error.at(node.file) from None
+            raise error.at(task.file) from None
         finally:
             context.engine.discard()
-    return Diff(tables, [each.name for each in project.with_downstream([node]) if each is not node])
+    return Diff(tables, [each.name for each in project.with_downstream([task]) if each is not task])
+
+
+def _periods(context: RunContext, task: Task, date: Period | None) -> list[Period]:
+    if task.grain is Grain.NONE:
+        return [ALWAYS]
+    if date:
+        return list(calendar(task.grain, date.start, date.end, context.project.zone))
+    records = context.ledger.steps(task.name)
+    built = [period for period in sorted(records) if records[period].code and period.grain is task.grain]
+    if not built:
+        raise UsageError(f"{task.name} has no partitions to compare with", remedy="Give a day with --date.")
+    return built
 
 
 def _shapes(table: Table, stored: StoredTable | None) -> TableDiff:
@@ -100,14 +111,10 @@ def _compare(context: RunContext, found: TableDiff, stored: StoredTable | None, 
     found.compared += 1
     if difference := rows.compare(partial(read, old, found.columns), partial(read, new, found.columns)):
         found.partitions[write.partition] = difference
+        if difference.removed != difference.added:
+            return
         for at, name in enumerate(found.columns):
-            sides = (
-                sorted(rows.key(row[at]) for row in side)
-                for side in (difference.removed_rows, difference.added_rows)
-            )
-            if (
-                difference.removed == difference.added
-                and next(sides) != next(sides)
-                and name not in found.altered
-            ):
+            before = sorted(rows.key(row[at]) for row in difference.removed_rows)
+            after = sorted(rows.key(row[at]) for row in difference.added_rows)
+            if before != after and name not in found.altered:
                 found.altered.append(name)

@@ -27,6 +27,7 @@ class Difference:
 
 
 def key(value: Any) -> str:
+    """A text that is the same for values which count as equal."""
     match value:
         case float():
             return f"{value + 0.0:.9g}"
@@ -44,7 +45,9 @@ def compare(old: Callable[[], Iterable[Row]], new: Callable[[], Iterable[Row]]) 
     balance = Counter(hash(key(row)) for row in new())
     balance.subtract(hash(key(row)) for row in old())
     found = Difference(-sum(n for n in balance.values() if n < 0), sum(n for n in balance.values() if n > 0))
-    for rows, sign, kept in ((old, -1, found.removed_rows), (new, 1, found.added_rows)) if found else ():
+    if not found:
+        return found
+    for rows, sign, kept in ((old, -1, found.removed_rows), (new, 1, found.added_rows)):
         for row in rows():
             if balance[digest := hash(key(row))] * sign > 0 and len(kept) < _KEPT:
                 balance[digest] -= sign
@@ -54,7 +57,8 @@ def compare(old: Callable[[], Iterable[Row]], new: Callable[[], Iterable[Row]]) 
         if twin := next((other for other in found.added_rows if _is_close(row, other)), None):
             found.removed_rows.remove(row)
             found.added_rows.remove(twin)
-            found.removed, found.added = found.removed - 1, found.added - 1
+            found.removed -= 1
+            found.added -= 1
     return found
 
 

@@ -14,20 +14,20 @@ import pydantic
 
 from honeyhouse import config
 from honeyhouse.building.compute import Computation
-from honeyhouse.building.step import Write
 from honeyhouse.config import Model
 from honeyhouse.descriptors.scalars import BOOLEANS
 from honeyhouse.engines import scratch_engine
 from honeyhouse.engines.protocol import Engine
+from honeyhouse.engines.writes import Write
 from honeyhouse.errors import HoneyhouseError, ProjectError, suggest
 from honeyhouse.hiveql import arrow, plain, tree
-from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_values
+from honeyhouse.hiveql.tables import Table, partition_name, partition_values
 from honeyhouse.hiveql.types import Type
-from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period, parse_period, utc_now
 from honeyhouse.planning.inputs import PartitionIndex, StepInput
 from honeyhouse.project.files import files_in, task_name
-from honeyhouse.project.nodes import Project, Task
+from honeyhouse.project.graph import Project
+from honeyhouse.scripts.slices import without_slices
 from honeyhouse.state.records import Partition, StoredTable
 from honeyhouse.testing.rows import Difference, compare
 
@@ -45,6 +45,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 class Case(Model):
+    """One test: the rows that a task is given for a date, and the rows that it must make."""
+
     name: str = ""
     date: str | None = None
     vars: dict[str, Any] = pydantic.Field(default_factory=dict)
@@ -54,7 +56,7 @@ class Case(Model):
 
 @dataclass
 class UnitTestResult:
-    """`differences` has, for each table that differs, the columns compared and the rows."""
+    """What came of a case. For each table that differs, it has the columns compared and the rows."""
 
     file: str
     case: str = ""
@@ -63,6 +65,7 @@ class UnitTestResult:
 
     @property
     def passed(self) -> bool:
+        """Whether the task ran, and gave the rows expected."""
         return not (self.error or self.differences)
 
 
@@ -73,7 +76,8 @@ def run_tests(
     project = project_with({})
     chosen = {node.name for node in project.named(names)}
     for path in files_in(project.root / "sql", ".yaml", ".yml"):
-        name, file = task_name(Path(path.stem).stem), path.relative_to(project.root).as_posix()
+        name = task_name(Path(path.stem).stem)
+        file = path.relative_to(project.root).as_posix()
         if not path.name.lower().endswith(ENDINGS) or (names and name not in chosen):
             continue
         try:
@@ -108,12 +112,12 @@ def _run_case(
     if (node := project.nodes.get(name)) is None:
         raise ProjectError(f'there is no task "{name}" to test', remedy=suggest(name, project.nodes))
     project.require_sound(node)
-    if not isinstance(node, Task) or not node.tables:
+    if name not in project.tasks or not node.tables:
         raise ProjectError(f"{name} writes no table that a test could look at")
     if node.grain is not Grain.NONE and not case.date:
         raise ProjectError(f'{name} runs every {node.grain}, so its test needs a "date"')
     moment = parse_period(case.date or "2024-01-01").start
-    node = replace(node, reads=tuple(Read(r.stands_for, r.alias) if r.stands_for else r for r in node.reads))
+    node = replace(project.tasks[name], reads=tuple(map(without_slices, node.reads)))
     inputs = {read.table.name: read.table for read in node.reads}
     stored = {}
     for table, rows in case.inputs.items():
@@ -121,20 +125,19 @@ def _run_case(
             raise ProjectError(f'{name} does not read "{table}"', remedy=suggest(table, inputs))
         stored[table.lower()] = _store(engine, inputs[table.lower()], rows, moment)
     indexes = {key: PartitionIndex(table, stored.get(key), None) for key, table in inputs.items()}
-    reading = StepInput.of(node, Period.holding(moment, node.grain), indexes)
+    step_input = StepInput.of(node, Period.holding(moment, node.grain), indexes)
     try:
         writes = {
             table.name: (table, each)
-            for table, each in Computation(engine, project, reading, stored.get).writes().items()
+            for table, each in Computation(engine, project, node, step_input, stored.get).writes().items()
         }
     except HoneyhouseError as error:
         raise error.at(node.file) from None
     if isinstance(case.expect, list) and len(node.tables) > 1:
         raise ProjectError(f'{name} writes several tables, so "expect" must name them')
     differences = {}
-    for table, rows in (
-        {node.tables[0].name: case.expect} if isinstance(case.expect, list) else case.expect
-    ).items():
+    expected = {node.tables[0].name: case.expect} if isinstance(case.expect, list) else case.expect
+    for table, rows in expected.items():
         if table.lower() not in writes:
             raise ProjectError(f'{name} does not write "{table}"', remedy=suggest(table, writes))
         names, difference = _difference(engine, *writes[table.lower()], rows)
@@ -157,7 +160,8 @@ def _store(engine: Engine, table: Table, rows: _Rows, moment: datetime) -> Store
             raise ProjectError(f'each row of {table.name} needs its "{missing[0]}"')
         partition = partition_name({c.name: values[c.name] for c in table.partition_by})
         groups.setdefault((partition, _period_of(table, values)), []).append(row)
-    partitions, schema = {}, arrow.schema(table.columns)
+    partitions = {}
+    schema = arrow.schema(table.columns)
     for (partition, period), members in groups.items():
         engine.commit(table, partition, engine.upload([_batch(members, schema)], table.columns))
         partitions[partition] = Partition(partition, period, period, 1, 1, len(members), False, utc_now())
@@ -174,12 +178,13 @@ def _batch(rows: _Rows, schema: pa.Schema) -> pa.RecordBatch:
 def _period_of(table: Table, values: Mapping[str, str]) -> Period:
     if period := table.period_of(values):
         return period
-    spelt = " ".join(values[column.name] for column in table.partition_by[: len(table.patterns)])
-    raise ProjectError(f'"{spelt}" is no partition of {table.name}, which has {" ".join(table.patterns)}')
+    given = " ".join(values[column.name] for column in table.partition_by[: len(table.patterns)])
+    raise ProjectError(f'"{given}" is no partition of {table.name}, which has {" ".join(table.patterns)}')
 
 
 def _typed_row(row: Mapping[str, Any], table: Table) -> dict[str, Any]:
-    kinds, typed = {column.name: column.type for column in table.all_columns}, {}
+    kinds = {column.name: column.type for column in table.all_columns}
+    typed = {}
     for name, value in row.items():
         if name.lower() not in kinds:
             raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, kinds))
@@ -211,13 +216,14 @@ def _difference(
 ) -> tuple[list[str], Difference]:
     """Only the columns that the expected rows name are compared."""
     wanted = [_typed_row(row, table) for row in expected]
-    columns: list[Column] = [c for c in table.all_columns if any(c.name in row for row in wanted)] or list(
-        table.columns
-    )
+    named = [column for column in table.all_columns if any(column.name in row for row in wanted)]
+    columns = named or list(table.columns)
     got: _Rows = []
     for partition, _, staged in writes:
+        if staged is None:
+            continue
         constants = _typed_row(partition_values(partition), table)
-        for row in plain.rows(engine.query(tree.Query(tree.read(staged.table)))) if staged else ():
+        for row in plain.rows(engine.query(tree.Query(tree.read(staged.table)))):
             got.append(dict(zip((c.name for c in table.columns), row, strict=True)) | constants)
     names = [column.name for column in columns]
     sides = [[[row.get(name) for name in names] for row in rows] for rows in (wanted, got)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -162,6 +162,12 @@ class DuckDBEngine:
             for folder in file.parents[: partition.count("=") + 1]:
                 folder.rmdir()
 
+    def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
+        """Even a partition with no rows has a file, which is never empty."""
+        files = {partition: self._file(table, partition) for partition in rows}
+        with translate_errors():
+            return {partition for partition, file in files.items() if _size(file) == 0}
+
     def outside(self, name: str) -> None:
         """Nobody else fills tables here."""
 
@@ -184,3 +190,10 @@ class DuckDBEngine:
                 database.close()
         if scratch := self.__dict__.pop("_scratch", None):
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -162,6 +162,11 @@ class HiveEngine:
     def drop(self, table: Table, partition: str) -> None:
         """Take the partition out of the metastore."""
         self._catalog.drop(table, partition)
+
+    def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
+        """A partition with no rows may have no file. Hive would take any other without one for empty."""
+        homes = {self._storage.table_folder(table.name, name): name for name in rows if rows[name]}
+        return {homes[home] for home in self._storage.without_data(list(homes))}
 
     def outside(self, name: str) -> Found | None:
         """Look a table up in the metastore. Columns of types that Honeyhouse lacks are left out."""

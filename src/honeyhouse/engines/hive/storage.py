@@ -129,6 +129,20 @@ class Storage:
                     self._files.makedirs(f"{self.root}/retired", exist_ok=True)
                     self._files.pipe_file(note, path.removeprefix(self.root).encode())
 
+    def without_data(self, homes: list[str]) -> list[str]:
+        """Those of some partitions' folders in which no version that is still in use has a file."""
+        with _translate_errors():
+            retired = {note.rpartition("/")[2] for note in self._list(f"{self.root}/retired")}
+
+            def has_data(home: str) -> bool:
+                versions = [path for path in self._list(home) if path.rpartition("/")[2] not in retired]
+                return any(self._data_files(version) for version in versions)
+
+            with ThreadPoolExecutor(8) as pool:
+                return [
+                    home for home, found in zip(homes, pool.map(has_data, homes), strict=True) if not found
+                ]
+
     def remove(self, folder: str) -> None:
         """Delete a folder, if it is there."""
         with _translate_errors(), suppress(FileNotFoundError):

@@ -11,12 +11,13 @@ from honeyhouse.state.database import Database
 from honeyhouse.state.schema import metadata
 
 # The newest revision in versions/. Knowing it spares most commands Alembic's slow import.
-HEAD = "0001"
+HEAD = "0002"
 VERSION_TABLE = "hh_version"
 _LOCK = "LEFT(CONCAT('hh:', DATABASE()), 64)"
 
 
 def migrate(database: Database) -> None:
+    """Make or upgrade the ledger's tables. A format newer than this code is refused."""
     with database.connect() as connection:
         found = _revision(connection)
     if found == HEAD:

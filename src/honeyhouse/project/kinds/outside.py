@@ -1,9 +1,12 @@
-"""Hive tables that someone else fills, from `tables:` in the settings."""
+"""Hive tables that someone else fills, from `tables:` in the settings.
+
+`building/outside.py` copies the list of their partitions into the ledger.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from datetime import timedelta
 
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.hiveql import datepatterns, syntax
@@ -14,18 +17,11 @@ from honeyhouse.settings import FILE, OutsideTable
 
 # A table's columns and partition columns as its server has them, if it has the table.
 Describe = Callable[[str], Table | None]
+_GRACE = timedelta(hours=6)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Outside(Node):
-    """It has no steps. `runner.outside` copies the list of its partitions into the ledger."""
-
-    @property
-    def table(self) -> Table:
-        return self.outputs[0]
-
-
-def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Outside:
+def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Node:
+    """The node of a declared table. Without `columns`, its server is asked for them."""
     patterns = {column.lower(): pattern for column, pattern in declared.partition.items()}
     letters = datepatterns.letters("/".join(patterns.values()))
     if letters != datepatterns.LETTERS_OF[declared.every] or "MMM" in "/".join(patterns.values()):
@@ -40,12 +36,13 @@ def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Outsi
             remedy='Check its name, or list its "columns" so that tasks can be checked without it.',
         )
     keys = {column.name: column for column in found.partition_by}
-    for column in patterns.keys() - keys.keys():
+    if unknown := patterns.keys() - keys.keys():
+        column = min(unknown)
         raise ProjectError(f'tables: {name} has no partition column "{column}"', remedy=suggest(column, keys))
     # Those that spell the period come first.
     partition_by = tuple(keys[column] for column in {**patterns, **keys})
     table = Table(name, found.columns, partition_by, declared.every, tuple(patterns.values()))
-    return Outside(name=name, file=FILE, outputs=(table,))
+    return Node(name=name, file=FILE, tables=(table,), brings_data=True, grace=_GRACE, is_outside=True)
 
 
 def _declared(name: str, declared: OutsideTable, patterns: dict[str, str]) -> Table:

@@ -1,25 +1,52 @@
-"""A descriptor file as a node."""
+"""A descriptor, as a node. `ingest/` produces its rows, from the raw files."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from honeyhouse import config
 from honeyhouse.descriptors.compile import Compiler, VersionError
-from honeyhouse.descriptors.model import Descriptor, read_descriptor
+from honeyhouse.descriptors.model import Descriptor, Version, read_descriptor
 from honeyhouse.errors import ProjectError, raise_all
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.functions import beyond_hive
+from honeyhouse.hiveql.tables import Table
 from honeyhouse.project.macros import read_macros
-from honeyhouse.project.nodes import Source, code_hash
+from honeyhouse.project.nodes import Node, code_hash
 from honeyhouse.scripts.library import Macro
 
 # A project's folder and its variables, from which macros are read.
 Home = tuple[Path, dict[str, Any]]
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source(Node):
+    """A log's table and its rejects. Its one step writes whichever partitions its files' rows fall in."""
+
+    descriptor: Descriptor
+    compiler: Compiler
+    brings_data: bool = True
+
+    @property
+    def table(self) -> Table:
+        """The table of its rows."""
+        return self.tables[0]
+
+    @property
+    def rejects(self) -> Table:
+        """The table of the records that did not fit."""
+        return self.tables[1]
+
+    @property
+    def database(self) -> Version | None:
+        """The version that says where to pull rows from, if they come from a database."""
+        return next((each for each in self.descriptor.sources.values() if each.type == "database"), None)
+
+
 def read_source(path: Path, file: str, timezone: str, home: Home | None = None) -> Source:
+    """The source of a descriptor file. Errors call it `file`."""
     return source_from(path.stem.lower(), config.read_text(path, file), file, timezone, home)
 
 
@@ -37,11 +64,12 @@ def _macros(descriptor: Descriptor, home: Home | None) -> dict[str, Macro]:
 
 
 def source_from(name: str, text: str, file: str, timezone: str, home: Home | None = None) -> Source:
+    """The source of a descriptor's text."""
     descriptor = read_descriptor(text, file)
     try:
         macros = _macros(descriptor, home)
         compiler = Compiler(name, descriptor, timezone, macros)
-        outputs = (compiler.table, compiler.rejects)
+        tables = (compiler.table, compiler.rejects)
     except VersionError as error:
         raise error.at(file, config.locate(text, ["sources", error.version])) from None
     except ProjectError as error:
@@ -49,7 +77,8 @@ def source_from(name: str, text: str, file: str, timezone: str, home: Home | Non
     return Source(
         name=name,
         file=file,
-        outputs=outputs,
+        tables=tables,
+        grace=descriptor.grace,
         code=code_hash(descriptor.parsing_keys(), timezone, *(each.code for each in macros.values())),
         description=descriptor.description,
         column_descriptions={

@@ -1,0 +1,32 @@
+"""Finding the partitions that the ledger lists and the storage no longer has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from honeyhouse.engines.protocol import Engine
+from honeyhouse.project.nodes import Node
+from honeyhouse.state.ledger import Ledger
+
+
+def find_lost(nodes: Iterable[Node], engine: Engine, ledger: Ledger) -> dict[str, frozenset[str]]:
+    """By table, the names of some nodes' partitions whose files have gone."""
+    found = {}
+    for node in nodes:
+        if node.is_outside:
+            continue
+        for table in node.outputs:
+            before = ledger.table(table.name)
+            if before is None:
+                continue
+            missing = engine.missing(
+                before.table, {name: each.rows for name, each in before.partitions.items()}
+            )
+            # Another process may have dropped or replaced them while the storage was being looked at.
+            if missing and (after := ledger.table(table.name)):
+                lost = frozenset(
+                    name for name in missing if after.partitions.get(name) == before.partitions[name]
+                )
+                if lost:
+                    found[table.name] = lost
+    return found

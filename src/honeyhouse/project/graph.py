@@ -1,0 +1,142 @@
+"""A whole project: its nodes, and which reads which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from honeyhouse.errors import HoneyhouseError, UsageError, raise_all, suggest
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.periods import Grain
+from honeyhouse.project.kinds.source import Source
+from honeyhouse.project.nodes import Node, Task
+from honeyhouse.scripts.library import Library
+from honeyhouse.settings import Settings
+
+_Kind = TypeVar("_Kind", bound=Node)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's files as they were at one moment. `nodes` are in an order in which they can be built."""
+
+    root: Path
+    settings: Settings
+    nodes: Mapping[str, Node]
+    library: Library
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """Where days begin and end."""
+        return ZoneInfo(self.settings.timezone)
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The tasks that can run, by name."""
+        return self._of_kind(Task)
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        """The descriptors that can be used, by name."""
+        return self._of_kind(Source)
+
+    def _of_kind(self, kind: type[_Kind]) -> dict[str, _Kind]:
+        return {name: node for name, node in self.nodes.items() if isinstance(node, kind)}
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """The tables that users see, by name."""
+        return {table.name: table for node in self.nodes.values() for table in node.tables}
+
+    @cached_property
+    def writers(self) -> dict[str, Node]:
+        """The node that writes each table, or that would if it were not broken."""
+        found = {}
+        for node in self.nodes.values():
+            if node.is_broken:
+                found.update(dict.fromkeys([node.name, *node.claimed], node))
+        for node in self.nodes.values():
+            found.update({table.name: node for table in node.outputs})
+        return found
+
+    @cached_property
+    def roots(self) -> dict[Node, frozenset[Node]]:
+        """For each node, the sources and outside tables that its rows come from in the end."""
+        found: dict[Node, frozenset[Node]] = {}
+        for node in self.nodes.values():
+            if node.brings_data and not node.is_broken:
+                found[node] = frozenset([node])
+            else:
+                found[node] = frozenset().union(*(found.get(parent, ()) for parent in self.parents(node)))
+        return found
+
+    def dated_roots(self, node: Node) -> list[Node]:
+        """Those of a node's roots that are partitioned by time. They give it its range of dates."""
+        return [root for root in self.roots[node] if root.tables[0].grain is not Grain.NONE]
+
+    def tasks_among(self, nodes: Iterable[Node]) -> list[Task]:
+        """Those of some nodes that are tasks which can run."""
+        return [self.tasks[node.name] for node in nodes if node.name in self.tasks]
+
+    @property
+    def errors(self) -> list[HoneyhouseError]:
+        """What is wrong in its files."""
+        return [error for node in self.nodes.values() for error in node.errors]
+
+    def parents(self, node: Node) -> list[Node]:
+        """The nodes whose tables a node reads."""
+        return list(dict.fromkeys(self.writers[name] for name in sorted(node.inputs) if name in self.writers))
+
+    def with_upstream(self, nodes: Iterable[Node]) -> list[Node]:
+        """Some nodes and all that they read, however indirectly, in the order of building."""
+        pending = list(nodes)
+        found = set(pending)
+        while pending:
+            new = set(self.parents(pending.pop())) - found
+            found |= new
+            pending += new
+        return [node for node in self.nodes.values() if node in found]
+
+    def with_downstream(self, nodes: Iterable[Node]) -> list[Node]:
+        """Some nodes and all that read them, however indirectly, in the order of building."""
+        found = set(nodes)
+        for node in self.nodes.values():
+            if found.intersection(self.parents(node)):
+                found.add(node)
+        return [node for node in self.nodes.values() if node in found]
+
+    def require_sound(self, *nodes: Node) -> None:
+        """Raise the errors of these nodes' files, and of all that they read."""
+        raise_all([error for node in self.with_upstream(nodes) for error in node.errors])
+
+    def named(self, names: Iterable[str]) -> list[Node]:
+        """The nodes that tasks', tables', files' or folders' names stand for."""
+        found: list[Node] = []
+        for name in names:
+            path = name.strip("/").removeprefix("sql/").lower()
+            matches = [node for node in self.nodes.values() if self._answers_to(node, path)]
+            if not matches:
+                known = {*self.nodes, *(node.folder for node in self.nodes.values() if node.folder)}
+                raise UsageError(f'there is no task or folder "{name}"', remedy=suggest(name, known))
+            found += matches
+        return found
+
+    def _answers_to(self, node: Node, path: str) -> bool:
+        own_names = (node.name, f"{node.folder}.{node.name}".lower(), node.file.removeprefix("sql/").lower())
+        is_in_folder = f"{node.folder.lower()}/".startswith(f"{path}/")
+        return path in own_names or is_in_folder or node is self.writers.get(path)
+
+    def source(self, name: str) -> Source:
+        """The source of a name. Raises if there is none, or its descriptor is wrong."""
+        if node := self.nodes.get(name.lower()):
+            raise_all(node.errors)
+        if name.lower() not in self.sources:
+            raise UsageError(
+                f"there is no descriptor schemas/{name}.json",
+                remedy=suggest(name, self.sources) or "Write one to make the table.",
+            )
+        return self.sources[name.lower()]

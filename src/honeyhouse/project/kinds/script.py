@@ -1,0 +1,202 @@
+"""A Hive script, whose tables are those that it writes and that still exist at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from honeyhouse.engines.writes import Writes
+from honeyhouse.errors import ProjectError, SqlError
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.template import Rendered
+from honeyhouse.hiveql.tree import Query
+from honeyhouse.hiveql.windows import Read
+from honeyhouse.project.nodes import BuildContext
+from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, SqlProducer, located, reads_of
+from honeyhouse.scripts import slices
+from honeyhouse.scripts import statements as s
+from honeyhouse.scripts.outputs import ScriptOutput, plan_output
+from honeyhouse.scripts.program import STORE, Delete, Program, bind_program
+
+
+@dataclass(frozen=True)
+class ScriptProducer(SqlProducer):
+    """Runs the statements. `checked` is the output to which the task's checks apply, if it has any."""
+
+    program: Program
+    outputs: tuple[ScriptOutput, ...]
+    checked: ScriptOutput | None
+
+    @property
+    def queries(self) -> Sequence[Query]:
+        """One for each INSERT, and each CREATE TABLE AS."""
+        return [put.query for put in self.program.puts]
+
+    def queries_filling(self, table: str) -> Sequence[Query]:
+        """`table` may also be a working table, which one of the queries reads."""
+        stores = {output.table.name: output.store for output in self.outputs}
+        return [put.query for put in self.program.puts if put.store.name == stores.get(table, table)]
+
+    def produce(self, build: BuildContext) -> Writes:
+        """Run the script over its tables as the earlier periods left them."""
+        run = build.interpreter
+        for output in self.outputs:
+            if output.began_in:
+                run.stores[output.began_in] = slices.inherit(output, build.partitions_read(output.history))
+        with self.locating_errors():
+            run.run(self.program)
+        writes = self._writes(build, has_run=True)
+        if self.checked:
+            table = self.checked.at(run.period, self.rendered.slots)
+            written = [write.staged for write in writes[table] if write.staged]
+            # With no partition written, `min_rows` must still fail.
+            for staged in written or [run.merged([], table.columns)]:
+                build.check(staged)
+        return writes
+
+    def undo(self, build: BuildContext) -> Writes:
+        """What other periods appended to the same partitions must stay."""
+        return self._writes(build, has_run=False)
+
+    def _writes(self, build: BuildContext, *, has_run: bool) -> Writes:
+        writes: Writes = {}
+        for output in self.outputs:
+            table = output.at(build.interpreter.period, self.rendered.slots)
+            writes |= slices.writes_of(output, table, build.interpreter, build.written_by, has_run=has_run)
+        return writes
+
+
+@dataclass(frozen=True)
+class ParsedScript(ParsedTask):
+    """A script that is not yet bound."""
+
+    rendered: Rendered
+    statements: tuple[s.Statement, ...]
+
+    @property
+    def own_names(self) -> set[str]:
+        """A name that holds the period is left out, as it has no meaning outside its file."""
+        return {name for name in super().own_names if not self.rendered.slots.used_in(name)}
+
+    def bind(self, context: BindContext) -> BoundTask:
+        """Turn the statements into a program, and settle how each table that it leaves is kept."""
+        grain = self.grain(self.rendered.bases())
+        program = self._program(context)
+        for name in self.file.survey.declares & program.left.keys():
+            context.declared[name] = program.left[name]
+        outputs = tuple(
+            plan_output(name, program, grain, self.rendered.slots)
+            for name in program.left
+            if name in context.owned
+        )
+        tables: list[Table] = []
+        for output in outputs:
+            if not output.is_dated:
+                tables.append(output.table)
+            if output.slices:
+                tables.append(output.slices)
+                context.library.slices[output.table.name] = output.slices
+        checked = self._checked(outputs)
+        checks = self.checks(checked.table, (), context.library) if checked else ()
+        return BoundTask(
+            producer=ScriptProducer(
+                self.file.path, self.rendered, program, outputs, checked if checks else None
+            ),
+            grain=grain,
+            outputs=tables,
+            private=frozenset(output.slices for output in outputs if output.slices),
+            reads=list(self._reads(program, outputs, context)),
+            checks=checks,
+            has_unlisted_tables=any(output.is_dated for output in outputs),
+        )
+
+    def _program(self, context: BindContext) -> Program:
+        survey = self.file.survey
+        # CREATE TABLE of a table that another node writes only says what that table is like.
+        theirs = {name for name in survey.declares - context.owned if name in context.library.tables}
+        statements = [
+            each for each in self.statements if not (isinstance(each, s.Create) and each.name in theirs)
+        ]
+        with located(self.file.path, self.rendered):
+            program = bind_program(
+                statements, context.library, self.rendered.slots, survey.fills, context.declared
+            )
+            for each in self.statements:
+                if isinstance(each, s.Create) and each.name in context.owned:
+                    self._check_table(each, program)
+                if isinstance(each, s.CreateView) and each.name in survey.views:
+                    self._check_view(each)
+        return program
+
+    def _checked(self, outputs: tuple[ScriptOutput, ...]) -> ScriptOutput | None:
+        """The output that has the script's name, or else the one created last."""
+        for output in outputs:
+            if output.table.name == self.file.name:
+                return output
+        return outputs[-1] if outputs else None
+
+    def _check_table(self, create: s.Create, program: Program) -> None:
+        """Refuse a table that outlives the script and cannot be kept as Hive would keep it."""
+        if create.name in program.located & self.file.survey.declares:
+            raise SqlError(
+                f"{create.name} would be read from a LOCATION, which is not supported",
+                line=create.line,
+                remedy=s.LOCATION_REMEDY,
+            )
+        is_filled_once = create.if_absent and create.query and not create.is_like
+        is_dropped = any(isinstance(each, s.Drop) and each.name == create.name for each in self.statements)
+        if is_filled_once and self.rendered.bases() and not is_dropped:
+            raise SqlError(
+                "CREATE TABLE IF NOT EXISTS ... AS would keep only the first period's rows",
+                line=create.line,
+                remedy="DROP the table before it, or create it empty and INSERT.",
+            )
+
+    def _check_view(self, view: s.CreateView) -> None:
+        if self.rendered.slots.used_in(f"{view.name} {view.query.sql()}"):
+            raise SqlError(
+                f"the view {view.name} outlives the script, so it cannot use the period", line=view.line
+            )
+
+    def _reads(
+        self, program: Program, outputs: tuple[ScriptOutput, ...], context: BindContext
+    ) -> Iterator[Read]:
+        """Reads of other nodes' tables, and of what this script's earlier periods wrote."""
+        queries = {str(number): put.query for number, put in enumerate(program.puts)}
+        continued = {each.began_in: each for each in outputs if each.began_in}
+        unfilled = {store.name: name for name, store in program.left.items() if name not in context.owned}
+        for read in reads_of(queries, context.library):
+            store = read.table.name
+            if store in unfilled:
+                raise ProjectError(
+                    f"{unfilled[store]} is created here and filled by another script,"
+                    " which this one cannot also read"
+                )
+            if not store.startswith(STORE):
+                yield read
+            elif store in continued and not _is_replaced_before(program, store, read.alias):
+                output = continued[store]
+                yield Read(output.slices, read.alias) if output.slices else replace(read, table=output.table)
+        # To drop partitions, a period must know which ones the earlier periods left.
+        for operation in program.operations:
+            if isinstance(operation, Delete) and operation.store.name in continued:
+                history = continued[operation.store.name].slices
+                if history:
+                    yield Read(history, "delete")
+
+
+def _is_replaced_before(program: Program, store: str, alias: str) -> bool:
+    """Whether an unpartitioned working table was overwritten by an earlier statement than the read's."""
+    query_number = alias.partition(":")[0]
+    if not query_number.isdigit():
+        return False
+    seen = 0
+    for operation in program.operations:
+        if isinstance(operation, Delete):
+            continue
+        seen += len(operation)
+        if seen > int(query_number):
+            return False
+        if any(put.store.name == store and put.overwrite and not put.store.partition_by for put in operation):
+            return True
+    return False
