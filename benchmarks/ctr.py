@@ -43,6 +43,14 @@ COPY (
   FROM range({items}) numbers(n)
 ) TO '{folder}/video_faces' (FORMAT json);
 """
+# Every video has all 128 numbers, scattered around one of 16 styles.
+EMBEDDINGS = """
+COPY (
+  SELECT n AS item_id, [round((n % 16 * k % 7 + random()) / 7, 4) FOR k IN range(128)] AS {field}
+  FROM range({items}) numbers(n)
+) TO '{file}' (FORMAT json);
+"""
+MEDIA = {"video_audio": "audio_feature_128_dim", "video_visual": "video_feature_dim_128"}
 
 
 def main():
@@ -59,11 +67,17 @@ def build(divisor):
         create_project(project)
         with duckdb.connect() as database:
             database.execute(FILES.format(folder=folder, **sizes))
-        tables = ("video_actions", "video_titles", "video_faces")
-        loads = [measure(*HONEYHOUSE, "-p", project, "load", each, folder / each) for each in tables]
+            for table, field in MEDIA.items():
+                database.execute(EMBEDDINGS.format(file=folder / table, field=field, **sizes))
+        loads = []
+        for table in ("video_actions", "video_titles", "video_faces", *MEDIA):
+            loads.append(measure(*HONEYHOUSE, "-p", project, "load", table, folder / table))
+            (folder / table).unlink()
         run = measure(*HONEYHOUSE, "-p", project, "run", "ctr")
         [counted] = Warehouse(project).query("SELECT count(*) AS n FROM ctr_features").to_pylist()
         assert counted["n"] == sizes["actions"]
+        [counted] = Warehouse(project).query("SELECT count(*) AS n FROM ctr_media").to_pylist()
+        assert counted["n"] == 2 * sizes["items"]
     loading, megabytes = sum(each.seconds for each in loads), max(each.megabytes for each in (*loads, run))
     print(f"CTR features of {sizes['actions']:,} actions\n{run.output}", end="")
     print(f"  load {loading:.0f} s, run {run.seconds:.0f} s, {megabytes:.0f} MB", flush=True)

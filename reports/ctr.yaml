@@ -42,6 +42,28 @@ panels:
     by: band
     values: {Liked: {value: rate, low: low, high: high, format: percent}}
 
+  - title: Finishing, by sound
+    description: By cluster of the audio features, with 95% intervals.
+    type: bar
+    table: ctr_rates
+    where: label = 'finish' AND feature = 'audio_cluster'
+    by: band
+    values: {Finished: {value: rate, low: low, high: high, format: percent}}
+  - title: Liking, by look
+    description: By cluster of the visual features, with 95% intervals.
+    type: bar
+    table: ctr_rates
+    where: label = 'liked' AND feature = 'visual_cluster'
+    by: band
+    values: {Liked: {value: rate, low: low, high: high, format: percent}}
+  - title: What audio and pictures add
+    description: The baseline's held-out AUC, without their features and with them.
+    type: table
+    table: ctr_model
+    by: label
+    values: {Without: auc_without_media, With: auc, Gain: auc - auc_without_media}
+    width: full
+
   - title: The actions' columns
     description: Missing is NULL or -1.
     type: table

@@ -14,14 +14,16 @@ COLUMNS = {
     "test_rows": "bigint",
     "base_rate": "double",
     "auc": "double",
+    "auc_without_media": "double",
 }
 
 
 @task(inputs={"actions": SAMPLE}, columns=COLUMNS, publish={"key": ["label"]})
-def ctr_model(actions):
+def ctr_model(actions, var):
     """The held-out AUC of a logistic regression for each label: the baseline for DeepFM to beat.
 
-    It is NULL unless both the training and the held-out actions have both outcomes.
+    It is NULL unless both the training and the held-out actions have both outcomes. A second model,
+    without the features of audio and pictures, shows what those add.
     """
     results = {name: [] for name in COLUMNS}
     if not len(actions):
@@ -32,15 +34,19 @@ def ctr_model(actions):
 
     labels = {name: actions[name].fill_null(-1).to_numpy() for name in ("finish", "liked")}
     features, order = sorted_matrix(actions, labels.values())
+    without_media = features.copy()
+    is_media = [field.startswith(("audio_", "visual_")) for field in (*var["categories"], *var["numbers"])]
+    without_media.data[np.tile(is_media, len(actions))] = 0
     held_out = actions["held_out"].to_numpy()[order]
     for name, label in labels.items():
         y = label[order]
         train, test = (y >= 0) & ~held_out, (y >= 0) & held_out
-        auc = None
+        aucs = [None, None]
         if len(np.unique(y[train])) == len(np.unique(y[test])) == 2:
-            scores = fitted(features[train], y[train]).decision_function(features[test])
-            auc = round(roc_auc_score(y[test], scores), 4)
-        row = (name, train.sum(), test.sum(), y[train].mean() if train.any() else None, auc)
+            for place, matrix in enumerate((features, without_media)):
+                scores = fitted(matrix[train], y[train]).decision_function(matrix[test])
+                aucs[place] = round(roc_auc_score(y[test], scores), 4)
+        row = (name, train.sum(), test.sum(), y[train].mean() if train.any() else None, *aucs)
         for column, value in zip(results.values(), row, strict=True):
             column.append(value)
     return results

@@ -1,21 +1,24 @@
 /* task
 description: >
-  How often videos are finished and liked, by channel and by length, with 95% Wilson intervals.
-  The intervals take actions as independent, so a few very active users make them too narrow.
+  How often videos are finished and liked, by channel, length, and cluster of audio and of pictures, with
+  95% Wilson intervals. The intervals take actions as independent, so a few very active users make
+  them too narrow.
 publish: {key: [label, feature, band]}
 columns:
   label: finish or liked.
-  feature: channel or duration.
-  band: The channel, or the start of 5 seconds of length. The last is 30 seconds and over.
+  feature: channel, duration, audio_cluster or visual_cluster.
+  band: The channel or cluster, or the start of 5 seconds of length. The last is 30 seconds and over.
   rate: hits / actions.
 */
 {% set z = 1.96 %}
 WITH outcomes AS (
   SELECT label, hit, feature, band
-  FROM ctr_actions
+  FROM ctr_inputs
   LATERAL VIEW explode(map('finish', finish, 'liked', liked)) labels AS label, hit
   LATERAL VIEW explode(map(
     'channel', CAST(channel AS BIGINT),
+    'audio_cluster', CAST(audio_cluster AS BIGINT),
+    'visual_cluster', CAST(visual_cluster AS BIGINT),
     'duration', CAST(if(duration > 30, 30, duration) DIV 5 * 5 AS BIGINT)
   )) features AS feature, band
 ),

@@ -1,5 +1,6 @@
-"""CTR features, from actions, titles and faces to DeepFM's arrays and a baseline."""
+"""CTR features, from actions, titles, faces, audio and pictures to DeepFM's arrays and a baseline."""
 
+import json
 import random
 from collections import Counter
 from contextlib import closing
@@ -67,23 +68,65 @@ def test_the_baseline_learns_both_labels(demo):
     ]
 
 
+def test_audio_and_pictures_raise_the_auc_by_the_signal_planted_in_them(reference):
+    # Most videos have few actions, so their ids cannot stand in for their features.
+    files = videos.files(actions=6000, items=3000)
+    media = {table: files.pop(table) for table in ("video_audio", "video_visual")}
+    aucs = "SELECT auc, auc_without_media FROM ctr_model ORDER BY label"
+    before = build(reference, files).sql(aucs)
+    after = build(reference, media).sql(aucs)
+    for (unaided, _), (aided, without_media) in zip(before, after, strict=True):
+        assert aided > unaided + 0.02
+        assert without_media == pytest.approx(unaided, abs=0.01)
+
+
+def test_a_video_without_audio_gets_the_mean_and_a_flag(demo):
+    values = features(demo)
+    heard = {json.loads(line)["item_id"] for line in FILES["video_audio"]}
+    is_flagged = values["audio_missing"] == 1
+    assert (
+        is_flagged.sum() == sum(int(line.split("\t")[2]) not in heard for line in FILES["video_actions"]) > 0
+    )
+    assert values["audio_1"][is_flagged] == pytest.approx(values["audio_1"][~is_flagged].mean())
+
+
+def test_short_long_empty_and_repeated_lists(reference):
+    lists = [(1, [9] * 5), (1, [1] * 128), (1, [1] * 128), (2, [3] * 130), (3, []), (4, None), (5, [3] * 128)]
+    lists += [(6, [None] * 100 + [2])]
+    audio = [json.dumps({"item_id": item, "audio_feature_128_dim": each}) + "\n" for item, each in lists]
+    visual = ['{"item_id": 1, "video_feature_dim_128": [0.5]}\n']
+    build(reference, {"video_audio": audio, "video_visual": visual}, "ctr_media")
+    assert reference.rows("SELECT * FROM video_audio_rejects") == []
+    rows = reference.rows("SELECT medium, item_id, components, cluster_id FROM ctr_media")
+    found = {(medium, item): (components, cluster) for medium, item, components, cluster in rows}
+    assert len(rows) == len(found)
+    assert found.pop(("visual", 1)) == ([0, 0, 0, 0], 0)
+    assert sorted(item for _, item in found) == [1, 2, 5, 6]
+    assert found["audio", 2] == found["audio", 5] != found["audio", 1]
+    # Its one number is the mean, as all the others are taken to be.
+    assert found["audio", 6][0] == [0, 0, 0, 0]
+    # Its full list is as far below the mean of 2 as that of video 2 is above it. Its short one is not.
+    assert found["audio", 1][0][0] * found["audio", 2][0][0] < 0
+
+
 def test_the_order_of_the_lines_changes_nothing(demo, reference):
     build(reference, {table: lines[::-1] for table, lines in FILES.items()})
-    for table in ("ctr_topics", "ctr_dictionary", "ctr_model"):
-        assert Counter(reference.rows(f"SELECT * FROM {table}")) == Counter(
-            demo.rows(f"SELECT * FROM {table}")
-        )
+    for table in ("ctr_topics", "ctr_media", "ctr_dictionary", "ctr_model"):
+        everything = f"SELECT * FROM {table}"
+        assert sorted(map(str, reference.rows(everything))) == sorted(map(str, demo.rows(everything)))
 
 
 def test_shuffled_labels_teach_nothing(reference):
-    rows, chance = (
-        [line.split("\t") for line in videos.files(actions=20_000)["video_actions"]],
-        random.Random(1),
-    )
+    files = videos.files(actions=20_000)
+    rows = [line.split("\t") for line in files["video_actions"]]
+    chance = random.Random(1)
     for row, labels in zip(rows, chance.sample([row[6:8] for row in rows], len(rows)), strict=True):
         # With four actions to a city, a rate that saw its own row would give the label away.
         row[1], row[6:8] = str(chance.randrange(5000)), labels
-    build(reference, {"video_actions": ["\t".join(row) for row in rows]})
+    build(reference, files | {"video_actions": ["\t".join(row) for row in rows]})
+    assert reference.rows("SELECT count(*) > 0 FROM ctr_inputs WHERE audio_missing + visual_missing = 0") == [
+        (True,)
+    ]
     assert reference.sql("SELECT auc FROM ctr_model") == [(pytest.approx(0.5, abs=0.04),)] * 2
 
 

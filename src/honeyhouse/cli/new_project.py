@@ -61,7 +61,11 @@ def demo(
         files = {"access_log": own} if logs else write_samples(DEMO_FOLDER / "samples", last_day)
         if not logs and (lack := left_out()):
             say(lack)
+        sources = workspace.project(tasks=False).nodes
         for table, paths in files.items():
+            # A demo that an earlier release made lacks the newer sources.
+            if not logs and table not in sources:
+                continue
             with progress() as show:
                 deliveries = workspace.load(
                     table,
