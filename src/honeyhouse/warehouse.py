@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from honeyhouse.ingest.parquet import ArrowStream
 
 _Date = str | datetime.date | None
 
@@ -40,7 +43,7 @@ class Warehouse:
     def load(
         self,
         table: str,
-        *files: str | os.PathLike[str],
+        *files: str | os.PathLike[str] | ArrowStream,
         date: _Date = None,
         origin: str | None = None,
         replace: bool = False,
@@ -48,10 +51,14 @@ class Warehouse:
     ) -> dict[str, int]:
         """Add raw files or folders to a source. Returns the `rows`, `rejects` and `skipped` lines added.
 
+        An Arrow table or a DataFrame may stand for a file. Its columns go by their names.
+
         If a file is refused, the others are loaded and then its error is raised.
         """
-        with self._open() as workspace:
-            paths = [os.fspath(file) for file in files]
+        from honeyhouse.ingest.parquet import saved
+
+        with self._open() as workspace, tempfile.TemporaryDirectory() as folder:
+            paths = [saved(file, Path(folder)) for file in files]
             through = str(complete_through) if complete_through else None
             deliveries = workspace.load(
                 table, paths, date=_text(date), origin=origin, replace=replace, complete_through=through

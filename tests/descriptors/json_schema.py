@@ -8,10 +8,14 @@ from tests.support import ROOT
 
 def json_schema():
     schema = Descriptor.model_json_schema()
-    for key in ("from", "original"):
+    for key in ("from", "original", "null"):
         many = schema["$defs"]["Field"]["properties"][key]
         many["type"] = ["string", "array"]
-    schema["properties"]["inbox"]["type"] = ["string", "array"]
+    for key in ("inbox", "null"):
+        schema["properties"][key]["type"] = ["string", "array"]
+    for key in ("key", "null"):
+        schema["$defs"]["Version"]["properties"][key]["type"] = ["string", "array"]
+    schema["$defs"]["Version"]["properties"]["sheet"]["anyOf"].append({"type": "integer"})
     schema["properties"]["earliest"]["type"] = ["string", "integer"]
     schema["$defs"]["Version"]["properties"]["log_format"]["anyOf"].append({"type": "array"})
     schema["$defs"]["Version"]["properties"]["when"]["additionalProperties"]["anyOf"].append(

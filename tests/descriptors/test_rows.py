@@ -253,3 +253,47 @@ def test_a_question_mark_in_a_parameter(parse, url):
     check(
         parse(one("custom", typed("custom", ref={"v": {"q": {}, "n": {}}})), url), {"q": "/a?b=1", "n": "2"}
     )
+
+
+NINE = datetime(2024, 3, 1, 9)
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "line", "wanted"),
+    [
+        (time("epoch_us"), "1709283600000001", NINE.replace(microsecond=1)),
+        (
+            time(["epoch", "epoch_ms", "epoch_us", "epoch_ns"]),
+            "1709283600000001999",
+            NINE.replace(microsecond=1),
+        ),
+        (time("excel", zone="Europe/Berlin"), "45352.4166666667", NINE),
+        (time(), "2024-03-01 11:00:00 CEST", NINE),
+        (time(zone="Asia/Tokyo"), "2024-03-01 01:00:00 PST", NINE),
+        (time(zone="Asia/Manila"), "2024-03-01 17:00:00 PST", NINE),
+        (time(), "2024-03-01 17:00:00 +0800 CST", NINE),
+        (time(), "2024-03-01 17:00:00 CST", 'several zones have that name. Set "zone"'),
+        (time(zone="Asia/Shanghai"), "2024-03-01 17:00:00 CST", NINE),
+        (time("d MMM yyyy H:mm z", zone="America/Chicago"), "1 MAR 2024 3:00 CST", NINE),
+        (time("d MMM yyyy H:mm z", zone="Asia/Dubai"), "1 Mar 2024 13:00 GST", NINE),
+        (time("d MMM yyyy H:mm z"), "1 Mar 2024 14:30 IST", "several zones"),
+        (time(), "2024-03-01 09:00:00 XYZT", "is not a time"),
+    ],
+)
+def test_zone_names_and_counts(parse, descriptor, line, wanted):
+    check(parse(descriptor, line), wanted if isinstance(wanted, str) else {"x": wanted})
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ('a="b=2 \\"c\\"\\n" b=1', {"a": 'b=2 "c"\n', "b": 1}),
+        ('ab=1 a=x=y\tb="2" ', {"a": "x=y", "b": 2}),
+        ('a="C:\\dir" flag', {"a": "C:\\dir", "b": None}),
+        ('a="" b=', {"a": "", "b": None}),
+        ('b=1 a="cut off', "a quote is out of place"),
+        ("what a day", "none of the keys a, b"),
+    ],
+)
+def test_logfmt(parse, line, wanted):
+    check(parse(one("logfmt", "a", typed("int", "b")), line), wanted)

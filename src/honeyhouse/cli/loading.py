@@ -171,6 +171,8 @@ def parse(
     count = found.count
     if count.garbled:
         _say_garbled(file, count.garbled)
+    for warning in count.warnings:
+        say(f"Warning: {file}: {warning}.")
     say(f"{_counts(rows, count.rejects, count.skipped)}. Nothing was stored.")
     if count.rejects and not rows:
         raise typer.Exit(1)
@@ -180,6 +182,7 @@ def parse(
 def infer(
     file: str,
     encoding: Annotated[str, typer.Option(help="The file's encoding, such as gbk or utf-16.")] = "utf-8",
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet, by its name or number.")] = None,
 ) -> None:
     """Print a draft descriptor for a file."""
     from honeyhouse.descriptors.model import known_encoding
@@ -199,6 +202,7 @@ def infer(
                 stream,
                 encoding,
                 [schemas / "access_log.json", *sorted(schemas.glob("_ready/*.json"))],
+                sheet,
             )
         except LoadError as error:
             raise error.at(file) from None

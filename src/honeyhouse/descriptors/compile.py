@@ -7,11 +7,21 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from honeyhouse.descriptors import misses
+from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors.formats import FORMATS
 from honeyhouse.descriptors.formats.base import Extraction
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.model import Descriptor, Version
-from honeyhouse.descriptors.records import NO_DATE, RECORDS, REJECT_COLUMNS, Fit, Layout, in_order
-from honeyhouse.descriptors.values import Row
+from honeyhouse.descriptors.records import (
+    NO_DATE,
+    RECORDS,
+    REJECT_COLUMNS,
+    WRAPPER_PARTS,
+    Fit,
+    Layout,
+    in_order,
+)
+from honeyhouse.descriptors.values import Row, without_markers
 from honeyhouse.errors import ProjectError, SqlError, suggest
 from honeyhouse.hiveql import types
 from honeyhouse.hiveql.bind import bind_sql
@@ -23,6 +33,7 @@ from honeyhouse.periods import Grain
 
 Macros = Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]]
 _PARTITION_PATTERNS = {Grain.DAY: "'ds='yyyy-MM-dd", Grain.HOUR: "'ds='yyyy-MM-dd'/hr='HH"}
+_WRAPPER_START = rf"^(?:[^\t]*\t){{{len(WRAPPER_PARTS)}}}"
 
 
 class VersionError(ProjectError):
@@ -49,6 +60,24 @@ def _bind(sql: str, macros: Macros) -> Query:
 def _bind_without_macros(sql: str) -> Query:
     """A program that loads again and again reads its project anew each time."""
     return _bind(sql, {})
+
+
+def _in_column_order(layers: Layers, version: Version, found: Extraction) -> list[tuple[Field, str | None]]:
+    """A version's fields, each with its text: the wrapper's, the record's, and last the computed."""
+    parts = layers.let(f"split(line, {text(chr(9))})")
+    outer = [
+        (field, layers.let(f"nullif({parts}[{WRAPPER_PARTS.index(field.wrapper)}], '')"))
+        for field in version.ref
+        if field.wrapper
+    ]
+    computed = [field for field in version.ref if not field.wrapper and field not in version.read_fields]
+    return [*outer, *zip(found.fields, found.texts, strict=True), *((field, None) for field in computed)]
+
+
+def _also_iso(field: Field) -> Field:
+    if field.type != "time" or not field.original:
+        return field
+    return field.model_copy(update={"original": tuple(dict.fromkeys(["iso", *field.original]))})
 
 
 class Compiler:
@@ -111,6 +140,8 @@ class Compiler:
     def _attempts(self, layers: Layers, layout: Layout) -> list[_Attempt]:
         attempts: list[_Attempt] = []
         line = layers.let("CASE WHEN problem IS NULL THEN line END")
+        if self.descriptor.wrapper:
+            line = layers.let(f"regexp_replace({line}, {text(_WRAPPER_START)}, '')")
         for name, version in self.descriptor.sources.items():
             try:
                 attempts.append(self._attempt(layers, name, version, line, dict(layout).get(name)))
@@ -127,12 +158,14 @@ class Compiler:
     ) -> _Attempt:
         found = self._extract(layers, version, line, fit)
         habits = fit.habits if isinstance(fit, Fit) else None
-        row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits)
-        computed = [(field, None) for field in version.ref if field not in version.read_fields]
-        fields = [*zip(found.fields, found.texts, strict=True), *computed]
+        is_typed = isinstance(fit, Fit) and fit.typed
+        row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits, is_typed)
         faults: list[str] = []
-        for at, (field, raw) in enumerate(fields):
+        for at, (field, raw) in enumerate(_in_column_order(layers, version, found)):
+            if raw:
+                raw = without_markers(layers, field, raw, self.descriptor.null_markers(version, field))
             if field.expr is None:
+                field = _also_iso(field) if is_typed else field
                 row.add(str(field.name), field, str(raw), in_json=version.format.is_json)
             else:
                 row.compute(field, raw)
@@ -155,6 +188,9 @@ class Compiler:
             # The file's header rules this version out, for the reason given.
             nulls = ["string(NULL)"] * len(version.read_fields)
             return Extraction(version.read_fields, nulls, "false", misses.of_file(fit))
+        if fit and fit.typed:
+            # Its cells are already split, and have their names, whatever the version's type.
+            return FORMATS["csv"].extract(layers, version, line, fit)
         if self.descriptor.record_start and version.pattern:
             # Where records span lines, a dot in the pattern matches a line break too.
             version = version.model_copy(update={"pattern": f"(?s){version.pattern}"})

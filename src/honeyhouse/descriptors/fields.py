@@ -13,6 +13,9 @@ from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.types import Type
 
+# The patterns of a time that is a count since 1970, and how many of each make a second.
+EPOCH_UNITS = {"epoch": 1, "epoch_ms": 10**3, "epoch_us": 10**6, "epoch_ns": 10**9}
+
 
 def _type(text: str) -> str:
     if text.lower() not in ("time", "custom"):
@@ -43,6 +46,8 @@ class Field(Model):
     description: str = ""
     default: Any = None
     """Fills a missing or empty value. With a default, even null, a header may lack the field."""
+    null: OneOrMore[str] = ()
+    """Texts that stand for NULL in this field, in place of those that its version gives."""
     required: bool = False
     """Reject a record in which the value is missing or empty."""
     trim: bool = False
@@ -51,17 +56,25 @@ class Field(Model):
     """Skip this many characters."""
     aliases: OneOrMore[str] = pydantic.Field(default=(), alias="from")
     """The header names, JSON paths, nginx variables or group names that the field may have."""
+    wrapper: Literal["time", "stream", "container"] | None = None
+    """Read this part of the descriptor's wrapper, and not of the line inside it."""
     expr: str | None = None
     """A HiveQL expression over the other fields, to which the type then applies.
 
     With "from" too, the field is read, and its own name stands for the text that was read.
     """
     original: OneOrMore[str] = ()
-    """For a time: Java date patterns, or iso, epoch or epoch_ms. The first that fits is used."""
+    """For a time: Java date patterns, or iso, epoch, epoch_ms, epoch_us, epoch_ns or excel.
+
+    The first that fits is used.
+    """
     target: str | None = None
     """For a time: make the column a string in this Java date pattern."""
     zone: Zone | None = None
-    """For a time that is written without an offset. The default is the warehouse's zone."""
+    """For a time that is written without an offset. The default is the warehouse's zone.
+
+    It also says which zone a name such as CST means.
+    """
     data_type: Literal["nginx_url", "json", "json_array"] = "nginx_url"
     """For a custom field: what it holds."""
     ref: dict[str, dict[str, Field]] = {}
@@ -96,7 +109,7 @@ class Field(Model):
         """Whether it is a date or a time, in no declared pattern."""
         if self.type != "time":
             return self.column_type.is_temporal
-        return not self.original or set(self.original) - {"epoch", "epoch_ms"} == {"iso"}
+        return not self.original or set(self.original) - EPOCH_UNITS.keys() == {"iso"}
 
     @property
     def members(self) -> list[tuple[str, Field]]:

@@ -48,7 +48,7 @@ def _file_date(pattern: str) -> str:
     return pattern
 
 
-class _Splitters(Model):
+class _SharedKeys(Model):
     """The keys that a descriptor may give for all versions, and a version for itself."""
 
     array_splitter: str | None = pydantic.Field(default=None, min_length=1)
@@ -57,9 +57,11 @@ class _Splitters(Model):
     """Between the items of an array field. The default is a comma."""
     array_splitter_type: Literal["string", "char"] | None = None
     """With char, a splitter such as "001" is a character's decimal code."""
+    null: OneOrMore[str] = ()
+    """Texts that stand for NULL, such as \\N and NULL."""
 
 
-class Version(_Splitters):
+class Version(_SharedKeys):
     """One format that the log has had."""
 
     type: FormatName
@@ -78,17 +80,28 @@ class Version(_Splitters):
     table: str | None = None
     """For database: the table to read, unless query is given."""
     query: str | None = None
-    """For database: a SELECT in the database's own SQL."""
+    """For database: a SELECT in the database's own SQL. It may use {{ ds }}, as a task does."""
     mode: Literal["append", "snapshot"] = "snapshot"
-    """For database: add the rows past the last one read, or take all rows in place of the old."""
+    """Whether a load adds to the table, or takes the place of the last one.
+
+    The default is snapshot for a database, and append for files.
+    """
     cursor: str | None = None
-    """For append: a column that rises with each new row. The default is the first field."""
+    """For append: a column that does not fall from one row to the next. The default is the first field."""
+    key: OneOrMore[str] = ()
+    """For append: the columns that identify a row. A row that is pulled again replaces its old self."""
     header: bool | None = None
     """Whether columns go by a header's names. By default, a csv file's do if it has a header."""
     skip_lines: int = pydantic.Field(default=0, ge=0)
     """Lines to skip at the start of each file."""
-    extra_fields: Literal["reject", "ignore"] = "reject"
-    """What to do with a record that has more fields than the version."""
+    extra_fields: Literal["reject", "warn", "ignore"] = "reject"
+    """What to do with fields that the version lacks. warn is for whole columns of a delimited file."""
+    escape: Literal["\\"] | None = None
+    """For csv: a backslash stands before a quote or a separator in a value, as Spark and MySQL write it."""
+    sheet: str | None = None
+    """For a workbook: the sheet's name, or its number from 1. The default is the first that is not empty."""
+    records: str | None = None
+    """For json: the key of the list of records, in a file that is one object."""
     decimal_mark: Literal[".", ","] | None = None
     """For csv and custom. By default, what each file's first lines show."""
     day_first: bool | None = None
@@ -105,6 +118,14 @@ class Version(_Splitters):
         if self.header and not self.format.is_delimited:
             names = sorted(name for name, each in FORMATS.items() if each.is_delimited)
             raise ValueError(f'"header" is for the types {" and ".join(names)}')
+        if self.extra_fields == "warn" and not self.format.is_delimited:
+            raise ValueError(f'the type {self.type} has no columns to warn of. Use "ignore"')
+        if self.escape and not self.format.is_quoted:
+            raise ValueError('"escape" is for the type csv')
+        if self.records and not self.format.is_json:
+            raise ValueError('"records" is for the type json')
+        if self.key and not (self.format.is_pulled and self.mode == "append"):
+            raise ValueError('"key" is for the type database, with "mode": "append"')
         if not self.read_fields and self.format.needs_fields:
             raise ValueError('"ref" must list the fields')
         if any(field.name is None for field in self.ref):
@@ -124,7 +145,8 @@ class Version(_Splitters):
     @property
     def read_fields(self) -> tuple[Field, ...]:
         """The fields that are read from the record, not only computed."""
-        return tuple(field for field in self.ref if field.expr is None or field.aliases)
+        inner = (field for field in self.ref if not field.wrapper)
+        return tuple(field for field in inner if field.expr is None or field.aliases)
 
 
 class Sample(Model):
@@ -140,7 +162,7 @@ class Sample(Model):
     """The load's --date, for a row that has none of its own."""
 
 
-class Descriptor(_Splitters):
+class Descriptor(_SharedKeys):
     """How a raw log becomes a table."""
 
     json_schema: str | None = pydantic.Field(default=None, alias="$schema")
@@ -149,6 +171,10 @@ class Descriptor(_Splitters):
     """The versions, by name. Each record takes the first that fits it."""
     record_start: Annotated[str, AfterValidator(_pattern)] | None = None
     """A regular expression for the start of each record, for logs whose records span lines."""
+    wrapper: Literal["docker", "kubernetes", "compose"] | None = None
+    """What wrapped each line of a container's log. The versions read the line inside."""
+    mode: Literal["append", "snapshot"] = "append"
+    """For files: with snapshot, each delivery takes the place of the last."""
     file_date: Annotated[str, AfterValidator(_file_date)] | None = None
     """A date pattern, such as yyyy-MM-dd, to find in a file's name. It stands for --date."""
     partition: Literal["day", "hour", "none"] = "day"
@@ -171,13 +197,46 @@ class Descriptor(_Splitters):
     def _has_one_way_in(self) -> Self:
         if self.inbox and any(version.format.is_pulled for version in self.sources.values()):
             raise ValueError('a source of type database is pulled, and has no "inbox"')
+        if self.given("mode") and any(version.format.is_pulled for version in self.sources.values()):
+            raise ValueError('a source of type database has its "mode" in its version')
         return self
 
     @pydantic.model_validator(mode="after")
     def _skips_alike(self) -> Self:
         if len({version.skip_lines for version in self.sources.values()}) > 1:
             raise ValueError('"skip_lines" holds for every file, so all versions must have the same')
+        for key in ("sheet", "records"):
+            if len({getattr(version, key) for version in self.sources.values()} - {None}) > 1:
+                raise ValueError(f'"{key}" holds for every file, so versions cannot differ in it')
         return self
+
+    @pydantic.model_validator(mode="after")
+    def _has_its_wrapper(self) -> Self:
+        if not self.wrapper and any(field.wrapper for field in self.fields):
+            raise ValueError('a field reads the wrapper, so the descriptor must name its "wrapper"')
+        return self
+
+    @property
+    def sheet(self) -> str | None:
+        """The sheet to read of a workbook, if a version names one."""
+        return next((version.sheet for version in self.sources.values() if version.sheet), None)
+
+    @property
+    def records(self) -> str | None:
+        """The key of a JSON file's list of records, if a version names one."""
+        return next((version.records for version in self.sources.values() if version.records), None)
+
+    @property
+    def files_are_snapshots(self) -> bool:
+        """Whether each delivery of files takes the place of the last."""
+        files = (version for version in self.sources.values() if not version.format.is_pulled)
+        return self.mode == "snapshot" or any(
+            each.given("mode") and each.mode == "snapshot" for each in files
+        )
+
+    def null_markers(self, version: Version, field: Field) -> tuple[str, ...]:
+        """The texts that stand for NULL in a field: its own, or else its version's, or else the file's."""
+        return next((each.null for each in (field, version) if each.given("null")), self.null)
 
     @property
     def fields(self) -> list[Field]:
@@ -220,7 +279,17 @@ class Descriptor(_Splitters):
 
     def parsing_keys(self) -> str:
         """All that decides how a record is parsed, and nothing else, as text."""
-        inert = {"json_schema", "description", "max_rejects", "grace", "inbox", "quiet_after", "samples"}
+        inert = {
+            "json_schema",
+            "description",
+            "max_rejects",
+            "grace",
+            "inbox",
+            "quiet_after",
+            "samples",
+            "mode",
+        }
+        # Only the keys that were written count, so a release that adds a key changes no descriptor's text.
         return json.dumps(_undescribed(self.model_dump(mode="json", exclude=inert, exclude_unset=True)))
 
 

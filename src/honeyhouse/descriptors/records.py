@@ -46,6 +46,9 @@ REJECT_COLUMNS = (
     Column("file_id", BIGINT, hidden=True),
 )
 
+# In a wrapped log, each record's `line` begins with these, and a tab after each.
+WRAPPER_PARTS = ("time", "stream", "container")
+
 NO_DATE = "the row has no date of its own, and its load gave no --date"
 
 
@@ -66,7 +69,9 @@ class Fit:
     """How a delimited version lies in a file: its separator, its width, each field's position.
 
     `padded` says that the file has spaces around its separators, and `quoted` that it follows CSV's
-    rules. With no `habits`, numbers and dates have only their plain spelling.
+    rules. With no `habits`, numbers and dates have only their plain spelling. `escaped` says that
+    backslashes escape. A `typed` file, a workbook or Parquet, gives times as ISO and nested values as
+    JSON, whatever the version declares. `unread` names the columns to warn of, which no field reads.
     """
 
     separator: str
@@ -75,13 +80,18 @@ class Fit:
     padded: bool = False
     quoted: bool = False
     habits: Habits | None = None
+    escaped: bool = False
+    typed: bool = False
+    unread: tuple[str, ...] = ()
 
 
 def in_order(version: Version, separator: str) -> Fit:
     """The fit of a file with no header, whose fields are in the order of `ref`."""
     count = len(version.read_fields)
     if version.format.is_quoted:
-        return Fit(separator, count, tuple(range(count)), quoted=True, habits=Habits())
+        return Fit(
+            separator, count, tuple(range(count)), quoted=True, habits=Habits(), escaped=bool(version.escape)
+        )
     return Fit(separator, count, tuple(range(count)))
 
 

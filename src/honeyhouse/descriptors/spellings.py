@@ -17,6 +17,7 @@ from honeyhouse.hiveql.quoting import text
 MONTHS = tuple(name[:3].lower() for name in datepatterns.MONTHS)
 EITHER_NUMBER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 EITHER_DATE = r"^([0-9][0-9]?)[-/]([0-9][0-9]?)[-/][0-9]{4}"
+SERIAL_DATE = r"^[2-6][0-9]{4}(?:[.,][0-9]+)?$"
 _DATE = (
     r"^([0-9][0-9]?|[A-Za-z]{3,9})([-/. ]) ?([0-9][0-9]?|[A-Za-z]{3,9}),?[-/. ] ?([0-9]{4})"
     r"(?:,? ([0-9][0-9]?)(:[0-9:.]+) ?([AaPp][Mm])?)?$"
@@ -79,6 +80,18 @@ def number(layers: Layers, raw: str, habits: Habits) -> str:
         either = EITHER_NUMBER.replace("[.,]", ",") if habits.decimal_mark else EITHER_NUMBER
         cases = f"WHEN {signed} RLIKE {text(either)} THEN '?' {cases}"
     return let(f"CASE {cases} ELSE coalesce({signed}, {raw}) END")
+
+
+def serial_date(layers: Layers, raw: str) -> str:
+    """The text or, if it is Excel's count of days for a date from 1954 to 2091, that date."""
+    serial = layers.let(f"CASE WHEN {raw} RLIKE {text(SERIAL_DATE)} THEN {raw} END")
+    return layers.let(f"coalesce(CAST({from_serial(layers, serial)} AS STRING), {raw})")
+
+
+def from_serial(layers: Layers, days: str) -> str:
+    """The timestamp, to the second, of a count of days as Excel has it: 45352.5 is noon on 2024-03-01."""
+    since_1970 = f"CAST(replace({days}, ',', '.') AS DOUBLE) - 25569"
+    return f"_from_micros({layers.let(f'CAST(round(({since_1970}) * 86400) AS BIGINT) * 1000000')})"
 
 
 def date(layers: Layers, raw: str, habits: Habits) -> str:

@@ -25,6 +25,11 @@ def standalone(compiler: Compiler, location: str) -> tuple[str, Query]:
         raise ProjectError(f"Hive cannot read this format in place in the encoding {descriptor.encoding}")
     if descriptor.record_start:
         raise ProjectError("Hive cannot read records that span lines in place", remedy="Load them.")
+    if descriptor.wrapper or descriptor.records or descriptor.sheet or version.escape:
+        raise ProjectError(
+            'Hive cannot read files with a "wrapper", "records", "sheet" or "escape" in place',
+            remedy="Load them.",
+        )
     if lacks_year(descriptor):
         raise ProjectError("Hive cannot read times that have no year in place", remedy="Load them.")
     if serde.cells:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import partial
 
-from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors import spellings, zones
+from honeyhouse.descriptors.fields import EPOCH_UNITS, Field
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.model import Descriptor
 from honeyhouse.errors import ProjectError
@@ -15,9 +15,13 @@ from honeyhouse.hiveql.quoting import text
 ISO = (
     r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
     r"(?:[Tt ](\d\d?:\d\d)(:\d\d)?(?:[.,](\d+))?)?"
-    r" ?(?:([Zz]|UTC|GMT)|([+-])(\d\d):?(\d\d)?)?$"
+    r" ?(?:([Zz]|[A-Z]{3,4})|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,4})?)?$"
 )
-_EPOCH_UNITS = {"epoch": 1_000_000, "epoch_ms": 1_000}
+# In Python's syntax: the start of a line that begins with a date and a time, in any usual spelling.
+LEADING_TIME = (
+    r"(?:<\d+>(?:1 )?)?\[?(?:\w{3},? )?"
+    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}|[A-Z]\w\w +\d\d?(?:,? \d{4})?|\d{8})[T :_-]+\d\d?:\d\d"
+)
 
 
 def patterns_of(field: Field) -> tuple[str, ...]:
@@ -44,6 +48,12 @@ def has_date(field: Field) -> bool:
     return all(_is_named(each) or datepatterns.letters(each) & set("yuMdD") for each in patterns_of(field))
 
 
+def reads_zone_names(field: Field) -> bool:
+    """Whether a value may end in a name such as CEST."""
+    written = (each for each in patterns_of(field) if not _is_named(each))
+    return "iso" in patterns_of(field) or any("z" in datepatterns.letters(each) for each in written)
+
+
 def _lacks_year(field: Field) -> bool:
     """Whether a pattern has a month and no year, as in syslog."""
     written = (datepatterns.letters(each) for each in patterns_of(field) if not _is_named(each))
@@ -55,7 +65,7 @@ def read_time(layers: Layers, field: Field, value: str, zone: str) -> str:
     options: list[str] = []
     for pattern in patterns_of(field):
         pending = layers.let(f"CASE WHEN {first(options)} IS NULL THEN {value} END") if options else value
-        options.append(layers.let(_read(layers, pattern, pending, field.zone or zone, zone)))
+        options.append(layers.let(_read(layers, pattern, pending, field.zone, zone)))
     return layers.let(first(options))
 
 
@@ -69,7 +79,7 @@ def usual_time(layers: Layers, field: Field, value: str, zone: str) -> str | Non
 
 
 def _is_named(pattern: str) -> bool:
-    return pattern == "iso" or pattern in _EPOCH_UNITS
+    return pattern in ("iso", "excel", *EPOCH_UNITS)
 
 
 def _from_utc(time: str, zone: str) -> str:
@@ -82,27 +92,70 @@ def _from_local(layers: Layers, time: str, written_in: str, zone: str) -> str:
     return _from_utc(f"to_utc_timestamp({layers.let(time)}, {text(written_in)})", zone)
 
 
-def _read(layers: Layers, pattern: str, value: str, written_in: str, zone: str) -> str:
-    from_utc = partial(_from_utc, zone=zone)
-    from_local = partial(_from_local, layers, written_in=written_in, zone=zone)
-    if pattern in _EPOCH_UNITS:
-        number = layers.let(
-            rf"CASE WHEN {value} RLIKE '^-?[0-9]{{1,15}}([.][0-9]+)?$'"
-            rf" THEN CAST({value} AS DECIMAL(24, 6)) END"
-        )
-        return from_utc(f"_from_micros({layers.let(f'CAST({number} * {_EPOCH_UNITS[pattern]} AS BIGINT)')})")
+def _read(layers: Layers, pattern: str, value: str, written_in: str | None, zone: str) -> str:
+    """A value by one pattern. `written_in` is the field's own zone, if it has one."""
+    if pattern in EPOCH_UNITS:
+        return _from_utc(_from_epoch(layers, value, EPOCH_UNITS[pattern]), zone)
+    if pattern == "excel":
+        days = layers.let(f"CASE WHEN {value} RLIKE '^[0-9]{{1,6}}([.,][0-9]+)?$' THEN {value} END")
+        return _from_local(layers, spellings.from_serial(layers, days), written_in or zone, zone)
     if pattern == "iso":
-        part = layers.let(f"_groups({value}, {text(ISO)}, 10)")
-        plain = layers.let(
-            f"CASE WHEN {part}.g1 <> '' THEN concat({part}.g1, '-', lpad({part}.g2, 2, '0'), '-',"
-            f" lpad({part}.g3, 2, '0'), ' ', lpad({part}.g4, 5, if({part}.g4 = '', '00:00', '0')),"
-            f" if({part}.g5 = '', ':00', {part}.g5), '.', rpad({part}.g6, 6, '0')) END"
-        )
-        offset = f"if({part}.g7 <> '', '+0000', concat({part}.g8, {part}.g9, rpad({part}.g10, 2, '0')))"
-        whole = layers.let(f"CASE WHEN {plain} IS NOT NULL THEN concat({plain}, {offset}) END")
-        instant = from_utc(f"_parse_time({whole}, 'yyyy-MM-dd HH:mm:ss.SSSSSSZ')")
-        local = from_local(f"_parse_time({plain}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')")
-        return f"if({part}.g7 = '' AND {part}.g8 = '', {local}, {instant})"
+        return _from_iso(layers, value, written_in, zone)
+    _check(pattern)
+    if "z" in datepatterns.letters(pattern):
+        value, pattern = _without_zone_name(layers, value, pattern, written_in)
+    if "SSSSSSS" in pattern:
+        # A timestamp has microseconds.
+        value = layers.let(f"regexp_replace({value}, '(:[0-9]+[.,:][0-9]{{6}})[0-9]+', '$1')")
+    return _by_pattern(layers, pattern, value, written_in or zone, zone)
+
+
+def _from_epoch(layers: Layers, value: str, per_second: int) -> str:
+    if per_second < 10**6:
+        is_number = f"{value} RLIKE '^-?[0-9]{{1,15}}([.][0-9]+)?$'"
+        number = layers.let(f"CASE WHEN {is_number} THEN CAST({value} AS DECIMAL(24, 6)) END")
+        micros = f"CAST({number} * {10**6 // per_second} AS BIGINT)"
+    else:
+        number = layers.let(f"CASE WHEN {value} RLIKE '^-?[0-9]{{1,19}}$' THEN CAST({value} AS BIGINT) END")
+        micros = f"{number} DIV {per_second // 10**6}"
+    return f"_from_micros({layers.let(micros)})"
+
+
+def _from_iso(layers: Layers, value: str, written_in: str | None, zone: str) -> str:
+    part = layers.let(f"_groups({value}, {text(ISO)}, 10)")
+    plain = layers.let(
+        f"CASE WHEN {part}.g1 <> '' THEN concat({part}.g1, '-', lpad({part}.g2, 2, '0'), '-',"
+        f" lpad({part}.g3, 2, '0'), ' ', lpad({part}.g4, 5, if({part}.g4 = '', '00:00', '0')),"
+        f" if({part}.g5 = '', ':00', {part}.g5), '.', rpad({part}.g6, 6, '0')) END"
+    )
+    name = layers.let(f"CASE WHEN length({part}.g7) > 1 THEN {part}.g7 END")
+    offset = (
+        f"CASE WHEN {part}.g7 = '' THEN concat({part}.g8, {part}.g9, rpad({part}.g10, 2, '0'))"
+        f" WHEN {name} IS NULL THEN '+0000' ELSE {zones.offset_of(layers, name, written_in)} END"
+    )
+    whole = layers.let(f"CASE WHEN {plain} IS NOT NULL THEN concat({plain}, {offset}) END")
+    instant = _from_utc(f"_parse_time({whole}, 'yyyy-MM-dd HH:mm:ss.SSSSSSZ')", zone)
+    local = _from_local(
+        layers, f"_parse_time({plain}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')", written_in or zone, zone
+    )
+    return f"if({part}.g7 = '' AND {part}.g8 = '', {local}, {instant})"
+
+
+def _without_zone_name(layers: Layers, value: str, pattern: str, written_in: str | None) -> tuple[str, str]:
+    """The value and its pattern, with an offset in place of the zone's name."""
+    name = zones.name_in(layers, value)
+    if datepatterns.letters(pattern) & set("ZXx"):
+        # The value has its offset too, so the name only has to be passed over.
+        replacement = "'_'"
+        letter = "_"
+    else:
+        replacement = zones.offset_of(layers, name, written_in)
+        letter = "Z"
+    replaced = layers.let(f"if({name} = '', {value}, replace({value}, {name}, {replacement}))")
+    return replaced, re.sub("('[^']*')|z+", lambda found: found[1] or letter, pattern)
+
+
+def _check(pattern: str) -> None:
     letters = datepatterns.letters(pattern)
     if not letters or re.search("%-?[A-Za-z]", pattern):
         raise ProjectError(
@@ -113,15 +166,24 @@ def _read(layers: Layers, pattern: str, value: str, written_in: str, zone: str) 
             f'"{pattern}" has a 12-hour clock but no "a" for AM and PM', remedy="Write HH for 24 hours."
         )
     if not letters & set("yuMdD"):
-        value = layers.let(f"concat(date_format(dated, 'yyyy-MM-dd '), {value})")
-        pattern = f"yyyy-MM-dd {pattern}"
-    elif not letters & set("yu") and ("Y" in letters or not letters >= set("Md")):
+        return
+    if not letters & set("yu") and ("Y" in letters or not letters >= set("Md")):
         raise ProjectError(f'the date pattern "{pattern}" has no year', remedy="Write the year as yyyy.")
-    elif "d" in letters and "M" not in letters:
+    if "d" in letters and "M" not in letters:
         raise ProjectError(
             f'the date pattern "{pattern}" has no month', remedy="MM is the month; mm is minutes."
         )
-    in_zone = from_utc if letters & set("ZXx") else from_local
+
+
+def _by_pattern(layers: Layers, pattern: str, value: str, written_in: str, zone: str) -> str:
+    letters = datepatterns.letters(pattern)
+
+    def in_zone(time: str) -> str:
+        return _from_utc(time, zone) if letters & set("ZXx") else _from_local(layers, time, written_in, zone)
+
+    if not letters & set("yuMdD"):
+        value = layers.let(f"concat(date_format(dated, 'yyyy-MM-dd '), {value})")
+        pattern = f"yyyy-MM-dd {pattern}"
     if "M" not in letters or letters & set("yu"):
         return in_zone(f"_parse_time({value}, {text(pattern)})")
     # With no year, it is the one nearest to the load's --date, or else the last before the load.

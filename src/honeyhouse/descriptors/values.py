@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from honeyhouse.descriptors import spellings, times
-from honeyhouse.descriptors.fields import Field
+from honeyhouse.descriptors import spellings, times, zones
+from honeyhouse.descriptors.fields import EPOCH_UNITS, Field
 from honeyhouse.descriptors.formats.json_lines import json_texts
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.records import NO_DATE, Habits
@@ -36,13 +36,15 @@ class FieldValue:
 class Row:
     """The columns of one version, as they are being defined.
 
-    `time` is the first time field, and `own_time` says whether that has a date in it.
+    `time` is the first time field, and `own_time` says whether that has a date in it. `is_typed`
+    says that the file has types of its own, so that an array may come as JSON.
     """
 
     layers: Layers
     zone: str
     item_splitter: str
     habits: Habits | None = None
+    is_typed: bool = False
     values: dict[str, FieldValue] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
     time: tuple[str, str] | None = None
@@ -118,6 +120,10 @@ class Row:
             value = let(first([usual or "NULL", value]))
             wanted = f"a time in the form {' or '.join(times.patterns_of(spec))}"
             wanted += "" if spec.original else '. Give its pattern as "original"'
+            if times.reads_zone_names(spec):
+                has_name = f"{raw} RLIKE {text(zones.AMBIGUOUS_NAME)}"
+                why = _misfit(name, raw, 'clear: several zones have that name. Set "zone"')
+                self.reasons.append(f"CASE WHEN {value} IS NULL THEN CASE WHEN {has_name} THEN {why} END END")
             if not times.has_date(spec):
                 self.reasons.append(f"CASE WHEN dated IS NULL AND {present} THEN {text(NO_DATE)} END")
             if self.time is None:
@@ -158,6 +164,8 @@ class Row:
             either = f"{plain} = '?'"
             why = 'clear: its mark may be for decimals or for thousands. Set "decimal_mark"'
         else:
+            if not EPOCH_UNITS.keys() & set(spec.original):
+                raw = spellings.serial_date(self.layers, raw)
             plain = spellings.date(self.layers, raw, self.habits)
             doubt = self.habits.day_first is None
             either = f"{plain} RLIKE {text(spellings.EITHER_DATE)}"
@@ -180,11 +188,9 @@ class Row:
             document = self.layers.let(f"concat('{{', regexp_replace({members}, ',$', ''), '}}')")
             return _from_json(self.layers.let(f"if({raw} LIKE '{{%', {raw}, {document})"), to)
         items = f"split({raw}, {text(between)})"
-        return (
-            items
-            if to.items[0] == types.STRING
-            else f"_cast_items({self.layers.let(items)}, {text(str(to))})"
-        )
+        if to.items[0] != types.STRING:
+            items = f"_cast_items({self.layers.let(items)}, {text(str(to))})"
+        return f"if({raw} LIKE '[%', {_from_json(raw, to)}, {items})" if self.is_typed else items
 
     def _flatten(self, name: str, spec: Field, raw: str) -> None:
         columns: dict[str, tuple[Field, list[str]]] = {}
@@ -205,6 +211,7 @@ class Row:
         else:
             texts = [self._parameter(raw, keys) for keys in keys_by_column]
         for (column, (member, _)), value in zip(read.items(), texts, strict=True):
+            value = without_markers(self.layers, member, value, member.null)
             self.add(column, member, value, in_json=spec.data_type == "json")
         for column, (member, keys) in columns.items():
             if not keys:
@@ -218,6 +225,15 @@ class Row:
         query = let(f"concat('&', split(split({after_mark}, '#')[0], ' HTTP/')[0])")
         found = let(first(f"split(split({query}, {text(regex(f'&{key}='))})[1], '&')[0]" for key in keys))
         return f"_url_decode({found})"
+
+
+def without_markers(layers: Layers, spec: Field, raw: str, markers: Sequence[str]) -> str:
+    """A field's text, or NULL if it is one of the markers for NULL."""
+    if not markers:
+        return raw
+    raw = layers.let(raw)
+    compared = raw if spec.type in ("string", "custom") and not spec.trim else f"trim({raw})"
+    return f"CASE WHEN {compared} NOT IN ({', '.join(map(text, markers))}) THEN {raw} END"
 
 
 def _misfit(name: str, raw: str, wanted: str) -> str:

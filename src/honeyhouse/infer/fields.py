@@ -5,10 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
@@ -18,107 +16,123 @@ from honeyhouse.descriptors.records import Habits
 from honeyhouse.descriptors.times import ISO
 from honeyhouse.descriptors.values import BARE_QUERY
 from honeyhouse.hiveql import types
+from honeyhouse.infer.guesses import Guess, Names
+from honeyhouse.infer.times import guess_time, guess_unnamed_time
 
 _MOST_KEYS = 40
-_RESERVED = {"ds", "hr", "log_version"}
-_TIME_NAME = re.compile(r"time|date|(^|_)(ts|at|dt|day|epoch|msec|created|updated)($|_)")
-_CLOCKS = {
-    "": "",
-    " H:mm": " %H:%M",
-    " H:mm:ss": " %H:%M:%S",
-    " H:mm:ss.SSS": " %H:%M:%S.%f",
-    " h:mm a": " %I:%M %p",
-    " h:mm:ss a": " %I:%M:%S %p",
-}
-_DAYS = {
-    **{f"d{mark}M{mark}yyyy": f"%d{mark}%m{mark}%Y" for mark in "/-."},
-    **{f"M{mark}d{mark}yyyy": f"%m{mark}%d{mark}%Y" for mark in "/-"},
-    "d/M/yy": "%d/%m/%y",
-    "d-MMM-yy": "%d-%b-%y",
-    "M/d/yy": "%m/%d/%y",
-    "yyyy'年'M'月'd'日'": "%Y年%m月%d日",
-    "d MMM yyyy": "%d %b %Y",
-    "d-MMM-yyyy": "%d-%b-%Y",
-    "MMM d, yyyy": "%b %d, %Y",
-    "MMMM d, yyyy": "%B %d, %Y",
-}
-# Java's patterns and Python's. One column may mix those of a family: a spreadsheet leaves out midnight.
-_FAMILIES = [
-    {"dd/MMM/yyyy:HH:mm:ss Z": "%d/%b/%Y:%H:%M:%S %z"},
-    {"EEE, dd MMM yyyy HH:mm:ss Z": "%a, %d %b %Y %H:%M:%S %z"},
-    {
-        "EEE MMM dd HH:mm:ss yyyy": "%a %b %d %H:%M:%S %Y",
-        "EEE MMM dd HH:mm:ss.SSSSSS yyyy": "%a %b %d %H:%M:%S.%f %Y",
-    },
-    {"yyyyMMdd HH:mm:ss": "%Y%m%d %H:%M:%S"},
-    *({day + clock: _DAYS[day] + _CLOCKS[clock] for clock in _CLOCKS} for day in _DAYS),
-]
+_ISO = re.compile(f"(?!0000){ISO}")
+# Among numbers or times these mean that there is none. Among words, NA may be Namibia.
+_NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "None", "nil", "null", "NULL", "\\N")
+_VERSION_NAME = re.compile(r"version|firmware|(^|_)(v|ver|release|build|rev|revision|sdk|section)($|_)")
+_MEASURE_NAME = re.compile(
+    r"amount|price|cost|total|sum|fee|tax|rat(e|ing|io)|score|value|weight|time|revenue"
+)
 
 
-@dataclass
-class Guess:
-    """`times` are the values of a time field, and `doubt` is what only a person can settle."""
-
-    entry: dict[str, Any]
-    times: list[datetime] = field(default_factory=list)
-    doubt: str | None = None
-    has_gaps: bool = False
-
-
-@dataclass
-class DetectedFormat:
-    """`keys` are the version's, but for `ref`. `sample` is a record with what must precede it."""
-
-    about: str
-    keys: dict[str, Any]
-    fields: list[Guess]
-    sample: str
-    record_start: str | None = None
-    doubt: str | None = None
-
-
-class Names:
-    """Column names in lower case with underscores, each used once."""
-
-    def __init__(self) -> None:
-        self._taken = set(_RESERVED)
-
-    def of(self, written: str) -> str:
-        """A free name for what a file calls `written`: `User ID` is user_id, and then user_id_2."""
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", written)
-        base = re.sub(r"[\W_]+", "_", words).strip("_").lower()[:60] or "field"
-        name = next(
-            each for n in range(1, 10_000) if (each := base if n == 1 else f"{base}_{n}") not in self._taken
-        )
-        self._taken.add(name)
-        return name
+def guess_all(
+    columns: Mapping[str, Sequence[Any]],
+    names: Names | None = None,
+    habits: Habits | None = None,
+    *,
+    in_json: bool = False,
+) -> list[Guess]:
+    """A guess for each of a file's columns, which are given by the names that the file has for them."""
+    names = names or Names()
+    found = [
+        guess(names.of(written), values, names, habits, in_json=in_json)
+        for written, values in columns.items()
+    ]
+    for at, values in enumerate(columns.values()):
+        if not any(each.is_time for each in found) and (texts := _present(values)):
+            time = guess_unnamed_time(found[at].entry["name"], texts)
+            found[at] = time if time and len(texts) == len(values) else found[at]
+    for each, written in zip(found, columns, strict=True):
+        if each.entry["name"] != written or "expr" in each.entry:
+            each.entry = {"name": each.entry["name"], "from": written} | each.entry
+    return found
 
 
-def guess(name: str, values: Sequence[Any], names: Names, habits: Habits | None = None) -> Guess:
-    """`habits` are given for a delimited file, whose numbers may have a spreadsheet's marks."""
+def guess(
+    name: str, values: Sequence[Any], names: Names, habits: Habits | None = None, *, in_json: bool = False
+) -> Guess:
+    """`habits` are given for a delimited file, whose numbers may have a spreadsheet's marks.
+
+    `in_json` says that the values have types of their own, so that a string is no number.
+    """
     if any(isinstance(value, list | dict) for value in values):
         return Guess(_entry(name, _nested_type(values)))
-    texts = [
-        value.strip() if isinstance(value, str) else json.dumps(value)
-        for value in values
-        if value is not None
-    ]
-    if not (present := [text for text in texts if text not in ("", "-")]):
+    if not (texts := _present(values)):
         return Guess({"name": name})
-    if found := _time(name, present):
+    distinct = set(texts)
+    markers = [each for each in _NO_VALUE if each in distinct]
+    present = [text for text in texts if text not in markers]
+    found = guess_time(name, present, in_sheet=habits is not None) if present else None
+    found = found or _time_but_for_a_few(name, present)
+    if found:
         found.has_gaps = len(present) < len(values)
-        return found
-    if (
-        habits
-        and habits.decimal_mark == ","
-        and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})?", t) for t in present)
-    ):
+    is_quoted = in_json and any(
+        isinstance(value, str) and value.strip() not in (*markers, "", "-") for value in values
+    )
+    if present and not (found or is_quoted):
+        found = _typed(name, present, habits, in_json=in_json)
+    if found is None:
+        found = Guess(_flattened(name, texts, names) or {"name": name})
+        return _with_near_type(found, texts, may_be_numbers=not is_quoted)
+    if markers and "type" in found.entry:
+        found.entry["null"] = markers if len(markers) > 1 else markers[0]
+    return found
+
+
+def _present(values: Iterable[Any]) -> list[str]:
+    texts = (
+        each.strip() if isinstance(each, str) else json.dumps(each) for each in values if each is not None
+    )
+    return [text for text in texts if text not in ("", "-")]
+
+
+def _time_but_for_a_few(name: str, texts: Sequence[str]) -> Guess | None:
+    """A log's time, though a few of its records are damaged. A load has room for so many rejects."""
+    if name not in ("ts", "time", "timestamp"):
+        return None
+    odd = [text for text in texts if not _ISO.match(text)]
+    if not odd or len(odd) > max(min(len(texts) / 10, 10), len(texts) / 100):
+        return None
+    found = guess_time(name, list(filter(_ISO.match, texts)))
+    if found:
+        found.quoted = odd[0][:40]
+        found.doubt = f'"{found.quoted}" is no time, so its record will be a reject.'
+    return found
+
+
+def _typed(name: str, texts: Sequence[str], habits: Habits | None, *, in_json: bool) -> Guess | None:
+    """The guess for booleans or numbers, or for what only looks like them."""
+    has_commas = habits is not None and habits.decimal_mark == ","
+    if has_commas and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})?", text) for text in texts):
         return Guess(_entry(name, "bigint"))
-    if (kind := _scalar_type(present)) != "string":
+    kind = _scalar_type(texts)
+    if kind == "double" and not in_json and (code := _code_among(name, texts)):
+        doubt = (
+            f'As a number, "{code}" would lose its spelling, so it is text. If it is one, make it "double".'
+        )
+        return Guess({"name": name}, doubt=doubt, quoted=code)
+    if kind != "string":
         return Guess(_entry(name, kind))
-    if habits and (found := _marked_number(name, present, habits)):
-        return found
-    return Guess(_flattened(name, present, names) or {"name": name}, doubt=_nearly_typed(present))
+    return _marked_number(name, texts, habits) if habits else None
+
+
+def _code_among(name: str, texts: Sequence[str]) -> str | None:
+    """A value which shows that a column of what could be numbers holds versions or codes."""
+    # Programs write an exponent with a sign, or after a point. 12E3 is a code.
+    if code := next((text for text in texts if re.fullmatch(r"\d+[eE]\d+", text)), None):
+        return code
+    if not all(re.fullmatch(r"\d+(\.\d+)?", text) for text in texts):
+        return None
+    if _VERSION_NAME.search(name):
+        return next(text for text in texts if "." in text)
+    # A program writes 1.90 and 1.10, or else 1.9 and 1.1. Only versions are 1.9 and 1.10.
+    has_short = any(re.search(r"\.\d$", text) for text in texts)
+    padded = next((text for text in texts if re.search(r"\.[1-9]\d*0$", text)), None)
+    return padded if has_short and not _MEASURE_NAME.search(name) else None
 
 
 def _marked_number(name: str, texts: Sequence[str], habits: Habits) -> Guess | None:
@@ -128,18 +142,25 @@ def _marked_number(name: str, texts: Sequence[str], habits: Habits) -> Guess | N
     either = next((text for text in texts if re.match(spellings.EITHER_NUMBER, text)), None)
     if either and (habits.decimal_mark is None or habits.comma_in_doubt):
         doubt = f'"{either}" may have decimals or thousands. Set "decimal_mark".'
-        return Guess(_entry(name, "double"), doubt=doubt)
+        return Guess(_entry(name, "double"), doubt=doubt, quoted=either)
     return Guess(_entry(name, "double" if any(str(habits.decimal_mark) in t for t in texts) else "bigint"))
 
 
-def _nearly_typed(texts: Sequence[str]) -> str | None:
-    for kind, shape in (("numbers", scalars.shape_of(types.DOUBLE)), ("times", f"(?!0000){ISO}")):
+def _with_near_type(found: Guess, texts: Sequence[str], *, may_be_numbers: bool) -> Guess:
+    """A text field, with a doubt if a few values are all that keep it from having a type."""
+    shapes = {"times": _ISO.pattern}
+    if may_be_numbers:
+        shapes["numbers"] = scalars.shape_of(types.DOUBLE)
+    for kind, shape in shapes.items():
         fits = re.compile(shape, re.ASCII).match
         others = [text for text in texts if not fits(text)]
         if 0 < len(others) < len(texts) / 2:
-            odd = others[0][:40]
-            return f'Most values are {kind}, but not "{odd}", so it is text. A "type" would reject those.'
-    return None
+            found.quoted = others[0][:40]
+            found.doubt = (
+                f'Most values are {kind}, but not "{found.quoted}", so it is text.'
+                ' With a "type", those are rejects unless "null" lists them.'
+            )
+    return found
 
 
 def _entry(name: str, kind: str) -> dict[str, Any]:
@@ -180,52 +201,6 @@ def _nested_type(values: Iterable[Any]) -> str:
     return _scalar_type([json.dumps(value) for value in present])
 
 
-def _time(name: str, texts: Sequence[str]) -> Guess | None:
-    def fitting(original: str, read: Any) -> Guess | None:
-        try:
-            moments = [read(text).replace(tzinfo=None) for text in dict.fromkeys(texts)]
-        except (ValueError, OverflowError):
-            return None
-        return Guess({"name": name, "type": "time", "original": original}, moments)
-
-    if all(re.match(ISO, text) for text in texts):
-        return fitting("iso", lambda text: datetime(*map(int, re.findall(r"\d+", text)[:3])))  # type: ignore[arg-type]
-    if _TIME_NAME.search(name):
-        for original, shape, unit in (
-            ("epoch", r"([6-9]|[12]\d)\d{8}(\.\d+)?", 1),
-            ("epoch_ms", r"([6-9]|[12]\d)\d{11}", 1000),
-        ):
-            if all(re.fullmatch(shape, text) for text in texts):
-                return fitting(
-                    original,
-                    lambda text, unit=unit: datetime(1970, 1, 1) + timedelta(seconds=float(text) / unit),
-                )
-        if all(re.fullmatch(r"(19|20)\d{6}", text) for text in texts):
-            return fitting("yyyyMMdd", lambda text: datetime.strptime(text, "%Y%m%d"))
-    best, *others = [*filter(None, (_in_family(name, texts, family) for family in _FAMILIES)), None]
-    if best and (other := next((each for each in others if each and each.times != best.times), None)):
-        best.doubt = (
-            f'In "{texts[0]}" the day or the month may come first. This takes the day;'
-            f" for the month, write {json.dumps(other.entry['original'])}."
-        )
-    return best
-
-
-def _in_family(name: str, texts: Sequence[str], family: dict[str, str]) -> Guess | None:
-    used: dict[str, str] = {}
-    moments = []
-    for text in dict.fromkeys(texts):
-        for java, python in (used | family).items():
-            with suppress(ValueError):
-                moments.append(datetime.strptime(text, python).replace(tzinfo=None))
-                used[java] = python
-                break
-        else:
-            return None
-    original = list(used) if len(used) > 1 else next(iter(used))
-    return Guess({"name": name, "type": "time", "original": original}, moments)
-
-
 def _flattened(name: str, texts: Sequence[str], names: Names) -> dict[str, Any] | None:
     """The entry of a field that holds JSON objects, or mostly URLs with parameters."""
     objects: list[dict[str, Any]] = []
@@ -236,14 +211,18 @@ def _flattened(name: str, texts: Sequence[str], names: Names) -> dict[str, Any] 
         queries = [
             text if re.match(BARE_QUERY, text) else text.partition("?")[2]
             for text in texts
-            if re.match(r"(\S*\?|)[\w.-]+=\S*$", text)
+            # A token in Base64 has its = at the end alone.
+            if re.match(r"(\S*\?|)[\w.-]+=(?!=*$)\S*$", text)
         ]
         objects = [dict(parse_qsl(query.partition("#")[0])) for query in queries]
     counts = Counter(key for each in objects for key in each if '"' not in key)
     keys = [key for key, count in counts.most_common(_MOST_KEYS) if count >= len(objects) / 20]
     if len(objects) < len(texts) / 2 or not keys:
         return None
-    members = {key: guess(names.of(key), [each.get(key) for each in objects], names).entry for key in keys}
+    members = {
+        key: guess(names.of(key), [each.get(key) for each in objects], names, in_json=True).entry
+        for key in keys
+    }
     # Anyone can put anything in a URL, and a time there must not become the row's own.
     plain = {
         key: entry if kind == "json" and entry.get("type") != "time" else {"name": entry["name"]}

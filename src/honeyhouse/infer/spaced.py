@@ -1,4 +1,4 @@
-"""Logs whose fields are between spaces: access logs in a format of their own, and applications' logs."""
+"""Logs with a fixed number of fields between spaces, such as access logs in a format of their own."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from honeyhouse.infer.fields import DetectedFormat, Guess, Names, guess
+from honeyhouse.infer.fields import guess
+from honeyhouse.infer.guesses import DetectedFormat, Guess, Names
+from honeyhouse.infer.times import guess_unnamed_time
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(?= |$)|\[[^\]]*\](?= |$)|[^ ]+')
+_TOKEN = r'"(?:[^"\\]|\\.)*"(?= |$)|\[[^\]]*\](?= |$)|[^ ]+'
 _ENCLOSED = {'""': '"${}"', "[]": "[${}]"}
 # The first that most of a field's values match names it. Each is used once.
 _KNOWN = {
@@ -19,18 +21,16 @@ _KNOWN = {
     "referrer": r"https?://.*",
 }
 _AFTER = {"request": ("status", r"\d{3}"), "status": ("bytes", r"\d+")}
-_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
-_APACHE_TIME = r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d(?:\.\d{6})? \d{4}"
-LEVEL = r"(?i:trace|debug|info|notice|warning|warn|error|crit|critical|alert|emerg|fatal|severe)"
-_LEVELLED = rf"\[?({_TIME})\]?[ -]+(?:(\S+)[ -]+)??\[?({LEVEL}) *\]?:? +(?:- )?(.*)"
-_STAMPED = rf"\[?({_TIME})\]? +(.*)"
-_APACHE_ERROR = rf"\[({_APACHE_TIME})\] \[(?:(\w*):)?(\w+)\] (.*)"
 _GROUPS = {'"${}"': r'"((?:[^"\\]|\\.)*)"', "[${}]": r"\[([^\]]*)\]", "${}": "([^ ]+)"}
 
 
-def tokens(lines: Sequence[str], *, needs_request: bool) -> DetectedFormat | None:
-    """Lines with the same run of words, [brackets] and "quotes", of which one at least is no mere text."""
-    split = [_TOKEN.findall(line) for line in lines]
+def tokens(lines: Sequence[str], *, needs_request: bool, time: str | None = None) -> DetectedFormat | None:
+    """Lines with the same run of words, [brackets] and "quotes", of which one at least is no mere text.
+
+    `time` is a pattern for the lines' time, which is one field even if it has spaces.
+    """
+    token = re.compile(f"(?:{time})(?= |$)|{_TOKEN}" if time else _TOKEN)
+    split = [token.findall(line) for line in lines]
     shapes = [tuple(_ENCLOSED.get(each[0] + each[1:][-1:], "${}") for each in row) for row in split]
     [(shape, count)] = Counter(shapes).most_common(1)
     if len(shape) < 2 or count < len(lines) * 0.9:
@@ -42,6 +42,11 @@ def tokens(lines: Sequence[str], *, needs_request: bool) -> DetectedFormat | Non
         for row, line, each in zip(split, lines, shapes, strict=True)
         if each == shape
     )
+    groups = [
+        f"({time})" if form == "${}" and " " in each else _GROUPS[form]
+        for form, each in zip(shape, rows[0], strict=True)
+    ]
+    is_padded |= f"({time})" in groups
     variables: list[str] = []
     fields: list[Guess] = []
     names = Names()
@@ -59,18 +64,24 @@ def tokens(lines: Sequence[str], *, needs_request: bool) -> DetectedFormat | Non
         else:
             fields.append(found := guess(names.of(variable), values, names))
             found.entry |= {} if found.entry["name"] == variable else {"from": variable}
+        if time and not any(each.is_time for each in fields) and re.fullmatch(time, values[0]):
+            fields[-1] = guess_unnamed_time(fields[-1].entry["name"], values) or fields[-1]
     if "request" not in variables and (needs_request or not any("type" in each.entry for each in fields)):
         return None
     sample = lines[shapes.index(shape)]
+    start = rf"\S.*?(?:{time})" if time else ""
     if is_padded:
-        pattern = f" *{' +'.join(_GROUPS[form] for form in shape)} *"
-        return DetectedFormat("Fields between spaces.", {"type": "regex", "pattern": pattern}, fields, sample)
+        pattern = f" *{' +'.join(groups)} *"
+        return DetectedFormat(
+            "Fields between spaces.", {"type": "regex", "pattern": pattern}, fields, sample, line_start=start
+        )
     log_format = " ".join(form.format(name) for form, name in zip(shape, variables, strict=True))
     return DetectedFormat(
         'Fields between spaces. To rename one, change its "name" and put the old one in "from".',
         {"type": "nginx", "log_format": log_format},
         fields,
         sample,
+        line_start=start,
     )
 
 
@@ -89,26 +100,3 @@ def _variable(values: list[str], before: list[str]) -> str:
         if name not in before and sum(bool(re.fullmatch(pattern, v)) for v in present) > len(present) / 2:
             return name
     return f"field_{len(before) + 1}"
-
-
-def stamped(lines: Sequence[str], *, needs_level: bool) -> DetectedFormat | None:
-    """A time, perhaps a level, and a message that may go on over more lines, as a stack trace does."""
-    start = rf"\[?{_TIME}"
-    pattern = _LEVELLED if needs_level else _STAMPED
-    if needs_level and re.match(_APACHE_ERROR, lines[0]):
-        start = rf"\[{_APACHE_TIME}"
-        pattern = _APACHE_ERROR
-    starts = [line for line in lines if re.match(start, line)]
-    found = [match for line in starts if (match := re.fullmatch(pattern, line))]
-    if not found or len(found) < max(len(starts) * 0.99, len(lines) / 50):
-        return None
-    names = Names()
-    fields = [guess(names.of("ts"), [match[1] for match in found], names)]
-    others = ["logger", "level", "message"] if needs_level else ["message"]
-    return DetectedFormat(
-        "An application's log. A line that starts with no time belongs to the message above it.",
-        {"type": "regex", "pattern": pattern},
-        fields + [Guess({"name": name}) for name in others],
-        found[0][0],
-        start,
-    )

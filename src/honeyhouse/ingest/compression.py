@@ -23,11 +23,6 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     "xz": (rb"\xfd7zXZ\x00", lzma.open),
     "zstd": (rb"\x28\xb5\x2f\xfd", lambda stored: pa.input_stream(stored, compression="zstd")),
 }
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"PAR1\x15": "a Parquet file",
-}
 
 
 @contextmanager
@@ -35,12 +30,6 @@ def decompressed(stored: IO[bytes]) -> Iterator[IO[bytes]]:
     """A file's content, known by its first bytes and not by its name."""
     start = stored.read(8)
     stored.seek(0)
-    for magic, what in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            raise LoadError(
-                f"it is {what}",
-                remedy="Give its content as text, plain or compressed with gzip, bzip2, xz or zstd.",
-            )
     kind = next((kind for kind, (magic, _) in _COMPRESSIONS.items() if re.match(magic, start)), None)
     yield io.BufferedReader(Head(_COMPRESSIONS[kind][1](stored), sys.maxsize, kind)) if kind else stored
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from honeyhouse.errors import LoadError
 
 MAX_LINE_CHARACTERS = 8 << 20
+MAX_RECORD_LINES = 10_000
 BLOCK_CHARACTERS = 4 << 20
 # After a crash or a copy-and-truncate, a log has holes of NULs; joined files have a BOM inside.
 _LEADING_JUNK = re.compile("^[\0\ufeff]+", re.MULTILINE)
@@ -51,7 +52,7 @@ def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
             if cut is not None:
                 if "\n" not in piece:
                     continue
-                yield _block(number, cut, overlong=True)
+                yield block_of(number, cut, overlong=True)
                 number = number + 1
                 piece = piece.partition("\n")[2]
                 cut = None
@@ -59,12 +60,12 @@ def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
             if "\0" in text or "\ufeff" in text:
                 text = _HOLE.sub("\n", _LEADING_JUNK.sub("", text))
             if (end := text.find("\n")) > MAX_LINE_CHARACTERS:
-                yield _block(number, text[:1000], overlong=True)
+                yield block_of(number, text[:1000], overlong=True)
                 number = number + 1
                 text = text[end + 1 :]
             whole, newline, rest = text.rpartition("\n")
             if newline:
-                yield (block := _block(number, whole))
+                yield (block := block_of(number, whole))
                 number = block.last + 1
             if len(rest) > MAX_LINE_CHARACTERS:
                 cut = rest[:1000]
@@ -77,20 +78,39 @@ def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:
         if not stream.closed:
             reader.detach()
     if rest or cut is not None:
-        yield _block(number, cut or rest, overlong=cut is not None, unended=True)
+        yield block_of(number, cut or rest, overlong=cut is not None, unended=True)
 
 
-def count(stream: IO[bytes], encoding: str) -> tuple[int, bool]:
+def in_blocks(texts: Iterable[str]) -> Iterator[Block]:
+    """Blocks of lines that come one by one. A text may be several lines."""
+    number = 1
+    remaining = iter(texts)
+    while True:
+        taken = []
+        size = 0
+        for text in remaining:
+            taken.append(text)
+            size += len(text) + 1
+            if size > BLOCK_CHARACTERS:
+                break
+        if not taken:
+            return
+        yield (block := block_of(number, "\n".join(taken)))
+        number = block.last + 1
+
+
+def count(found: Iterable[Block]) -> tuple[int, bool]:
     """How many whole lines there are, and whether a last one without a line end follows."""
     whole = 0
     unended = False
-    for block in blocks(stream, encoding):
+    for block in found:
         whole = block.last - block.unended
         unended = block.unended
     return whole, unended
 
 
-def _block(first: int, text: str, *, overlong: bool = False, unended: bool = False) -> Block:
+def block_of(first: int, text: str, *, overlong: bool = False, unended: bool = False) -> Block:
+    """The block of a text's lines."""
     # Arrow takes bytes three times as fast as text that is not ASCII.
     whole = pa.array([text.encode()], pa.binary()).view(pa.string())
     return Block(first, text, pc.split_pattern(whole, "\n").values, overlong, unended)

@@ -14,9 +14,10 @@ from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
 from honeyhouse.ingest import identity
 from honeyhouse.ingest.change import SourceChange
-from honeyhouse.ingest.parsing import Count, Parser
+from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
+from honeyhouse.ingest.warnings import warn_once
 from honeyhouse.periods import Grain, Period, parse_period, to_local, utc_now
 from honeyhouse.project.files import files_in
 from honeyhouse.project.kinds.source import Source
@@ -47,6 +48,7 @@ class Delivery:
     skipped: int = 0
     garbled: int = 0
     examples: list[tuple[int, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     known_as: str | None = None
     error: LoadError | None = None
 
@@ -98,6 +100,7 @@ def load(
             if not loading.mend(error.raw_file):
                 raise
         else:
+            warn_once(deliveries)
             return deliveries
 
 
@@ -147,7 +150,11 @@ class _Load:
             if after == before or (self.options.replace and any(each.error for each in self.deliveries)):
                 return None
             change = SourceChange(self.context, self._parser(after, brought), before, after)
-            change.parse_new()
+            try:
+                change.parse_new()
+            except UnreadableFile as error:
+                error.file = brought[error.file_id].path
+                brought[error.file_id].error = error
             for id_, count in change.counts.items():
                 self._judge(brought[id_], change.after[id_], before.get(id_), count)
             if not any(each.error for each in brought.values()):
@@ -271,6 +278,7 @@ class _Load:
         delivery.skipped = file.skipped - (old.skipped if old else 0)
         delivery.garbled = count.garbled
         delivery.examples = count.examples
+        delivery.warnings = list(count.warnings)
         if count.needs_date:
             delivery.error = LoadError(
                 "it has rows with no date of their own",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import IO, NamedTuple
@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from honeyhouse.descriptors.records import NO_DATE, RECORDS, Layout
 from honeyhouse.engines.protocol import Engine, Parsed
+from honeyhouse.errors import LoadError
 from honeyhouse.hiveql import arrow, quoting
 from honeyhouse.hiveql.bind import bind_sql
 from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tree import Query
-from honeyhouse.ingest import lines
 from honeyhouse.ingest.reader import RecordReader
 from honeyhouse.periods import from_key, to_local
 from honeyhouse.project.kinds.source import Source
@@ -37,6 +37,22 @@ WHERE n <= 3 ORDER BY file_id, line_no
 
 # From a file to its decompressed content or, given a length, to its first so many bytes.
 Opener = Callable[[RawFile, int | None], AbstractContextManager[IO[bytes]]]
+
+
+class UnreadableFile(LoadError):
+    """A file whose records cannot be got at, such as a workbook that lacks the sheet."""
+
+    file_id = 0
+
+
+@contextmanager
+def _blaming(file: RawFile) -> Iterator[None]:
+    try:
+        yield
+    except LoadError as error:
+        fault = UnreadableFile(error.cause, file=file.name or None, line=error.line, remedy=error.remedy)
+        fault.file_id = file.id
+        raise fault from None
 
 
 class Span(NamedTuple):
@@ -59,6 +75,7 @@ class Count:
     latest: datetime | None = None
     needs_date: bool = False
     examples: list[tuple[int, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -80,13 +97,12 @@ class Parser:
         if not length:
             return 0, False
         with self.open(file, length) as stream:
-            return lines.count(stream, self.source.descriptor.encoding)
+            return RecordReader(self.source.descriptor).count_lines(stream)
 
     def layout_of(self, file: RawFile) -> Layout:
         """How a file's records are arranged, as its first lines show."""
-        with self.open(file, file.length) as stream:
-            first = next(lines.blocks(stream, self.source.descriptor.encoding), None)
-            return RecordReader(self.source.descriptor).arrangement_of(first).layout if first else ()
+        with self.open(file, file.length) as stream, _blaming(file):
+            return RecordReader(self.source.descriptor).layout_of(stream)
 
     def whole(self, file: RawFile) -> Span:
         """All that a file gives."""
@@ -123,7 +139,7 @@ class Parser:
                 "dated": from_key(file.date).start if file.date else None,
                 "horizon": to_local(file.loaded_at, self.zone) + timedelta(days=1),
             }
-            with self.open(file, None) as stream:
+            with self.open(file, None) as stream, _blaming(file):
                 for layout, frame in reader.read(stream):
                     columns = [
                         pa.repeat(pa.scalar(constants[each.name], each.type), len(frame))
@@ -138,6 +154,7 @@ class Parser:
             count.skipped = reader.skipped
             count.garbled = reader.garbled
             count.first = reader.first
+            count.warnings = reader.warnings
 
 
 def _joined(feeds: Iterator[tuple[Query, pa.RecordBatch]]) -> Iterator[tuple[Query, pa.RecordBatch]]:

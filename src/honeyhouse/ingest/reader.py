@@ -6,21 +6,27 @@ import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from honeyhouse.descriptors.formats.delimited import ZEEK_FIELDS
 from honeyhouse.descriptors.model import Descriptor
-from honeyhouse.descriptors.records import Layout
-from honeyhouse.ingest import layout, lines, quoted
+from honeyhouse.descriptors.records import Fit, Layout
+from honeyhouse.descriptors.times import LEADING_TIME
+from honeyhouse.ingest import containers, layout, lines, quoted
+from honeyhouse.ingest.containers import Container
 from honeyhouse.ingest.layout import Arrangement
-from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, Block
+from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, MAX_RECORD_LINES, Block
+from honeyhouse.ingest.wrappers import Unwrapper
 
 MAX_JSON_NESTING = 200
-MAX_RECORD_LINES = 10_000
 _JSON_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[][{}]')
+_LATER_LINE_WITH_TIME = re.compile(f"\n{LEADING_TIME}")
+_ESCAPE = re.compile(r"\\(?!N)")
 _FRAME = pa.schema(
     [
         ("line_no", pa.int64()),
@@ -48,6 +54,7 @@ class RecordReader:
 
     Afterwards, `first` is the line on which the first of them starts, `skipped` counts the blank,
     comment and header lines among them, and `garbled` the lines with bytes that did not decode.
+    `warnings` say what else its owner should know, each once.
     """
 
     descriptor: Descriptor
@@ -56,6 +63,7 @@ class RecordReader:
     first: int | None = None
     skipped: int = 0
     garbled: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         versions = self.descriptor.sources.values()
@@ -66,17 +74,72 @@ class RecordReader:
         )
         self._has_comments = all(version.format.has_comments(version) for version in versions)
         self._directive = re.compile("|".join({version.format.directive for version in versions}))
-        self._header_marks = tuple({mark for version in versions if (mark := version.format.header_mark)})
+        self._header_marks = tuple({mark for version in versions for mark in version.format.header_marks})
         self._arrangement = Arrangement()
+        self._arrange = layout.arrange
+        self._unwrapper = Unwrapper(self.descriptor.wrapper, self._warn) if self.descriptor.wrapper else None
 
     def read(self, stream: IO[bytes]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         """Batches of `line_no`, `line`, `cells` and `problem`, each with the layout that it has."""
-        blocks = lines.blocks(stream, self.descriptor.encoding)
+        container = containers.container_of(stream, self.descriptor)
+        if container is Container.PARQUET:
+            batches = self._rows(stream)
+        else:
+            batches = self._framed(self._blocks(stream, container))
+        for found, batch in batches:
+            if unread := [name for _, fit in found if isinstance(fit, Fit) for name in fit.unread]:
+                names = ", ".join(dict.fromkeys(unread))
+                self._warn(f"these columns are left out, since the descriptor has no field for them: {names}")
+            if self._unwrapper and container is Container.LINES:
+                batch = batch.set_column(
+                    1, "line", self._unwrapper.with_parts(batch["line_no"], batch["line"])
+                )
+            yield found, batch
+
+    def count_lines(self, stream: IO[bytes]) -> tuple[int, bool]:
+        """How many whole lines there are, and whether a last one without a line end follows."""
+        container = containers.container_of(stream, self.descriptor)
+        return lines.count(containers.blocks(stream, container, self.descriptor, self._warn))
+
+    def layout_of(self, stream: IO[bytes]) -> Layout:
+        """The layout that a file of lines has at its start."""
+        first = next(self._blocks(stream, containers.container_of(stream, self.descriptor)), None)
+        return self._arrangement_of(first).layout if first else ()
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def _blocks(self, stream: IO[bytes], container: Container) -> Iterator[Block]:
+        if container is Container.WORKBOOK:
+            self._arrange = layout.of_sheet
+            # A sheet's rows are records, however the log's own lines are framed.
+            self.descriptor = self.descriptor.model_copy(update={"record_start": None})
+        blocks = containers.blocks(stream, container, self.descriptor, self._warn)
+        return self._unwrapper.blocks(blocks) if self._unwrapper and container is Container.LINES else blocks
+
+    def _rows(self, stream: IO[bytes]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
+        """The rows of a Parquet file, numbered as lines are. It never grows, so all are wanted."""
+        from honeyhouse.ingest import parquet
+
+        self.first = number = 1
+        with containers.seekable(stream) as file:
+            for found, texts, cells in parquet.records(file, self.descriptor):
+                numbers = pa.arange(number, number + len(texts))
+                number += len(texts)
+                yield (
+                    found,
+                    pa.record_batch(
+                        [numbers, texts, cells, pa.nulls(len(texts), pa.string())], schema=_FRAME
+                    ),
+                )
+
+    def _framed(self, blocks: Iterable[Block]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         held: list[str] = []  # the lines, from number `start`, of a record that may go on
         start = 1
         for block in itertools.chain(blocks, [None]):
             if block and block.first == 1:
-                self._arrangement = self.arrangement_of(block)
+                self._arrangement = self._arrangement_of(block)
             if block and "\ufffd" in block.text and block.last > self.after:
                 self.garbled += pc.sum(
                     pc.match_substring(block.lines[max(self.after + 1 - block.first, 0) :], "\ufffd")
@@ -97,9 +160,8 @@ class RecordReader:
             else:
                 yield from self._quickly(block, cells)
 
-    def arrangement_of(self, first: Block) -> Arrangement:
-        """How a file is laid out, by its first block."""
-        return layout.arrange(self.descriptor, first.lines[: layout.HEAD_LINES].to_pylist(), self._skip_lines)
+    def _arrangement_of(self, first: Block) -> Arrangement:
+        return self._arrange(self.descriptor, first.lines[: layout.HEAD_LINES].to_pylist(), self._skip_lines)
 
     def _wanted(self, first: int, last: int) -> bool:
         return last > self.after and first <= self.until
@@ -107,14 +169,29 @@ class RecordReader:
     def _cells(self, block: Block) -> pa.Array | None:
         """The `cells` of a block's lines, or None if they must be framed one by one."""
         arrangement = self._arrangement
-        # One character is found much faster than a word.
-        has_header = any(mark[0] in block.text and mark in block.text for mark in self._header_marks)
-        if self.descriptor.record_start or has_header:
+        if self.descriptor.record_start or self._has_new_header(block):
+            return None
+        if arrangement.is_lined_up or (arrangement.is_escaped and _ESCAPE.search(block.text)):
             return None
         if not (arrangement.csv_separator and '"' in block.text):
             return pa.nulls(len(block.lines), _FRAME.types[2])
         is_padded = any(fit.padded for fit in arrangement.fits)
         return None if is_padded else quoted.cells_of(block.lines, arrangement.csv_separator)
+
+    def _has_new_header(self, block: Block) -> bool:
+        # One character is found much faster than a word.
+        if any(mark[0] in block.text and mark in block.text for mark in self._header_marks):
+            return True
+        if not self._arrangement.header_start:
+            return False
+        candidates = block.lines.filter(pc.match_substring_regex(block.lines, self._arrangement.header_start))
+        return any(map(self._is_header, pc.unique(candidates).to_pylist()))
+
+    def _is_header(self, line: str) -> bool:
+        """Whether a line is a header, other than the one that holds now."""
+        if line.startswith(self._header_marks):
+            return line != self._arrangement.header
+        return self._arrangement.is_other_header(line)
 
     def _quickly(self, block: Block, cells: pa.Array) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         """A block in which each line is a record. Only lines that look unusual are seen by Python."""
@@ -173,6 +250,8 @@ class RecordReader:
         ):
             return True
         if line.startswith("#") and self._has_comments:
+            if arrangement.header and arrangement.header.startswith(ZEEK_FIELDS):
+                return True
             # In a delimited file, a line with the right number of fields is a record, such as #42,open.
             fitting = (fit.width <= line.count(fit.separator) + 1 for fit in arrangement.fits)
             return bool(self._directive.match(line)) or not any(fitting)
@@ -197,16 +276,14 @@ class RecordReader:
             number = start + at
             line = texts[at]
             length = 1
-            if (
-                line.startswith(self._header_marks)
-                and line != self._arrangement.header
-                and (changed := layout.arrange(self.descriptor, [line])).header
-            ):
-                yield changed
+            if self._is_header(line):
+                changed = self._arrange(self.descriptor, texts[at : at + layout.HEAD_LINES])
+                if changed.header == line:
+                    yield changed
             record: _Record | None = None
             if not self._is_skipped(number, line):
                 record = _Record(number, line, problem=self._problem(line))
-                if self.descriptor.record_start or (self._arrangement.csv_separator and '"' in line):
+                if self.descriptor.record_start or self._arrangement.needs_splitting(line):
                     frame = self._continued if self.descriptor.record_start else self._quoted
                     if (framed := frame(number, texts, at, is_last)) is None:
                         break
@@ -221,15 +298,28 @@ class RecordReader:
 
     def _continued(self, number: int, texts: list[str], at: int, is_last: bool) -> tuple[_Record, int] | None:
         """A line and those after it that start no record, as `_quoted` gives a CSV record."""
-        starts = re.compile(self.descriptor.record_start or "").match
+        is_start = re.compile(self.descriptor.record_start or "").match
+
+        def starts(index: int) -> bool:
+            if is_start(texts[index]):
+                return True
+            return self._unwrapper is not None and not self._unwrapper.is_same_writer(
+                number, number + index - at
+            )
+
         limit = at + MAX_RECORD_LINES
-        stop = next((n for n in range(at + 1, min(limit + 1, len(texts))) if starts(texts[n])), None)
+        stop = next((n for n in range(at + 1, min(limit + 1, len(texts))) if starts(n)), None)
         if stop is None and len(texts) > limit:
             problem = f"the record is longer than the limit of {MAX_RECORD_LINES:,} lines"
             return _Record(number, "\n".join(texts[at:limit]), problem=problem), MAX_RECORD_LINES
         if stop is None and not is_last:
             return None
         line = "\n".join(texts[at:stop]).rstrip("\n")
+        if _LATER_LINE_WITH_TIME.search(line) and self._wanted(number, number + line.count("\n")):
+            self._warn(
+                "lines that begin with a time were joined to the record above them."
+                ' If the format has changed, add a version, and let "record_start" match its lines'
+            )
         return _Record(number, line, problem=self._problem(line)), line.count("\n") + 1
 
     def _quoted(self, number: int, texts: list[str], at: int, is_last: bool) -> tuple[_Record, int] | None:
@@ -238,24 +328,23 @@ class RecordReader:
         A quote that is never rightly closed costs its own line, and not those that follow.
         """
         stop = min(at + MAX_RECORD_LINES, len(texts))
-        separator = self._arrangement.csv_separator or ","
-        padded = any(fit.padded for fit in self._arrangement.fits)
-        rows = csv.reader(
-            (texts[n] + "\n" for n in range(at, stop)),
-            delimiter=separator,
-            strict=True,
-            skipinitialspace=padded,
+        arrangement = self._arrangement
+        split = partial(
+            quoted.record_at,
+            separator=arrangement.csv_separator or ",",
+            padded=any(fit.padded for fit in arrangement.fits),
         )
         try:
-            cells = next(rows)
+            cells, length = split((texts[n] for n in range(at, stop)), escaped=arrangement.is_escaped)
         except csv.Error as error:
             if "end of data" in str(error) and stop < at + MAX_RECORD_LINES and not is_last:
                 return None
-            return _Record(
-                number, texts[at], problem="a quoted value is not closed before the next separator"
-            ), 1
-        line = "\n".join(texts[at : at + rows.line_num])
-        return _Record(number, line, cells, self._problem(line)), rows.line_num
+            problem = "a quoted value is not closed before the next separator"
+            if '\\"' in texts[at] and not arrangement.is_escaped:
+                problem += '. If a backslash escapes its quotes, set "escape" to "\\\\"'
+            return _Record(number, texts[at], problem=problem), 1
+        line = "\n".join(texts[at : at + length])
+        return _Record(number, line, cells, self._problem(line)), length
 
     def _batches(self, items: Iterable[_Record | Arrangement]) -> Iterator[tuple[Layout, pa.RecordBatch]]:
         records: list[_Record] = []
@@ -271,6 +360,4 @@ class RecordReader:
                     )
                 records = []
             if isinstance(item, Arrangement):
-                self._arrangement = Arrangement(
-                    item.layout, item.header, self._arrangement.titles, item.csv_separator
-                )
+                self._arrangement = replace(item, titles=self._arrangement.titles)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from honeyhouse.errors import EngineError, UsageError
 from honeyhouse.hiveql import plain
 
-_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".txt", ".libsvm")
+_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".txt", ".libsvm")
 # These have no header and no quoting.
 _BARE = {".txt": "\t", ".libsvm": " "}
 
@@ -40,6 +40,10 @@ def export(reader: pa.RecordBatchReader, file: Path) -> int:
             with pq.ParquetWriter(partial, reader.schema) as writer:
                 for batch in batches():
                     writer.write_batch(batch)
+        elif ending == ".xlsx":
+            from honeyhouse.querying.workbook import write_workbook
+
+            write_workbook(names, plain.rows(batches()), partial)
         else:
             with partial.open("w", encoding="utf-8", newline="") as out:
                 rows = plain.rows(batches())

@@ -5,8 +5,9 @@ Validation, the JSON Schema, the reader, the compiler, `ddl --standalone` and `i
 """
 
 from honeyhouse.descriptors.formats.base import RecordFormat
-from honeyhouse.descriptors.formats.delimited import CsvFormat, CustomFormat
+from honeyhouse.descriptors.formats.delimited import CsvFormat, CustomFormat, ParquetFormat
 from honeyhouse.descriptors.formats.json_lines import DatabaseFormat, JsonFormat
+from honeyhouse.descriptors.formats.logfmt import LogfmtFormat
 from honeyhouse.descriptors.formats.nginx import NginxFormat
 from honeyhouse.descriptors.formats.patterns import RegexFormat
 from honeyhouse.descriptors.formats.text import TextFormat
@@ -17,6 +18,8 @@ FORMATS: dict[str, RecordFormat] = {
     "regex": RegexFormat(),
     "json": JsonFormat(),
     "csv": CsvFormat(),
+    "parquet": ParquetFormat(),
+    "logfmt": LogfmtFormat(),
     "text": TextFormat(),
     "database": DatabaseFormat(),
 }

@@ -84,6 +84,8 @@ class RecordFormat(ABC):
     is_pulled = False
     # Whether the reader works out, for each file, a `Fit` that says where the fields are.
     is_delimited = False
+    # A pattern for how its lines begin, by which `infer` can give it a place beside records that span lines.
+    line_start = ""
     # The rest are for delimited formats.
     default_separator = "\t"
     # Separators that a file may have in place of the declared one.
@@ -93,7 +95,7 @@ class RecordFormat(ABC):
     # Whether a header is used where the version does not say.
     looks_for_header = False
     # What a header line begins with, in formats where one may come again further down a file.
-    header_mark: str | None = None
+    header_marks: tuple[str, ...] = ()
     # A line that begins with this pattern is a comment, even if it has as many fields as a record.
     directive = r"#[A-Za-z][\w-]*: "
     # The type that a file has after a spreadsheet has saved it.
@@ -112,9 +114,10 @@ class RecordFormat(ABC):
         return line.split(separator)
 
     def marked_names(self, line: str) -> list[str] | None:
-        """The names in a header that begins with `header_mark`. None for any other line."""
-        if self.header_mark and line.startswith(self.header_mark):
-            return line.removeprefix(self.header_mark).split()
+        """The names in a header that begins with one of `header_marks`. None for any other line."""
+        for mark in self.header_marks:
+            if line.startswith(mark):
+                return line.removeprefix(mark).split()
         return None
 
     def serde(self, descriptor: Descriptor, version: Version) -> SerDe:

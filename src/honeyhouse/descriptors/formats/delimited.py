@@ -13,6 +13,7 @@ from honeyhouse.descriptors.formats.base import (
 )
 from honeyhouse.descriptors.layers import Layers
 from honeyhouse.descriptors.records import Fit
+from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.quoting import regex, text
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from honeyhouse.descriptors.model import Descriptor, Version
 
 W3C_FIELDS = "#Fields:"
+ZEEK_FIELDS = "#fields\t"
 # In a SerDe's table, the column that takes whatever follows the last field.
 _EXTRA = "hh_extra"
 
@@ -28,7 +30,7 @@ class CustomFormat(RecordFormat):
     """Fields between separators, with no quoting. They go by position, or by a header's names."""
 
     is_delimited = True
-    header_mark: str | None = W3C_FIELDS
+    header_marks: tuple[str, ...] = (W3C_FIELDS, ZEEK_FIELDS)
     resaved_as: str | None = "csv"
 
     def extract(self, layers: Layers, version: Version, line: str, fit: Fit | None) -> Extraction:
@@ -91,6 +93,13 @@ class CsvFormat(CustomFormat):
             return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         except csv.Error:
             return []
+
+
+class ParquetFormat(CsvFormat):
+    """Parquet files. Their reader gives each row's cells, and the columns' names as a header would."""
+
+    def serde(self, descriptor: Descriptor, version: Version) -> SerDe:
+        raise ProjectError("Hive reads Parquet by itself", remedy="Make a table that is STORED AS PARQUET.")
 
 
 def _cell(cells: str, position: int | None, fit: Fit) -> str:

@@ -18,21 +18,19 @@ from honeyhouse.descriptors.formats.base import (
 )
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.records import Fit
-from honeyhouse.errors import LoadError, ProjectError
+from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.quoting import text
 
 if TYPE_CHECKING:
     from honeyhouse.descriptors.model import Descriptor, Version
 
-_ARRAY_START = r"^\[\s*(?:\{|$)"
-_ONE_PER_LINE = "this is a JSON array. Write one object on each line, as `jq -c '.[]'` does"
-
 
 class JsonFormat(RecordFormat):
-    """One JSON object on each line. A field is found by its key, or by a path."""
+    """JSON objects, which the reader puts one on each line. A field is found by its key, or by a path."""
 
     is_json = True
+    line_start = r'\{ *"'
 
     def extract(self, layers: Layers, version: Version, line: str, fit: Fit | None) -> Extraction:
         keys = [field.aliases or (str(field.name),) for field in version.read_fields]
@@ -47,7 +45,6 @@ class JsonFormat(RecordFormat):
             fits,
             f"CASE WHEN {is_object} THEN {misses.of_shape(misses.MANY, none)}"
             f" WHEN {line} LIKE '{{%' THEN {misses.of_shape(misses.MANY, invalid)}"
-            f" WHEN {line} RLIKE {text(_ARRAY_START)} THEN {misses.of_shape(0, _ONE_PER_LINE)}"
             f" ELSE {misses.of_shape(0, invalid)} END",
         )
 
@@ -60,8 +57,6 @@ class JsonFormat(RecordFormat):
         return SerDe("JsonSerDe", properties, names, names, present)
 
     def recognise(self, lines: Sequence[str]) -> Recognition | None:
-        if re.match(r'\s*\[\s*\{\s*"', "".join(lines[:3])):
-            raise LoadError(_ONE_PER_LINE)
         objects = {}
         for line in lines:
             with suppress(ValueError, RecursionError):

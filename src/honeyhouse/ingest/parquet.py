@@ -1,0 +1,125 @@
+"""Parquet files, and tables in memory, as records whose cells are already split."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import time, timedelta
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from honeyhouse.descriptors.model import Descriptor
+from honeyhouse.descriptors.records import Fit, Layout
+from honeyhouse.errors import LoadError, UsageError
+from honeyhouse.hiveql import plain
+from honeyhouse.ingest import cells, layout, quoted
+
+_BATCH_ROWS = 16384
+# What pandas calls an index that has no name.
+_UNNAMED_INDEX = "__index_level_"
+
+
+class ArrowStream(Protocol):
+    """Rows in memory: an Arrow table, or a DataFrame of pandas or Polars."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+def saved(source: str | os.PathLike[str] | ArrowStream, folder: Path) -> str:
+    """The path of a file to load. An Arrow table or a DataFrame is first written into the folder."""
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    try:
+        table = pa.table(source)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise UsageError(
+            f"a {type(source).__name__} cannot be loaded: {error}",
+            remedy="Give a path, an Arrow table, or a DataFrame whose columns each have one type.",
+        ) from None
+    earlier = len(list(folder.iterdir()))
+    path = folder / (f"table-{earlier + 1}.parquet" if earlier else "table.parquet")
+    # The same rows must give the same bytes, by which a file is recognised.
+    pq.write_table(table.replace_schema_metadata().combine_chunks(), path)
+    return str(path)
+
+
+@contextmanager
+def opened(stream: IO[bytes]) -> Iterator[pq.ParquetFile]:
+    """A Parquet file whose faults are a load's."""
+    try:
+        yield pq.ParquetFile(stream)
+    except (pa.ArrowException, OSError) as error:
+        raise LoadError(f"it is a damaged Parquet file: {error}", remedy="Fetch it again.") from None
+
+
+def columns_of(table: pa.Table, whole: frozenset[str] = frozenset()) -> list[tuple[str, pa.Array]]:
+    """A table's columns by name. A struct gives its members, as `user.id`, unless `whole` has its name."""
+    found = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_struct(column.type) and layout.plain_name(name) not in whole:
+            found += columns_of(pa.table({name: column}).flatten(), whole)
+        elif not name.startswith(_UNNAMED_INDEX):
+            found.append((name, column.combine_chunks()))
+    return found
+
+
+def records(stream: IO[bytes], descriptor: Descriptor) -> Iterator[tuple[Layout, pa.Array, pa.Array]]:
+    """Batches of rows: their layout, each row as one text for a reject to show, and its cells."""
+    whole = frozenset(
+        layout.plain_name(name)
+        for version in descriptor.sources.values()
+        for field in version.read_fields
+        for name in field.aliases or [str(field.name)]
+    )
+    with opened(stream) as file:
+        names = [name for name, _ in columns_of(file.schema_arrow.empty_table(), whole)]
+        found = layout.of_columns(descriptor, names)
+        read = {at for _, fit in found if isinstance(fit, Fit) for at in fit.positions}
+        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            columns = columns_of(pa.Table.from_batches([batch]), whole)
+            texts = [
+                texts_of(column) if at in read else pa.nulls(len(batch), pa.string())
+                for at, (_, column) in enumerate(columns)
+            ]
+            yield found, _joined(texts), quoted.as_lists(texts)
+
+
+def texts_of(column: pa.Array) -> pa.Array:
+    """A column as text. NaN is NULL, as pandas means it, and a nested value is JSON."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return texts_of(column.dictionary_decode())
+    if pa.types.is_timestamp(kind):
+        texts = column.cast(pa.timestamp("us"), safe=False).cast(pa.string())
+        texts = pc.replace_substring(texts, ".000000", "")
+        return pc.binary_join_element_wise(texts, "Z", "") if kind.tz else texts
+    if pa.types.is_floating(kind):
+        return pc.if_else(pc.is_nan(column), None, column).cast(pa.string())
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if is_text or pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind):
+        return column.cast(pa.string())
+    return pa.array([_text(value) for value in plain.values(column)], pa.string())
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, list | dict):
+        return plain.to_json(_printable(value), finite=True)
+    return None if value is None else cells.text_of(value)
+
+
+def _printable(value: Any) -> Any:
+    """A nested value without the types that Hive lacks."""
+    if isinstance(value, list):
+        return [_printable(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _printable(item) for key, item in value.items()}
+    return cells.text_of(value) if isinstance(value, time | timedelta) else value
+
+
+def _joined(columns: Sequence[pa.Array]) -> pa.Array:
+    return pc.binary_join_element_wise(*columns, ",", null_handling="replace")

@@ -1,0 +1,90 @@
+"""A sheet of an Excel or OpenDocument workbook, as CSV."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import python_calamine as calamine
+
+from honeyhouse.errors import LoadError, suggest
+from honeyhouse.ingest import cells, lines
+from honeyhouse.ingest.lines import Block
+
+# A sheet is held in memory, with its empty cells.
+MAX_CELLS = 50_000_000
+MAX_UNPACKED_BYTES = 2 << 30
+_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_AS_CSV = "Save the sheet as CSV."
+
+
+def blocks(stream: IO[bytes], sheet: str | None, warn: Callable[[str], None]) -> Iterator[Block]:
+    """The rows of the sheet with that name or, with none, of the first that shows anything."""
+    try:
+        _check_size(stream)
+        with calamine.CalamineWorkbook.from_filelike(stream) as workbook:
+            found = _chosen(workbook, sheet, warn)
+    except calamine.PasswordError:
+        raise LoadError("the workbook has a password", remedy="Save it without one.") from None
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise LoadError(f"it cannot be read as an Excel workbook: {error}", remedy=_AS_CSV) from None
+    if found and found.height:
+        yield from lines.in_blocks(cells.as_csv(map(_text, row)) for row in found.iter_rows())
+
+
+def _check_size(stream: IO[bytes]) -> None:
+    if zipfile.is_zipfile(stream):
+        with zipfile.ZipFile(stream) as archive:
+            names = archive.namelist()
+            if not any(name.startswith("xl/") or name == "content.xml" for name in names):
+                raise LoadError("it is a zip archive", remedy="Unpack it, and load its files.")
+            if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise LoadError("the workbook is past the limit of 2 GiB, unpacked", remedy=_AS_CSV)
+            for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, names):
+                with archive.open(name) as part:
+                    _check_extent(part.read(4096))
+    stream.seek(0)
+
+
+def _check_extent(start: bytes) -> None:
+    if last := _LAST_CELL.search(start):
+        columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last[1])))
+        if columns * int(last[2]) > MAX_CELLS:
+            raise LoadError(
+                f"a sheet reaches to {(last[1] + last[2]).decode()}, past the limit of {MAX_CELLS:,} cells",
+                remedy="Delete its unused rows and columns, or save it as CSV.",
+            )
+
+
+def _chosen(
+    workbook: calamine.CalamineWorkbook, wanted: str | None, warn: Callable[[str], None]
+) -> calamine.CalamineSheet | None:
+    names = workbook.sheet_names
+    if wanted is not None:
+        matching = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+        if not matching and wanted.isdecimal() and 0 < int(wanted) <= len(names):
+            matching = [names[int(wanted) - 1]]
+        if not matching:
+            remedy = suggest(wanted, names) or f"It has {', '.join(names)}."
+            raise LoadError(f'the workbook has no sheet "{wanted}"', remedy=remedy)
+        return workbook.get_sheet_by_name(matching[0])
+    shown = (
+        workbook.get_sheet_by_name(each.name)
+        for each in workbook.sheets_metadata
+        if each.visible == calamine.SheetVisibleEnum.Visible and each.typ == calamine.SheetTypeEnum.WorkSheet
+    )
+    filled = (each for each in shown if each.height)
+    first = next(filled, None)
+    if first and (others := [each.name for each in filled]):
+        warn(f'only the sheet "{first.name}" is read, and not {", ".join(others)}. Choose one with "sheet"')
+    return first
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").replace("\r", "\n")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return cells.text_of(value)
