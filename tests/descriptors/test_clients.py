@@ -4,10 +4,10 @@ import io
 import json
 
 import pytest
-from honeyhouse.project.sources import source_from
 
 from honeyhouse.engines import scratch_engine
 from honeyhouse.ingest.preview import preview
+from honeyhouse.project.kinds.source import source_from
 from tests.support import ROOT
 
 # The start of a line, and its client. None is a reject.
