@@ -76,6 +76,11 @@ def write(corpus, shop, port, stop):
     return count / (time.monotonic() - started)
 
 
+def cpu_seconds(process):
+    times = process.cpu_times()
+    return times.user + times.system
+
+
 def milliseconds(documents):
     """The median and the 99th percentile."""
     with tempfile.TemporaryDirectory() as folder:
@@ -87,6 +92,7 @@ def milliseconds(documents):
         started, stop = time.perf_counter(), threading.Event()
         with recommender(shop.root) as client, ThreadPoolExecutor() as pool:
             ready = time.perf_counter() - started
+            cpu_before = cpu_seconds(client.process)
             writer = pool.submit(write, corpus, shop, client.thrift_port, stop)
             try:
                 for user in random.Random(2).choices(range(READERS), k=REQUESTS):
@@ -96,9 +102,13 @@ def milliseconds(documents):
             finally:
                 stop.set()
             rate = writer.result()
+            cpu = 1000 * (cpu_seconds(client.process) - cpu_before) / REQUESTS
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
     print(f"{documents:,} documents, taken in {ready:.0f} s, and {rate:.0f} writes a second")
-    print(f"  median {median:.1f} ms, p99 {p99:.1f} ms", flush=True)
+    print(
+        f"  median {median:.1f} ms, p99 {p99:.1f} ms, {cpu:.1f} ms of CPU a request with its writes",
+        flush=True,
+    )
     return median, p99
 
 

@@ -7,12 +7,15 @@ import time
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
+import psutil
+
 from benchmarks.measure import HONEYHOUSE
 from tests.support import free_port
 
 
 class Client:
-    def __init__(self, port, thrift_port):
+    def __init__(self, port, thrift_port, pid):
+        self.process = psutil.Process(pid)
         self.thrift_port = thrift_port
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
 
@@ -43,7 +46,7 @@ def recommender(project):
     ]
     with subprocess.Popen(command) as process:
         try:
-            client = Client(port, thrift_port)
+            client = Client(port, thrift_port, process.pid)
             while client.ask() is None:
                 assert process.poll() is None
                 time.sleep(0.2)

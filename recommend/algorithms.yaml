@@ -1,5 +1,6 @@
 # How `honeyhouse recommend` makes its answers. A saved change takes effect within a second.
 split: user  # user, address or random
+time_limit_ms: 250  # for each plugin of your own, in one request
 
 algorithms:
   blend:

@@ -1,5 +1,6 @@
 """Plugins, the split of traffic, and what live events do to an answer."""
 
+import inspect
 import json
 import re
 from collections import Counter
@@ -9,13 +10,14 @@ import pytest
 from honeyhouse import HoneyhouseError, UsageError
 from honeyhouse.recommend import catalog, changes
 from honeyhouse.recommend.algorithms import read_algorithms
-from tests.support import ROOT
+from tests.support import ROOT, wait_for
 
 BY_POPULARITY = ["seen", "popular", "covisits", "clusters", "itemcf", "entities", "topics"]
 
 
-def only(**keys):
-    return json.dumps({"algorithms": {"only": keys}})
+def only(time_limit_ms=60_000, **keys):
+    # A busy machine must not make a plugin late.
+    return json.dumps({"time_limit_ms": time_limit_ms, "algorithms": {"only": keys}})
 
 
 def test_each_selection_has_its_say_and_the_popular_make_up_the_rest(running):
@@ -104,6 +106,28 @@ def test_a_failing_plugin_is_left_out_and_named(running, body):
     answer = running.ask("ann", n=2)
     assert answer.degraded == ["selection my.bad", "scoring my.bad", "result my.bad"]
     assert [each.url for each in answer.items] == ["itemcf", "popular"]
+
+
+def test_a_slow_plugin_is_left_out_and_named_until_its_call_ends(running, caplog):
+    plugins = (
+        "import threading\n"
+        "go, calls = threading.Event(), []\n"
+        "def select(*_):\n    calls.append(1)\n    go.wait()\n    yield from ()\n"
+        "def score(*_):\n    return go.wait()\n"
+        "def pick(candidates, *_):\n    return go.wait() and candidates\n"
+    )
+    running.shop.write("recommend/slow.py", plugins)
+    running.use(only(250, selection=["itemcf", "slow.select"], scoring="slow.score", result="slow.pick"))
+    module = inspect.getmodule(running.recommender.algorithms.by_name["only"].result[1])
+    for _ in range(3):
+        answer = running.ask("ann", n=2)
+        assert answer.degraded == ["selection slow.select", "scoring slow.score", "result slow.pick"]
+        assert [(each.url, each.score) for each in answer.items] == [("itemcf", 1), ("popular", 0)]
+    assert module.calls == [1]
+    assert "without selection slow.select. It took over 250 ms" in caplog.text
+    module.go.set()
+    wait_for(lambda: not running.ask("ann").degraded)
+    assert running.ask("ann").items[0].score == 2
 
 
 def test_the_log_has_the_line_at_which_a_plugin_failed(running, caplog):

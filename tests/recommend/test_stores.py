@@ -29,6 +29,21 @@ def profiles(request):
     return request.getfixturevalue(request.param)
 
 
+def test_a_read_that_a_write_overtakes_is_not_cached(tmp_path, monkeypatch):
+    with closing(Store(tmp_path)) as store:
+        store.write({"key": "old"})
+        read = store._read
+
+        def overtaken(key):
+            entry = read(key)
+            monkeypatch.undo()
+            store.write({key: "new"})
+            return entry
+
+        monkeypatch.setattr(store, "_read", overtaken)
+        assert [store.get("key"), store.get("key")] == ["old", "new"]
+
+
 @pytest.mark.parametrize(
     ("url", "table"),
     [

@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
@@ -19,10 +19,12 @@ from honeyhouse.project import modules
 from honeyhouse.project.files import files_in
 from honeyhouse.recommend import plugins
 from honeyhouse.recommend.protocols import Result, Scoring, Selection
+from honeyhouse.recommend.time_limit import TimeLimit
 from honeyhouse.scaffold import reference_project
 
 FOLDER = "recommend"
 FILE = f"{FOLDER}/algorithms.yaml"
+T = TypeVar("T")
 
 
 def _lower(value: Any) -> Any:
@@ -58,6 +60,7 @@ class _AlgorithmsFile(Model):
     """The whole file, before its plugins are looked up."""
 
     split: Annotated[Literal["user", "address", "random"], BeforeValidator(_lower)] = "user"
+    time_limit_ms: Annotated[float, Field(gt=0, le=600_000)] = 250
     algorithms: dict[str, _AlgorithmEntry]
 
 
@@ -70,6 +73,12 @@ class Algorithm:
     selections: list[tuple[str, Selection, float]]
     scorings: list[tuple[str, Scoring, float]]
     result: tuple[str, Result]
+    time_limit: TimeLimit
+
+    def run(self, plugin: str, work: Callable[[], T]) -> T:
+        """Do one plugin's work for a request. A built-in one's is bounded, and needs no time limit."""
+        is_built_in = "." not in plugin
+        return work() if is_built_in else self.time_limit.run(plugin, work)
 
 
 @dataclass(frozen=True)
@@ -136,6 +145,7 @@ def read_algorithms(root: Path) -> Algorithms:
         found = [(name, find(algorithm, kind, name, built_in), weights[name]) for name in sorted(weights)]
         return [(name, plugin, weight) for name, plugin, weight in found if weight]
 
+    time_limit = TimeLimit(written.time_limit_ms)
     by_name = {
         name: Algorithm(
             name,
@@ -143,6 +153,7 @@ def read_algorithms(root: Path) -> Algorithms:
             weighted(name, "selection", plugins.SELECTIONS),
             weighted(name, "scoring", plugins.SCORINGS),
             (each.result, find(name, "result", each.result, plugins.RESULTS)),
+            time_limit,
         )
         for name, each in written.algorithms.items()
     }

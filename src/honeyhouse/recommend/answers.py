@@ -7,9 +7,11 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
+from operator import itemgetter
 from secrets import token_hex
 from typing import NamedTuple
 
@@ -21,7 +23,7 @@ from honeyhouse.recommend import plugins
 from honeyhouse.recommend.algorithms import Algorithm, Algorithms
 from honeyhouse.recommend.catalog import StoredCatalog
 from honeyhouse.recommend.changes import reader_names
-from honeyhouse.recommend.protocols import Candidate, Reader
+from honeyhouse.recommend.protocols import Candidate, Document, Reader, Result, Scoring, Selection
 from honeyhouse.recommend.state import State
 
 DEFAULT_N = 10
@@ -100,24 +102,24 @@ class Recommender:
         reasons: dict[str, tuple[float, str]] = {}
         for name, select, weight in algorithm.selections:
             with self._or_without(f"selection {name}", degraded):
-                for url, score, reason in _scaled(reader, select(reader, catalog), weight):
-                    scores[url] = scores.get(url, 0) + score
-                    if url not in reasons or score > reasons[url][0]:
-                        reasons[url] = score, reason
+                found, scale = algorithm.run(name, partial(_selected, select, reader, catalog))
+                for url, score, reason in found:
+                    share = score / scale * weight
+                    scores[url] = scores.get(url, 0) + share
+                    if url not in reasons or share > reasons[url][0]:
+                        reasons[url] = share, reason
         best = sorted(scores, key=scores.__getitem__, reverse=True)
         documents = list(islice(filter(None, map(catalog.document, best)), max(_SCORED, 2 * n)))
         for name, scoring, weight in algorithm.scorings:
             with self._or_without(f"scoring {name}", degraded):
-                scores |= {
-                    each.url: scores[each.url] + weight * _number(scoring(reader, each)) for each in documents
-                }
+                for url, score in algorithm.run(name, partial(_scored, scoring, reader, documents)):
+                    scores[url] += weight * score
         urls = sorted((each.url for each in documents), key=scores.__getitem__, reverse=True)
         candidates = {url: Candidate(url, round(scores[url], 6), reasons[url][1]) for url in urls}
         chosen = urls[:n]
         name, result = algorithm.result
         with self._or_without(f"result {name}", degraded):
-            kept = islice(result(list(candidates.values()), catalog, n), n)
-            chosen = list(dict.fromkeys(candidates[each.url].url for each in kept))
+            chosen = algorithm.run(name, partial(_picked, result, candidates, catalog, n))
         # What the selections lack is made up for. What a result plugin leaves out is not.
         more = (url for url in catalog.popular() if url not in reader.seen and url not in candidates)
         filling = [Candidate(url, 0, plugins.POPULAR) for url in islice(more, max(n - len(candidates), 0))]
@@ -173,9 +175,24 @@ def _number(score: float) -> float:
     return float(score)
 
 
-def _scaled(reader: Reader, selected: Iterable[Candidate], weight: float) -> list[tuple[str, float, str]]:
-    """A selection's unseen candidates, scaled so that the best has its weight."""
+def _selected(
+    select: Selection, reader: Reader, catalog: StoredCatalog
+) -> tuple[list[tuple[str, float, str]], float]:
+    """A selection's unseen candidates, and the best of their scores."""
     seen = reader.seen
-    found = [each for each in islice(selected, MAX_CANDIDATES) if each.url not in seen and each.score > 0]
-    best = _number(max([each.score for each in found], default=1))
-    return [(str(url), float(score) / best * weight, str(reason)) for url, score, reason in found]
+    found = [
+        (str(url), float(score), str(reason))
+        for url, score, reason in islice(select(reader, catalog), MAX_CANDIDATES)
+        if score > 0 and url not in seen
+    ]
+    return found, _number(max(map(itemgetter(1), found), default=1))
+
+
+def _scored(scoring: Scoring, reader: Reader, documents: list[Document]) -> list[tuple[str, float]]:
+    return [(each.url, _number(scoring(reader, each))) for each in documents]
+
+
+def _picked(result: Result, candidates: dict[str, Candidate], catalog: StoredCatalog, n: int) -> list[str]:
+    """The URLs that a result plugin picks, each once. One that is no candidate is its failure."""
+    kept = islice(result(list(candidates.values()), catalog, n), n)
+    return list(dict.fromkeys(candidates[each.url].url for each in kept))

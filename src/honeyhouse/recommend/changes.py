@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from bisect import insort_left
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from operator import neg
 from typing import Any, NamedTuple
 
 from honeyhouse.events.beacon import Event
@@ -159,10 +160,15 @@ class Changes(StoredCatalog):
         is_out = kind == "popular" and len(index) >= length and url not in index
         if is_out and (weight or 0) < next(reversed(index.values())):
             return
-        entries = list(index.items())
+        urls = list(index)
+        weights = list(index.values())
         if url in index:
-            entries.remove((url, index[url]))
+            place = urls.index(url)
+            del urls[place], weights[place]
         if weight is not None:
-            del entries[length - 1 :]
-            insort_left(entries, (url, round(weight, 9)), key=lambda entry: -entry[1])
-        self._transaction.put(key, dict(entries))
+            del urls[length - 1 :], weights[length - 1 :]
+            weight = round(weight, 9)
+            place = bisect_left(weights, -weight, key=neg)
+            urls.insert(place, url)
+            weights.insert(place, weight)
+        self._transaction.put(key, dict(zip(urls, weights, strict=True)))

@@ -110,7 +110,11 @@ def coverage(candidates: Sequence[Candidate], catalog: Catalog, n: int) -> Itera
     covered: dict[tuple[str, str], float] = {}
 
     def entry(at: int) -> tuple[float, int]:
-        gain = sum(max(amount - covered.get(key, 0), 0) for key, amount in covers[at].items())
+        gain = 0.0
+        for key, amount in covers[at].items():
+            more = amount - covered.get(key, 0)
+            if more > 0:
+                gain += more
         return -gain - candidates[at].score / 10, at
 
     heap = sorted(map(entry, range(len(candidates))))

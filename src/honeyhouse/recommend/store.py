@@ -31,6 +31,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
+        self._writes = 0
         self._cache: LRUCache[str, tuple[Any, int]] = LRUCache(_CACHED_BYTES, lambda entry: entry[1])
         options = Options(raw_mode=True)
         tables = BlockBasedOptions()
@@ -57,24 +58,25 @@ class Store:
 
     def get(self, key: str) -> Any:
         """The value of a key, or None."""
-        # Threads that waited here would take turns at every key, and a turn costs more than a read.
-        if not self._lock.acquire(blocking=False):
-            return self._read(key)[0]
-        try:
-            return self._cache[key][0]
-        except KeyError:
+        with self._lock:
+            entry = self._cache.get(key)
+            writes = self._writes
+        if entry is None:
+            # Outside the lock, so that a thread which loses its turn here holds up no other.
             entry = self._read(key)
-            self._cache[key] = entry
-            return entry[0]
-        finally:
-            self._lock.release()
+            with self._lock:
+                # After a write, what was read may be out of date.
+                if writes == self._writes:
+                    self._cache[key] = entry
+        return entry[0]
 
     def _read(self, key: str) -> tuple[Any, int]:
         with self._failures():
             text = self._db.get(key.encode())
         if text is None:
             return None, _size(key, b"")
-        return from_json(text), _size(key, text)
+        # Most strings are URLs that come once, so looking each up costs more than it saves.
+        return from_json(text, cache_strings=False), _size(key, text)
 
     def write(self, values: dict[str, Any]) -> None:
         """Store all of some values, or none of them. None deletes a key."""
@@ -87,6 +89,7 @@ class Store:
                 batch.delete(key.encode())
         with self._lock, self._failures():
             self._db.write(batch)
+            self._writes += 1
             for key, text in texts.items():
                 if key in self._cache:
                     self._cache[key] = values[key], _size(key, text)
