@@ -162,7 +162,8 @@ class Workspace:
         on_progress: Callable[[int, int], None] = lambda *_: None,
     ) -> list[Delivery]:
         """What came of each file. One that was refused has an `error`, and stops no other."""
-        from honeyhouse.ingest.load import Options, load, load_database
+        from honeyhouse.ingest.load import Options, load
+        from honeyhouse.ingest.pulling import load_database
 
         project = self.project(tasks=False)
         source = project.source(table)
@@ -213,7 +214,8 @@ class Workspace:
 
     def scan_inbox(self, project: Project, table: str) -> list[Delivery]:
         """Load what has come for a source: into its inbox, or into its database."""
-        from honeyhouse.ingest.inbox import poll, scan
+        from honeyhouse.ingest.inbox import scan
+        from honeyhouse.ingest.pulling import poll
 
         source = project.source(table)
         with self.raw_store() as store:

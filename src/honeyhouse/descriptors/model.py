@@ -148,6 +148,16 @@ class Version(_SharedKeys):
         inner = (field for field in self.ref if not field.wrapper)
         return tuple(field for field in inner if field.expr is None or field.aliases)
 
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        """The database's columns that `key` names, in lower case, as a pulled file has them."""
+        return tuple(self.column_of(name).lower() for name in self.key)
+
+    def column_of(self, name: str) -> str:
+        """The database's name for a field. Any other name is taken to be the database's already."""
+        renamed = (field for field in self.read_fields if field.name == name and field.aliases)
+        return next((field.aliases[0] for field in renamed), name)
+
 
 class Sample(Model):
     """A line and what it must become. `honeyhouse check` tries it."""
@@ -233,6 +243,11 @@ class Descriptor(_SharedKeys):
         return self.mode == "snapshot" or any(
             each.given("mode") and each.mode == "snapshot" for each in files
         )
+
+    @property
+    def has_own_dates(self) -> bool:
+        """Whether rows go to the partition of a time of their own, and not to that of their load."""
+        return any(field.type == "time" for field in self.fields)
 
     def null_markers(self, version: Version, field: Field) -> tuple[str, ...]:
         """The texts that stand for NULL in a field: its own, or else its version's, or else the file's."""

@@ -68,7 +68,10 @@ class SourceChange:
         self._kept = {
             id_: file
             for id_, file in self.before.items()
-            if id_ in self.after and self.after[id_].skip == file.skip
+            if id_ in self.after
+            and self.after[id_].skip == file.skip
+            # A file from which rows were taken out no longer begins with what it was.
+            and file.stages[-1] in self.after[id_].stages
         }
         # For a file that has grown: the last line whose record stays as it was.
         self._settled: dict[int, int] = {}

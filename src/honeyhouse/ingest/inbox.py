@@ -1,4 +1,4 @@
-"""Loading what has come for a source: new or changed files in its inbox, or rows in its database."""
+"""Loading the new or changed files in a source's inbox."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ from pathlib import Path
 from stat import S_ISREG
 
 from honeyhouse.building.step import RunContext
-from honeyhouse.errors import HoneyhouseError, raise_all
-from honeyhouse.ingest.load import Delivery, Options, load, load_database
+from honeyhouse.errors import HoneyhouseError
+from honeyhouse.ingest.load import Delivery, Options, load
 from honeyhouse.ingest.store import RawStore
-from honeyhouse.periods import Grain, Period, to_local, utc_now
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import code_hash
 from honeyhouse.settings import expand
@@ -45,6 +44,9 @@ def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
             seen = known.get(storable(path))
             if stamp and not (seen and seen.stamp == (_refused(stamp, source) if seen.error else stamp)):
                 fresh.setdefault(origin, {})[path] = stamp
+        if source.descriptor.files_are_snapshots:
+            every = {path: stamp for stamps in fresh.values() for path, stamp in stamps.items()}
+            return _snapshots(context, store, source, every, present) if every else []
         deliveries = []
         for origin, stamps in fresh.items():
             paths = list(stamps)
@@ -54,26 +56,26 @@ def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
         return deliveries
 
 
-def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:
-    """Pull from a database: an `append` each time, and a `snapshot` once in each period, or day."""
-    assert source.database
-    grain = Grain.DAY if source.table.grain is Grain.NONE else source.table.grain
-    period = Period.holding(to_local(utc_now(), context.project.zone), grain)
-    arrivals = context.ledger.arrivals
-    pulled = Arrival(source.file, f"{period.key} {source.code}")
-    with context.ledger.leases.hold(f"inbox:{source.name}"):
-        known = arrivals.in_inbox(source.name)
-        if source.database.mode == "snapshot" and known.get(source.file) == pulled:
-            return []
-        try:
-            deliveries = load_database(context, store, source, Options(), lambda *_: None)
-            raise_all([each.error for each in deliveries if each.error])
-        except HoneyhouseError as error:
-            # Kept as a refused file is, so that it is an incident until a pull succeeds.
-            arrivals.save(source.name, [pulled._replace(error=str(error))])
-            raise
-        arrivals.save(source.name, [pulled], known.keys() - {source.file})
-        return [each for each in deliveries if not each.known_as]
+def _snapshots(
+    context: RunContext, store: RawStore, source: Source, fresh: dict[str, str], present: dict[str, str]
+) -> list[Delivery]:
+    """Load each fresh file in place of the last, the oldest first. `present` has each file's origin."""
+    known = context.ledger.arrivals.in_inbox(source.name)
+    in_order = sorted(present, key=lambda path: (_modified(_stamp(path)), path))
+
+    def series(path: str) -> tuple[str, str | None]:
+        return present[path], source.descriptor.date_in(Path(path).name)
+
+    newest = {series(path): path for path in in_order}
+    deliveries = []
+    for path in filter(fresh.__contains__, in_order):
+        seen = known.get(storable(path))
+        if seen and _modified(seen.stamp) == _modified(fresh[path]) and newest[series(path)] != path:
+            # It is an old delivery whose owner or descriptor has changed, and must not come back.
+            context.ledger.arrivals.save(source.name, [Arrival(path, fresh[path])])
+        else:
+            deliveries += _load(context, store, source, present[path], {path: fresh[path]})
+    return deliveries
 
 
 def _load(
@@ -131,6 +133,11 @@ def _stamp(path: str) -> str | None:
         return None
     # A change of owner or mode shows in ctime alone, and can make a refused file readable.
     return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}" if S_ISREG(found.st_mode) else None
+
+
+def _modified(stamp: str | None) -> int:
+    """When a file was last written, by its stamp."""
+    return int(stamp.split()[1]) if stamp else 0
 
 
 def _refused(stamp: str, source: Source) -> str:

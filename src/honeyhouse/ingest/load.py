@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import logging
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.times import lacks_date, lacks_year
-from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
-from honeyhouse.ingest import identity
-from honeyhouse.ingest.change import SourceChange
+from honeyhouse.errors import LoadError, UsageError
+from honeyhouse.ingest import identity, keys
+from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
-from honeyhouse.ingest.warnings import warn_once
-from honeyhouse.periods import Grain, Period, parse_period, to_local, utc_now
+from honeyhouse.ingest.warnings import repeats_warning, warn_once
+from honeyhouse.periods import Grain, Period, parse_period, utc_now
 from honeyhouse.project.files import files_in
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
@@ -29,12 +28,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    """What a load is told of its files. With `only_its_date`, `replace` spares the files of other dates."""
+    """What a load is told of its files.
+
+    With `only_its_date` or `only_its_origin`, `replace` spares the files of other dates or origins.
+    """
 
     date: Period | None = None
     origin: str = ""
     replace: bool = False
     only_its_date: bool = False
+    only_its_origin: bool = False
 
 
 @dataclass
@@ -82,6 +85,12 @@ def load(
         lacks_date(source.descriptor) or lacks_year(source.descriptor)
     ):
         options = replace(options, date=None)
+    if source.descriptor.files_are_snapshots and not options.replace:
+        # Where rows take the date of their load, each period keeps its own snapshot.
+        is_by_date = source.table.grain is not Grain.NONE and (
+            lacks_date(source.descriptor) or not source.descriptor.has_own_dates
+        )
+        options = replace(options, replace=True, only_its_date=is_by_date, only_its_origin=True)
     if len(options.origin) > 191 or options.origin == "*":
         raise UsageError("an origin is a name of up to 191 characters, other than *")
     deliveries = [Delivery(path) for path in expand(paths)]
@@ -104,34 +113,6 @@ def load(
             return deliveries
 
 
-def load_database(
-    context: RunContext,
-    store: RawStore,
-    source: Source,
-    options: Options,
-    on_progress: Callable[[int, int], None],
-) -> list[Delivery]:
-    """Load what is new in a source's database. Rows with no time are of --date, or else of today."""
-    from honeyhouse.ingest.pull import pull
-
-    version = source.database
-    loaded = context.ledger.files.of(source.name).values()
-    assert version
-    if source.table.grain is not Grain.NONE and not any(field.type == "time" for field in version.ref):
-        today = Period.holding(to_local(utc_now(), context.project.zone), source.table.grain)
-        options = replace(options, date=options.date or today, only_its_date=True)
-    if version.mode == "snapshot":
-        options = replace(options, replace=True)
-    elif options.replace:
-        options = replace(options, only_its_date=False)
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            path = pull(version, context.project.settings, () if options.replace else loaded, Path(folder))
-        except HoneyhouseError as error:
-            raise error.at(source.file) from None
-        return load(context, store, source, [str(path)], options, on_progress) if path else []
-
-
 @dataclass
 class _Load:
     """Works out what some deliveries change in a source's files, and notes in each what came of it."""
@@ -147,19 +128,53 @@ class _Load:
         """All files are parsed together. If one is refused, the rest are parsed again without it."""
         while True:
             after, brought = self._merge(before)
-            if after == before or (self.options.replace and any(each.error for each in self.deliveries)):
+            if self.options.replace and any(each.error for each in self.deliveries):
+                self._withdraw()
                 return None
+            if after == before:
+                return None
+            if self.source.database and self.source.database.key:
+                after = keys.without_old_rows(
+                    self.store, self.source.name, after, self.source.database.key_columns
+                )
             change = SourceChange(self.context, self._parser(after, brought), before, after)
             try:
                 change.parse_new()
             except UnreadableFile as error:
+                if error.file_id not in brought:
+                    raise
                 error.file = brought[error.file_id].path
                 brought[error.file_id].error = error
-            for id_, count in change.counts.items():
-                self._judge(brought[id_], change.after[id_], before.get(id_), count)
+            for id_ in brought.keys() & change.counts.keys():
+                self._judge(brought[id_], change.after[id_], before.get(id_), change.counts[id_])
             if not any(each.error for each in brought.values()):
+                self._warn_of_repeats(before, after, brought)
                 return change
             self.context.engine.discard()
+
+    def _withdraw(self) -> None:
+        """Files that replace others are taken all or none, so the sound ones have added nothing either."""
+        for at, delivery in enumerate(self.deliveries):
+            if not delivery.error:
+                warning = "it is not loaded, since the files of one snapshot are taken all or none"
+                warnings = [warning] if self.options.only_its_origin else []
+                self.deliveries[at] = Delivery(delivery.path, delivery.key, warnings=warnings)
+
+    def _warn_of_repeats(self, before: Files, after: Files, brought: Mapping[int, Delivery]) -> None:
+        """An edited copy of a file is a new file, and its rows would stand beside the old ones."""
+        if self.options.replace or self.source.database:
+            return
+        for id_, delivery in brought.items():
+            file = after[id_]
+            others = identity.comparable_files(before.values(), file.origin, file.date)
+            namesakes = [each for each in others if delivery.name in each.names and each.stored_as]
+            is_new = id_ not in before and file.skip < file.length / 2
+            if (
+                is_new
+                and namesakes
+                and (warning := repeats_warning(self.store, self.source, file, namesakes[-1]))
+            ):
+                delivery.warnings.append(warning)
 
     def mend(self, damaged: RawFile) -> bool:
         """Store a damaged file's copy anew, if one of the deliveries has its content."""
@@ -187,12 +202,8 @@ class _Load:
 
     def _merge(self, before: dict[int, RawFile]) -> tuple[dict[int, RawFile], dict[int, Delivery]]:
         """The files as they will be, and for each that is new or longer, the delivery behind it."""
-        date = self.options.date.key if self.options.date and self.options.only_its_date else None
-        after = {
-            id_: file
-            for id_, file in before.items()
-            if not self.options.replace or date not in (None, file.date)
-        }
+        dates = set(map(self._date, self.deliveries))
+        after = {id_: file for id_, file in before.items() if not self._replaces(file, dates)}
         brought: dict[int, Delivery] = {}
         for delivery in (each for each in self.deliveries if not each.error):
             known = identity.comparable_files(after.values(), self.options.origin, self._date(delivery))
@@ -221,6 +232,13 @@ class _Load:
             after[file.id] = file
             brought[file.id] = delivery
         return dict(sorted(after.items())), brought
+
+    def _replaces(self, file: RawFile, dates: set[str]) -> bool:
+        """Whether a loaded file gives way to the deliveries, which are of these dates."""
+        is_spared = (self.options.only_its_date and file.date not in dates) or (
+            self.options.only_its_origin and file.origin != self.options.origin
+        )
+        return self.options.replace and not is_spared
 
     def _require_intact(self, file: RawFile) -> None:
         """A file that is delivered again is the chance to mend its copy, which `load` does on this error."""

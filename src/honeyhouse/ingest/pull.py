@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,65 +19,124 @@ from honeyhouse.descriptors.fields import Field
 from honeyhouse.descriptors.model import Version
 from honeyhouse.descriptors.times import patterns_of
 from honeyhouse.errors import LoadError, ProjectError, suggest
-from honeyhouse.hiveql import plain
 from honeyhouse.hiveql.quoting import name as quote
+from honeyhouse.ingest import ties
+from honeyhouse.ingest.cells import text_of
+from honeyhouse.ingest.store import RawStore
+from honeyhouse.ingest.ties import Row
 from honeyhouse.settings import Settings, expand
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import RawFile
 
 # A pulled file is named for the last value of the cursor in it, so unloading it pulls its rows again.
 _THROUGH = " through "
+# A file is known by its content, and a new row may equal an old one. This key sets their files apart.
+_FOLLOWS = "hh_follows_file"
 _DATES = (FIELD_TYPE.DATE, FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP)
 
 
-def pull(version: Version, settings: Settings, loaded: Iterable[RawFile], folder: Path) -> Path | None:
-    """Write the rows that are new into a folder. None if an `append` finds none."""
-    if version.connection not in settings.connections:
-        raise ProjectError(
-            f'there is no connection "{version.connection}" in warehouse.yaml',
-            remedy=suggest(str(version.connection), settings.connections),
-        )
-    rows = (
-        f"({version.query.rstrip('; ')}) pulled"
-        if version.query
-        else ".".join(map(quote, str(version.table).split(".")))
-    )
-    first = version.read_fields[0]
-    cursor = version.cursor or (*first.aliases, str(first.name))[0]
-    # SQLAlchemy would take a colon in the user's query for a parameter.
-    sql = f"SELECT * FROM {rows}".replace(":", "\\:")
-    marks = [file.name.partition(_THROUGH)[2] for file in loaded if _THROUGH in file.name]
-    if version.mode == "append":
-        sql += f" WHERE {quote(cursor)} {'> :after' if marks else 'IS NOT NULL'} ORDER BY {quote(cursor)}"
-    after = json.loads(marks[-1].replace("\u2215", "/")) if marks else None
-    path = folder / "snapshot"
-    last = None
-    with (
-        closing(Database(expand(settings.connections[version.connection]), is_ours=False)) as database,
-        database.connect() as connection,
-        path.open("w", encoding="utf-8") as out,
-    ):
-        if not database.is_sqlite:
-            # A TIMESTAMP comes in the session's zone, where daylight saving could repeat an hour.
-            connection.exec_driver_sql("SET time_zone = '+00:00'")
-        streaming = connection.execution_options(stream_results=True)
-        with streaming.execute(sa.text(sql), {"after": after}) as result:
-            columns = [name.lower() for name in result.keys()]  # noqa: SIM118
-            kinds = [each[1] for each in result.cursor.description]
-            keys = _keys(version, columns)
-            for last in result:
-                row = {
-                    key: _text(last[at], kinds[at], field, settings.timezone)
-                    for key, (at, field) in keys.items()
-                }
-                out.write(json.dumps(row, ensure_ascii=False) + "\n")
-    if version.mode == "snapshot":
-        return path
-    if last is None:
-        return None
-    mark = last[columns.index(cursor.lower())]
-    name = f"{cursor}{_THROUGH}{json.dumps(mark if isinstance(mark, int) else _plain(mark))}"
-    return path.rename(folder / name.replace("/", "\u2215"))
+@dataclass
+class Pull:
+    """One reading of a version's table or, if it has one, of `query`, which is its query as rendered.
+
+    `loaded` are the files of the earlier pulls that an `append` goes on from.
+    """
+
+    version: Version
+    query: str
+    settings: Settings
+    store: RawStore
+    loaded: list[RawFile]
+
+    def __post_init__(self) -> None:
+        self._first = self.version.column_of(str(self.version.read_fields[0].name))
+        self._cursor = self.version.cursor or self._first
+        self._marked = [
+            file for file in self.loaded if _THROUGH in file.name and self.version.mode == "append"
+        ]
+        # The cursor's value in the last row that was read.
+        self._last: Any = None
+
+    def write(self, folder: Path) -> Path | None:
+        """Write the rows that are new into a folder. None if an `append` finds none."""
+        connections = self.settings.connections
+        if self.version.connection not in connections:
+            raise ProjectError(
+                f'there is no connection "{self.version.connection}" in warehouse.yaml',
+                remedy=suggest(str(self.version.connection), connections),
+            )
+        path = folder / "snapshot"
+        with (
+            closing(Database(expand(connections[self.version.connection]), is_ours=False)) as database,
+            database.connect() as connection,
+            path.open("w", encoding="utf-8") as out,
+        ):
+            if not database.is_sqlite:
+                # A TIMESTAMP comes in the session's zone, where daylight saving could repeat an hour.
+                connection.exec_driver_sql("SET time_zone = '+00:00'")
+            streaming = connection.execution_options(stream_results=True)
+            with streaming.execute(sa.text(self._sql()), {"after": self._after()}) as result:
+                for is_tie, group in itertools.groupby(self._rows(result), key=lambda pair: pair[0]):
+                    rows: Iterable[Row] = (row for _, row in group)
+                    for row in self._new_ties(list(rows)) if is_tie else rows:
+                        out.write(json.dumps(row, ensure_ascii=False) + "\n")
+        if self.version.mode == "snapshot":
+            return path
+        if not path.stat().st_size:
+            return None
+        mark = json.dumps(self._last if isinstance(self._last, int) else text_of(self._last))
+        return path.rename(folder / f"{self._cursor}{_THROUGH}{mark}".replace("/", "\u2215"))
+
+    def _after(self) -> Any:
+        if not self._marked:
+            return None
+        return json.loads(self._marked[-1].name.partition(_THROUGH)[2].replace("\u2215", "/"))
+
+    def _sql(self) -> str:
+        """The SELECT. Its first column says whether a row has the cursor's last value."""
+        table = ".".join(map(quote, str(self.version.table).split(".")))
+        # A line comment may end the query. SQLAlchemy would take a colon in it for a parameter.
+        query = self.query.rstrip("; \t\n")
+        rows = (f"({query}\n)" if query else table).replace(":", "\\:")
+        cursor = quote(self._cursor)
+        if self.version.mode == "snapshot":
+            return f"SELECT 0, pulled.* FROM {rows} pulled"
+        if not self._marked:
+            return f"SELECT 0, pulled.* FROM {rows} pulled WHERE {cursor} IS NOT NULL ORDER BY {cursor}"
+        wanted = f"WHERE {cursor} >= :after ORDER BY {cursor}"
+        return f"SELECT {cursor} = :after, pulled.* FROM {rows} pulled {wanted}"
+
+    def _rows(self, result: sa.CursorResult[Any]) -> Iterator[tuple[bool, Row]]:
+        """Each row, after whether it is a tie with the last one loaded."""
+        columns = [name.lower() for name in result.keys()][1:]  # noqa: SIM118
+        kinds = [each[1] for each in result.cursor.description][1:]
+        keys = _keys(self.version, columns)
+        for name in self.version.key_columns:
+            if name not in columns:
+                raise LoadError(
+                    f'the database has no column "{name}" for "key"', remedy=suggest(name, columns)
+                )
+        cursor_at = columns.index(self._cursor.lower()) if self.version.mode == "append" else 0
+        zone = self.settings.timezone
+        for row in result:
+            values = row[1:]
+            self._last = values[cursor_at]
+            yield (
+                bool(row[0]),
+                {key: _text(values[at], kinds[at], field, zone) for key, (at, field) in keys.items()},
+            )
+
+    def _new_ties(self, pulled: list[Row]) -> list[Row]:
+        files = [file for file in self._marked if file.name == self._marked[-1].name]
+        if not all(file.stored_as for file in files):
+            # The period has expired, and a new row of it would too.
+            return []
+        loaded = list(ties.loaded_ties(self.store, files, self._cursor.lower()))
+        # With a key, an updated row is wanted. Without, the first field is the likeliest to tell it by.
+        new = ties.new_among(pulled, loaded, None if self.version.key else self._first.lower())
+        if new:
+            new[0][_FOLLOWS] = str(self._marked[-1].id)
+        return new
 
 
 def _keys(version: Version, columns: list[str]) -> dict[str, tuple[int, Field | None]]:
@@ -98,16 +159,8 @@ def _text(value: Any, kind: object, field: Field | None, zone: str) -> str | Non
         return str(int.from_bytes(value))
     if kind == FIELD_TYPE.TIMESTAMP and isinstance(value, datetime):
         if field and field.type == "time" and "iso" in patterns_of(field):
-            return f"{_plain(value)}Z"
+            return f"{text_of(value)}Z"
         # No other field can read an offset.
         local = value.replace(tzinfo=UTC).astimezone(ZoneInfo((field and field.zone) or zone))
-        return _plain(local.replace(tzinfo=None))
-    return _plain(value)
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, timedelta):
-        hours, rest = divmod(abs(value), timedelta(hours=1))
-        sign = "-" if value.days < 0 else ""
-        return f"{sign}{hours:02}{str(rest)[1:]}"
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else plain.to_text(value)
+        return text_of(local.replace(tzinfo=None))
+    return text_of(value)

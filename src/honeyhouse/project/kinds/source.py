@@ -9,6 +9,7 @@ from typing import Any
 from honeyhouse import config
 from honeyhouse.descriptors.compile import Compiler, VersionError
 from honeyhouse.descriptors.model import Descriptor, Version, read_descriptor
+from honeyhouse.descriptors.queries import query_of
 from honeyhouse.errors import ProjectError, raise_all
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.functions import beyond_hive
@@ -70,6 +71,10 @@ def source_from(name: str, text: str, file: str, timezone: str, home: Home | Non
         macros = _macros(descriptor, home)
         compiler = Compiler(name, descriptor, timezone, macros)
         tables = (compiler.table, compiler.rejects)
+        if home:
+            # A fault in a query's Jinja is found now, and not at the next pull.
+            for version in descriptor.sources.values():
+                query_of(descriptor, version, home[1])
     except VersionError as error:
         raise error.at(file, config.locate(text, ["sources", error.version])) from None
     except ProjectError as error:
