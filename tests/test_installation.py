@@ -13,6 +13,7 @@ import pytest
 from tests.support import ROOT, free_port, shared
 from tests.support.collecting import Service, redis_server
 from tests.support.serving import remote
+from tests.support.sites import article, site, web_source
 from tests.test_main_job import TRAFFIC, expected_traffic
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("installation"), pytest.mark.timeout(900)]
@@ -144,6 +145,14 @@ def try_redis(outside, project):
     with redis_server(project) as redis:
         code = f"from honeyhouse.events.queue import open_queue; print(open_queue(None, 'beacons', {{}}, '{redis.url}').read('', 0)[0])"
         assert outside.python(code) == "[]\n"
+
+
+def try_web(outside, project):
+    with site() as served:
+        served.pages["/wax"] = article("Wax")
+        (project / "schemas/blog.json").write_text(json.dumps(web_source(f"{served.url}/wax")))
+        outside.honeyhouse("-p", project, "load", "blog")
+    assert "Wax" in outside.honeyhouse("-p", project, "query", "SELECT title FROM blog")
 
 
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"].keys() - {

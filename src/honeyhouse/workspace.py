@@ -164,11 +164,12 @@ class Workspace:
         """What came of each file. One that was refused has an `error`, and stops no other."""
         from honeyhouse.ingest.load import Options, load
         from honeyhouse.ingest.pulling import load_database
+        from honeyhouse.ingest.web import load_web
 
         project = self.project(tasks=False)
         source = project.source(table)
         options = Options(parse_period(date) if date else None, origin or "", replace)
-        if not (paths or complete_through or source.database):
+        if not (paths or complete_through or source.database or source.web):
             raise UsageError(
                 "there is no file to load", remedy="Name files or folders, or - for standard input."
             )
@@ -178,6 +179,8 @@ class Workspace:
         with self.raw_store() as store:
             if paths:
                 deliveries = load(context, store, source, list(paths), options, on_progress)
+            elif source.web and not complete_through:
+                deliveries = load_web(context, store, source, options)
             elif not complete_through:
                 deliveries = load_database(context, store, source, options, on_progress)
         self.ledger.arrivals.note_refusals(
@@ -213,12 +216,15 @@ class Workspace:
             )
 
     def scan_inbox(self, project: Project, table: str) -> list[Delivery]:
-        """Load what has come for a source: into its inbox, or into its database."""
+        """Load what has come for a source: into its inbox, into its database, or onto its site."""
         from honeyhouse.ingest.inbox import scan
         from honeyhouse.ingest.pulling import poll
+        from honeyhouse.ingest.web import poll_web
 
         source = project.source(table)
         with self.raw_store() as store:
+            if source.web:
+                return poll_web(self.run_context(project), store, source)
             return (poll if source.database else scan)(self.run_context(project), store, source)
 
     def expire(self, *, orphans: bool = False, force: bool = False, dry_run: bool = False) -> list[Built]:

@@ -13,7 +13,7 @@ def json_schema():
         many["type"] = ["string", "array"]
     for key in ("inbox", "null"):
         schema["properties"][key]["type"] = ["string", "array"]
-    for key in ("key", "null"):
+    for key in ("key", "null", "start"):
         schema["$defs"]["Version"]["properties"][key]["type"] = ["string", "array"]
     schema["$defs"]["Version"]["properties"]["sheet"]["anyOf"].append({"type": "integer"})
     schema["properties"]["earliest"]["type"] = ["string", "integer"]

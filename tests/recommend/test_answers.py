@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from honeyhouse import HoneyhouseError, UsageError
+from honeyhouse.events import beacon
 from honeyhouse.recommend import catalog, changes
 from honeyhouse.recommend.algorithms import read_algorithms
 from tests.support import ROOT, wait_for
@@ -138,7 +139,7 @@ def test_the_log_has_the_line_at_which_a_plugin_failed(running, caplog):
 
 
 def test_live_events_and_the_warehouse_cut_urls_alike():
-    assert f"'{changes._AFTER_THE_PAGE.pattern}'" in (ROOT / "macros/pages.sql").read_text()
+    assert f"'{beacon.AFTER_THE_PAGE.pattern}'" in (ROOT / "macros/pages.sql").read_text()
 
 
 def test_answers_are_logged_unless_the_algorithm_was_picked(running):

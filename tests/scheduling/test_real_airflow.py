@@ -18,6 +18,7 @@ from tests.support.airflow import Airflow, until
 from tests.support.listeners import webhook
 from tests.support.projects import Shop, hit
 from tests.support.serving import chromium
+from tests.support.sites import article, site, sitemap, web_source
 from tests.test_main_job import expected_traffic
 
 pytestmark = [pytest.mark.xdist_group("airflow"), pytest.mark.timeout(1200)]
@@ -77,6 +78,18 @@ def test_a_log_in_the_inbox_reaches_mysql(airflow):
     assert set(airflow.finished(airflow.run_of("traffic_daily", "scheduled")).values()) == {"success"}
     [(last, requests)] = airflow.shop.sql("SELECT ds, requests FROM traffic_daily ORDER BY ds DESC LIMIT 1")
     assert (str(last) >= str((utc_now() - timedelta(days=2)).date()), requests) == (True, 0)
+
+
+def test_the_intake_dag_pulls_a_site(airflow):
+    with site() as web:
+        web.pages = {"/sitemap.xml": sitemap("/wax"), "/wax": article("Wax")}
+        airflow.shop.source("blog", web_source(f"{web.url}/sitemap.xml"))
+        task = "/api/v2/dags/honeyhouse_intake/tasks/load.blog"
+        until(lambda: airflow.http.get(task).is_success, "the task that pulls")
+        assert airflow.finished(airflow.trigger("intake"))["load.blog"] == "success"
+    assert airflow.shop.rows("SELECT title FROM blog") == [("Wax",)]
+    (airflow.shop.root / "schemas/blog.json").unlink()
+    until(lambda: not airflow.http.get(task).is_success, "the end of that task")
 
 
 def signed_in(browser, airflow, name, **options):

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator
 from honeyhouse import config
 from honeyhouse.config import Duration, Model, OneOrMore
 from honeyhouse.descriptors.fields import Field
-from honeyhouse.descriptors.formats import FORMATS
+from honeyhouse.descriptors.formats import FORMATS, web
 from honeyhouse.descriptors.formats.base import RecordFormat
 
 if TYPE_CHECKING:
@@ -90,6 +90,14 @@ class Version(_SharedKeys):
     """For append: a column that does not fall from one row to the next. The default is the first field."""
     key: OneOrMore[str] = ()
     """For append: the columns that identify a row. A row that is pulled again replaces its old self."""
+    start: OneOrMore[Annotated[str, AfterValidator(web.start_url)]] = ()
+    """For web: sitemaps, feeds or pages. No other host than theirs is asked."""
+    rate: float = pydantic.Field(default=2, gt=0)
+    """For web: the most requests a second to each host."""
+    max_pages: int = pydantic.Field(default=10_000, gt=0)
+    """For web: the most pages that one pull asks for. The rest are left for the next."""
+    timeout: Duration = timedelta(hours=1)
+    """For web: how long one pull may take. The rest is left for the next."""
     header: bool | None = None
     """Whether columns go by a header's names. By default, a csv file's do if it has a header."""
     skip_lines: int = pydantic.Field(default=0, ge=0)
@@ -205,11 +213,18 @@ class Descriptor(_SharedKeys):
 
     @pydantic.model_validator(mode="after")
     def _has_one_way_in(self) -> Self:
+        web.check_descriptor(self)
         if self.inbox and any(version.format.is_pulled for version in self.sources.values()):
             raise ValueError('a source of type database is pulled, and has no "inbox"')
         if self.given("mode") and any(version.format.is_pulled for version in self.sources.values()):
             raise ValueError('a source of type database has its "mode" in its version')
         return self
+
+    @property
+    def tolerated_rejects(self) -> float:
+        """`max_rejects`. A page that fails keeps its earlier row, so by default any share of them may."""
+        is_web = any(version.start for version in self.sources.values())
+        return 1 if is_web and not self.given("max_rejects") else self.max_rejects
 
     @pydantic.model_validator(mode="after")
     def _skips_alike(self) -> Self:

@@ -17,6 +17,8 @@ PATH = "/track.gif"
 # nginx refuses a request line past 8 KiB, and both receivers should take the same beacons.
 MAX_BYTES = 8000
 MAX_HEADER_BYTES = 2000
+# As the macro page_url has it.
+AFTER_THE_PAGE = re.compile(r"(#($|[^/!])|[?&](utm_[a-z]+|gclid|fbclid|msclkid)=).*")
 COLUMNS = {
     "curl": "curl",
     "ref": "referrer",
@@ -177,3 +179,8 @@ def from_texts(texts: Mapping[str, str]) -> Event:
     if "tos" in texts:
         values["tos"] = int(texts["tos"])
     return Event(**values)
+
+
+def page_url(url: str) -> str:
+    """A page's URL, cut at its #fragment or its first campaign tag."""
+    return AFTER_THE_PAGE.sub("", url)

@@ -40,7 +40,7 @@ def _entry(project: Project, node: Node) -> NodeOutline:
     if node.is_outside:
         return entry
     if source := project.sources.get(node.name):
-        return replace(entry, is_taken_in=bool(source.descriptor.inbox or source.database))
+        return replace(entry, is_taken_in=bool(source.descriptor.inbox or source.database or source.web))
     if not node.is_broken:
         return _scheduled(entry, node.header, node.grain)
     entry = _as_broken(project, node, entry)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from operator import neg
 from typing import Any, NamedTuple
 
-from honeyhouse.events.beacon import Event
+from honeyhouse.events.beacon import Event, page_url
 from honeyhouse.profiles.protocol import Profile
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, StoredCatalog, counts_of, postings
 from honeyhouse.recommend.store import Transaction
@@ -17,8 +16,6 @@ from honeyhouse.recommend.store import Transaction
 MAX_SESSION_PAGES = 1000
 _COUNTED_AS = {"view": "views", "like": "likes", "comment": "comments"}
 _LISTED_AS = {"like": "liked", "comment": "commented"}
-# As the macro page_url has it.
-_AFTER_THE_PAGE = re.compile(r"(#($|[^/!])|[?&](utm_[a-z]+|gclid|fbclid|msclkid)=).*")
 
 
 def reader_names(user_id: str | None, session_id: str | None) -> list[str]:
@@ -66,7 +63,7 @@ def engagement_of(event: Event) -> Engagement | None:
     url = event.curl
     if event.event != "view" and event.target:
         url = event.target
-    return Engagement(event.event_id, event.ts.timestamp(), reader, _AFTER_THE_PAGE.sub("", url), event.event)
+    return Engagement(event.event_id, event.ts.timestamp(), reader, page_url(url), event.event)
 
 
 class Changes(StoredCatalog):

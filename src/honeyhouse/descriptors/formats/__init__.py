@@ -11,6 +11,7 @@ from honeyhouse.descriptors.formats.logfmt import LogfmtFormat
 from honeyhouse.descriptors.formats.nginx import NginxFormat
 from honeyhouse.descriptors.formats.patterns import RegexFormat
 from honeyhouse.descriptors.formats.text import TextFormat
+from honeyhouse.descriptors.formats.web import WebFormat
 
 FORMATS: dict[str, RecordFormat] = {
     "custom": CustomFormat(),
@@ -22,4 +23,5 @@ FORMATS: dict[str, RecordFormat] = {
     "logfmt": LogfmtFormat(),
     "text": TextFormat(),
     "database": DatabaseFormat(),
+    "web": WebFormat(),
 }

@@ -45,6 +45,11 @@ class Source(Node):
         """The version that says where to pull rows from, if they come from a database."""
         return next((each for each in self.descriptor.sources.values() if each.type == "database"), None)
 
+    @property
+    def web(self) -> Version | None:
+        """The version that says where to pull articles from, if they come from the web."""
+        return next((each for each in self.descriptor.sources.values() if each.type == "web"), None)
+
 
 def read_source(path: Path, file: str, timezone: str, home: Home | None = None) -> Source:
     """The source of a descriptor file. Errors call it `file`."""
