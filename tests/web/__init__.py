@@ -5,7 +5,7 @@ from tests.support.projects import Shop, event
 # Text that a page, a chart, a query or a spreadsheet might take for more than text.
 MARKUP = '<img src=x onerror="document.title=1"><a href="/health">x</a></script>'
 FORMULA, QUOTE = "=1+1", "o'hara 100%"
-# By day of March 2024. The 3rd is built empty, and the 8th is partial.
+# By day of March 2024. The 3rd has no input, and the 8th is partial.
 EVENTS = {
     1: [("ann", 1), ("bo", 2)],
     2: [("ann", 3)],

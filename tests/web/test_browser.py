@@ -144,3 +144,5 @@ def test_the_offline_report_needs_nothing_else(page, shop, tmp_path):
     expect(page.locator(".code:visible")).to_contain_text("count(DISTINCT who) AS people")
     page.get_by_role("link", name="Sales", exact=True).click()
     expect(panel(page, "total").locator(".value")).to_be_visible()
+    panel(page, "total").get_by_role("link", name="Partial input").click()
+    expect(page.get_by_text("Input is not complete for 2024-03-08")).to_be_in_viewport()

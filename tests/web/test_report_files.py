@@ -76,7 +76,7 @@ def test_what_does_not_add_up_is_never_summed_over_days(site, formula, said):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ("avg(people)", 12 / 8),
+        ("avg(people)", 12 / 7),
         ("sum(total) / sum(people)", 40 / 12),
         ("sum(mean * events)", 40),
         ("'sum(if(people > 1, 1, 0))'", 4),
@@ -93,7 +93,7 @@ def test_a_saved_file_shows_at_once_and_a_fault_spares_the_rest(site):
     assert "reports/edited.yaml:2: this is not valid YAML" in site.http.get("/reports/edited").text
     site.shop.write("reports/edited.yaml", REPORT.replace("last(people)", "last(peple)"))
     shown = text_of(site.http.get("/reports/edited").text)
-    assert ('Did you mean "people"?' in shown, "30 ▲ 200.0%" in shown) == (True, True)
+    assert ('Did you mean "people"?' in shown, "30 ▲ 160.0%" in shown) == (True, True)
     assert "reports/edited.yaml:7" in site.shop.cli("check", code=1).stderr
     (site.shop.root / "reports/edited.yaml").unlink()
     assert site.http.get("/reports/edited").status_code == 404

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+from honeyhouse.jobs.worker import Worker
+from honeyhouse.state.jobs import Jobs
 from tests.support.serving import Site, text_of
 
 EPOCH = "SELECT from_unixtime(0) AS moment"
@@ -20,6 +22,27 @@ def test_pages_and_jobs_take_up_changed_settings(shop):
         shop.use_database("sqlite:///var/other.db")
         assert client.submit(EPOCH).status_code == 401
         assert site.client("b").rows("SELECT 7") == [[7]]
+
+
+def test_a_job_that_comes_as_the_worker_looks_for_one_has_the_new_settings(shop, monkeypatch):
+    shop.configure(timezone="UTC")
+    claim = Jobs.claim
+    submitted = []
+
+    def overtaken(jobs):
+        monkeypatch.setattr(Jobs, "claim", claim)
+        shop.configure(timezone="Asia/Shanghai")
+        submitted.append(client.submit(EPOCH).json())
+        return claim(jobs)
+
+    with (
+        closing(Site(shop)) as site,
+        closing(Worker(site.workspace, None, site.workspace.reopened)) as worker,
+    ):
+        client = site.client("a")
+        monkeypatch.setattr(Jobs, "claim", overtaken)
+        assert worker.drain() == 1
+        assert client.result(submitted[0]).json()["rows"] == [["1970-01-01 08:00:00"]]
 
 
 def test_settings_that_cannot_be_used_leave_the_earlier_ones_and_say_so(shop, caplog):

@@ -77,6 +77,10 @@ class Worker:
                 self._swept = time.monotonic()
             self._wake.clear()
             if job := self._equipment.current().jobs.claim():
+                if self._equipment.is_due():
+                    # The settings changed after they were read, and the job may be younger than the change.
+                    self.jobs.release(job)
+                    continue
                 self._run(job)
                 count += 1
             elif time.monotonic() >= deadline:

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from honeyhouse.monitoring.incidents import errors_of, incidents
 from honeyhouse.monitoring.storage import Inspection
-from honeyhouse.periods import ALWAYS, Grain, describe_periods, to_local, utc_now
+from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods, to_local, utc_now
 from honeyhouse.planning.plan import plan
 from honeyhouse.planning.policy import explicit
 from honeyhouse.planning.request import RunRequest
@@ -47,13 +47,31 @@ class TableStatus:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What is worth knowing of some periods of a node, and is no incident.
+
+    `kind` is `frozen`, `outdated`, `warning` or `no-input`. The last is of several tables, and has no `node`.
+    """
+
+    kind: str
+    node: str
+    periods: frozenset[Period]
+    message: str
+
+
+@dataclass(frozen=True)
 class WarehouseStatus:
-    """`incidents` are what someone must act on; `notes` only explain. `plan` is what a plain run would do."""
+    """`incidents` are what someone must act on; `findings` only explain. `plan` is a plain run's."""
 
     tables: list[TableStatus]
     incidents: list[Incident]
-    notes: list[str]
+    findings: list[Finding]
     plan: Plan
+
+    @property
+    def notes(self) -> list[str]:
+        """The findings' messages."""
+        return [each.message for each in self.findings]
 
 
 def status(
@@ -74,38 +92,43 @@ def status(
     } | snapshot.reparsed
     result = WarehouseStatus([], [*storage.incidents, *incidents(project, ledger, planned, now)], [], planned)
     for node in project.nodes.values():
-        result.notes.extend(_notes(node, snapshot, planned))
+        result.findings.extend(_findings(node, snapshot, planned))
         result.tables.extend(_tables(project, ledger, node, _state(project, node, snapshot, planned, stale)))
-    result.notes.extend(_no_input_notes(project, snapshot))
+    result.findings.extend(_no_input(project, snapshot))
     return result
 
 
-def _notes(node: Node, snapshot: Snapshot, planned: Plan) -> Iterator[str]:
+def _findings(node: Node, snapshot: Snapshot, planned: Plan) -> Iterator[Finding]:
     if ALWAYS in planned.frozen.get(node.name, ()):
-        yield (
+        message = (
             f"{node.name} is frozen, as some of its input has expired."
             f" `honeyhouse run {node.name} --force` builds it from what is left."
         )
+        yield Finding("frozen", node.name, frozenset([ALWAYS]), message)
     elif outdated := planned.outdated.get(node.name):
-        yield (
+        message = (
             f"{node.name} {describe_periods(outdated)} is frozen, as its input has expired."
             " It stays as earlier code built it."
         )
+        yield Finding("outdated", node.name, frozenset(outdated), message)
     for period, record in sorted(snapshot.records(node).items()):
         for text in record.warnings:
-            yield f"{node.name} {period.key}: warning {text}."
+            message = f"{node.name} {period.key}: warning {text}."
+            yield Finding("warning", node.name, frozenset([period]), message)
 
 
-def _no_input_notes(project: Project, snapshot: Snapshot) -> Iterator[str]:
-    """One note for all the tables that lack input for the same periods."""
-    tables_by_periods: dict[str, list[str]] = {}
+def _no_input(project: Project, snapshot: Snapshot) -> Iterator[Finding]:
+    """One finding for all the tables that lack input for the same periods."""
+    tables_by_periods: dict[frozenset[Period], list[str]] = {}
     for name in project.tables:
         if stored := snapshot.tables.get(name):
             periods = {each.period for each in stored.partitions.values() if each.no_input} - {ALWAYS}
             if periods:
-                tables_by_periods.setdefault(describe_periods(periods), []).append(name)
-    for described, tables in tables_by_periods.items():
-        yield f"No input for {described}: {', '.join(tables)}."
+                tables_by_periods.setdefault(frozenset(periods), []).append(name)
+    for lacking, tables in tables_by_periods.items():
+        yield Finding(
+            "no-input", "", lacking, f"No input for {describe_periods(lacking)}: {', '.join(tables)}."
+        )
 
 
 def _state(project: Project, node: Node, snapshot: Snapshot, planned: Plan, stale: set[str]) -> str:

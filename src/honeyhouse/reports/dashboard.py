@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
 from honeyhouse.errors import EngineError, ProjectError, UsageError
+from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
 from honeyhouse.reports import formula_sql
+from honeyhouse.reports.badges import badges_of
 from honeyhouse.reports.files import Report
 from honeyhouse.reports.filters import filter_value
 from honeyhouse.reports.model import Panel
@@ -33,6 +36,7 @@ class PanelState(StrEnum):
     READY = "ready"
     UNPUBLISHED = "unpublished"
     EMPTY = "empty"
+    NO_INPUT = "no input"
     BROKEN = "broken"
 
 
@@ -45,8 +49,6 @@ class Freshness:
 
     published_at: datetime
     through: date | None
-    partial: bool
-    partial_days: list[date]
     missing: int
 
 
@@ -65,6 +67,12 @@ class Shown:
     is_dated: bool = False
     freshness: Freshness | None = None
     unfiltered: list[str] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether its change must not be called good or bad. Nearly every last period is partial."""
+        return any(each.kind not in ("partial", "no-input") for each in self.caveats)
 
     @property
     def type(self) -> PanelType:
@@ -75,7 +83,7 @@ class Shown:
 class Dashboard:
     """A report, as a URL's parameters ask for it: `from`, `to`, filters, `sort.PANEL` and `page.PANEL`.
 
-    `project` tells which columns do not add up over days.
+    `project` tells which columns do not add up over days, and `assess` how far tables can be trusted.
     """
 
     def __init__(
@@ -83,6 +91,7 @@ class Dashboard:
         report: Report,
         publications: Publications,
         project: Project,
+        assess: Callable[[Project, Collection[str]], Assessment],
         asked: Mapping[str, str],
         page_rows: int = 10,
     ) -> None:
@@ -91,6 +100,7 @@ class Dashboard:
         self.selection = select(self.tables.values(), asked, report.days, report.filters)
         self._database = publications.database
         self._project = project
+        self._assess = assess
         self._asked = asked
         self._page_rows = page_rows
         self._check_filters()
@@ -104,14 +114,17 @@ class Dashboard:
         source = self.tables.get(panel.table)
         if source is None:
             return Shown(panel, PanelState.UNPUBLISHED)
-        shown = Shown(panel, PanelState.EMPTY, is_dated=source.is_dated)
+        shown = Shown(panel, PanelState.EMPTY, is_dated=source.is_dated, caveats=self.caveats(panel))
         partitions = self._in_range(source)
         try:
             query = self._query(panel, source)
             shown.unfiltered = query.ignores(self.selection.filters)
             if partitions:
                 shown.freshness = self._freshness(source, partitions)
-                shown.content = self._read(query, partitions)
+                if with_input(partitions):
+                    shown.content = self._read(query, partitions)
+                else:
+                    shown.state = PanelState.NO_INPUT
         except (ProjectError, EngineError) as error:
             shown.state = PanelState.BROKEN
             shown.problem = str(error)
@@ -119,14 +132,27 @@ class Dashboard:
             shown.state = PanelState.READY
         return shown
 
+    def caveats(self, panel: Panel) -> list[Caveat]:
+        """What a reader must be told of a panel's figures, the gravest first."""
+        if (source := self.tables.get(panel.table)) is None:
+            return []
+        return badges_of(source, self.selection, self._assessment, compares=PANEL_TYPES[panel.type].compares)
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        return self._assess(self._project, self.tables.keys())
+
     def download(self, panel: Panel) -> tuple[list[str], Generator[Row]]:
         """A panel's labels and all its rows, streamed. The query has begun, so its failure comes first."""
         source = self.tables.get(panel.table)
         if source is None:
             raise UsageError(f"{panel.table} has not been published yet")
         query = self._query(panel, source)
-        unsorted = query.select(with_input(self._in_range(source)), self.selection.filters)
-        statement = query.sorted(unsorted, self._order(query)).limit(panel.limit)
+        partitions = self._in_range(source)
+        unsorted = query.select(with_input(partitions), self.selection.filters)
+        # Over periods that all had no input, a count would give 0.
+        limit = 0 if partitions and not with_input(partitions) else panel.limit
+        statement = query.sorted(unsorted, self._order(query)).limit(limit)
         booleans = [field.at for field in query.fields if field.kind == "boolean"]
 
         def rows() -> Generator[Row]:
@@ -199,12 +225,9 @@ class Dashboard:
             raise UsageError(f"{key} takes a whole number") from None
 
     def _freshness(self, source: Published, partitions: Sequence[PublishedPartition]) -> Freshness:
-        partial = [each.first for each in partitions if each.partial]
         has_days = source.table.grain in (Grain.DAY, Grain.HOUR)
         return Freshness(
             max(each.published_at for each in partitions),
             partitions[-1].last if source.is_dated else None,
-            bool(partial),
-            sorted(set(partial)) if source.is_dated else [],
             self.selection.days - len(first_days(partitions)) if has_days else 0,
         )

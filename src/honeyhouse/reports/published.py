@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from honeyhouse.hiveql.tables import Table, partition_values
-from honeyhouse.periods import Grain
+from honeyhouse.periods import Grain, Period
 from honeyhouse.reports.formula_sql import Expression, column
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import table_from_json
@@ -32,6 +32,7 @@ _STATE = sa.select(
 class PublishedPartition(NamedTuple):
     """A partition in the database: its first and last days, and its values of the period's columns."""
 
+    period: Period
     first: date
     last: date
     values: tuple[str, ...]
@@ -169,12 +170,13 @@ class Publications:
         times = {row.part: row.published_at for row in self.database.rows(copied)}
         partitions = [
             PublishedPartition(
+                period=each.period,
                 first=each.period.start.date(),
                 last=(each.period.end - timedelta(seconds=1)).date(),
                 values=tuple(partition_values(name).values())[: len(table.patterns)],
                 rows=each.rows,
                 partial=each.partial,
-                no_input=False,
+                no_input=each.no_input,
                 published_at=times[name],
             )
             for name, each in stored.partitions.items()

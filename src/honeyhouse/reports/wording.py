@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from honeyhouse.hiveql import plain
+from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import utc_now
 from honeyhouse.reports.queries import PanelColumn, Row
 
@@ -109,6 +110,12 @@ def ago(instant: datetime) -> str:
         if seconds >= length:
             return f"{counted(int(seconds // length), unit)} ago"
     return "just now"
+
+
+def with_caveats(name: str, caveats: Sequence[Caveat]) -> str:
+    """A download's name, with what its reader must know: `sales-total (stale, partial input)`."""
+    labels = ", ".join(dict.fromkeys(each.label.lower() for each in caveats))
+    return f"{name} ({labels})" if labels else name
 
 
 def counted(count: int, noun: str) -> str:

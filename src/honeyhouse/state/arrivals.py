@@ -5,14 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from honeyhouse.periods import utc_now
 from honeyhouse.state.database import Database, put
-from honeyhouse.state.schema import arrivals
+from honeyhouse.state.schema import arrivals, refusals
 
 _BY_HAND = ""
+# For each source.
+REFUSALS_KEPT = 50
 
 
 class Arrival(NamedTuple):
@@ -21,6 +25,20 @@ class Arrival(NamedTuple):
     path: str
     stamp: str
     error: str | None = None
+
+
+class Refusal(NamedTuple):
+    """The last time, in UTC, that a source refused a path, and why."""
+
+    refused_at: datetime
+    source: str
+    path: str
+    error: str
+
+    @property
+    def name(self) -> str:
+        """The file's name, without its folder."""
+        return os.path.basename(self.path)
 
 
 def storable(text: str) -> str:
@@ -42,14 +60,30 @@ class Arrivals:
         """The files whose refusal is still an incident."""
         return self._where(source, arrivals.c.error.is_not(None))
 
+    def refusals(self) -> list[Refusal]:
+        """Every source's last refusals, the latest first. They stay when their incidents are over."""
+        rows = self._database.rows(sa.select(refusals))
+        return sorted(
+            (Refusal(row.refused_at, row.source, row.path, row.error) for row in rows), reverse=True
+        )
+
     def save(self, source: str, seen: Iterable[Arrival], gone: Iterable[str] = ()) -> None:
         """Record some files as they were just `seen`, and forget those that have `gone`."""
         with self._database.transaction() as connection:
             for path in gone:
                 connection.execute(sa.delete(arrivals).filter_by(source=source, path_hash=_hash(path)))
+            # MySQL would round this column up to the next second.
+            now = utc_now().replace(microsecond=0)
+            has_refused = False
             for path, stamp, error in seen:
-                row = {"path": storable(path), "stamp": stamp, "error": error and storable(error)[:4000]}
-                put(connection, arrivals, source=source, path_hash=_hash(path), **row)
+                key = {"source": source, "path_hash": _hash(path)}
+                row = {"path": storable(path), "error": error and storable(error)[:4000]}
+                put(connection, arrivals, **key, **row, stamp=stamp)
+                if error:
+                    put(connection, refusals, **key, **row, refused_at=now)
+                    has_refused = True
+            if has_refused:
+                _forget_oldest_refusals(connection, source)
 
     def note_refusals(self, source: str, errors: Mapping[str, str]) -> None:
         """Keep what a load by hand refused, by path, until the source's next such load."""
@@ -60,6 +94,16 @@ class Arrivals:
     def _where(self, source: str, condition: sa.ColumnElement[bool]) -> list[Arrival]:
         rows = self._database.rows(sa.select(arrivals).filter_by(source=source).where(condition))
         return sorted(Arrival(row.path, row.stamp, row.error) for row in rows)
+
+
+def _forget_oldest_refusals(connection: sa.Connection, source: str) -> None:
+    latest_first = (
+        sa.select(refusals.c.path_hash)
+        .filter_by(source=source)
+        .order_by(refusals.c.refused_at.desc(), refusals.c.path.desc())
+    )
+    for path_hash in connection.scalars(latest_first).all()[REFUSALS_KEPT:]:
+        connection.execute(sa.delete(refusals).filter_by(source=source, path_hash=path_hash))
 
 
 def _hash(path: str) -> str:

@@ -19,6 +19,7 @@ from honeyhouse.state.leases import Leases
 from honeyhouse.state.migrations import migrate
 from honeyhouse.state.records import OTHER_CODE, Intent, Marks, Partition, StepRecord, StoredTable, Written
 from honeyhouse.state.schema import expired, partitions, publications, published, steps, storage, tables
+from honeyhouse.state.stamp import stamp_of
 
 _TABLE = sa.select(tables).where(tables.c.name == sa.bindparam("name"))
 _LOCK_TABLE = _TABLE.with_for_update()
@@ -100,6 +101,10 @@ class Ledger:
     def expiry_stamp(self) -> object:
         """A value that changes whenever `expired` does, and costs far less."""
         return tuple(self.database.rows(_EXPIRY_STAMP)[0])
+
+    def stamp(self) -> object:
+        """A value that changes whenever a load, a run or a failure changes what `status` would say."""
+        return stamp_of(self.database)
 
     def steps(self, node: str) -> dict[Period, StepRecord]:
         """The periods of a node that have been tried."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from base64 import b64encode
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +14,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from honeyhouse.hiveql import plain
+from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import read_reports
@@ -35,6 +36,10 @@ class _Anchors(Links):
     def to(self, *path: str) -> str:
         return "#" + "/".join(quote(part, safe="") for part in path)
 
+    def cause(self, caveat: Caveat, path: Sequence[str]) -> str:
+        """There is no Health page, so it is the list at the foot of the report."""
+        return self.to(*path, "caveats")
+
     def has_table(self, name: str) -> bool:
         return name in self.tables
 
@@ -55,7 +60,7 @@ def offline_report(service: Service) -> str:
     project = service.project()
     published = service.publications.of()
     boards = {
-        file: Dashboard(file.report, service.publications, project, {}, _TABLE_ROWS)
+        file: service.dashboard(file.report, {}, _TABLE_ROWS)
         for file in read_reports(service.root)
         if file.report and published.keys() & file.report.tables
     }

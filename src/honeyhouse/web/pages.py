@@ -6,11 +6,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from honeyhouse.errors import suggest
-from honeyhouse.monitoring.status import status
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.dashboard import Dashboard
-from honeyhouse.reports.files import Report, ReportFile, read_reports
+from honeyhouse.reports.files import ReportFile, read_reports
+from honeyhouse.reports.health import health_of
 from honeyhouse.reports.model import Panel
+from honeyhouse.reports.wording import with_caveats
 from honeyhouse.web.access import REPORTS, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
@@ -43,7 +44,7 @@ def report(name: str, request: Request, service: Served) -> Response:
     """A report's page, for the range and filters in the URL, or the fault in its file."""
     reports = read_reports(service.root)
     file = _named(name, reports)
-    board = file.report and _dashboard(file.report, request, service)
+    board = file.report and service.dashboard(file.report, request.query_params)
     return page(request, "report.html", reports=reports, file=file, board=board, path=("reports", name))
 
 
@@ -79,17 +80,29 @@ def table(name: str, request: Request, service: Served) -> Response:
 
 @router.get("/health")
 def health(request: Request, service: Served) -> Response:
-    """Each source's records and rejects, and each task's state."""
-    found = status(service.project(), service.ledger)
-    reasons = {each.table: service.ledger.files.reasons(each.table) for each in found.tables if each.rejects}
-    return page(request, "health.html", status=found, reasons=reasons, path=("health",))
+    """What needs attention, each source's records and rejects, and each task's state."""
+    project = service.project()
+    assessment = service.watch.of_everything(project, service.publications.of())
+    found = health_of(project, service.ledger, assessment)
+    return page(request, "health.html", health=found, path=("health",))
 
 
 @router.get("/{kind}/{name}/{panel}.csv")
 def panel_csv(kind: str, name: str, panel: str, request: Request, service: Served) -> Response:
-    """All of a panel's rows, as a download. `kind` is `reports` or `tables`."""
+    """All of a panel's rows, as a download. `kind` is `reports` or `tables`.
+
+    The rows have no place for caveats. So these go in a header and, for the pages' links, in the file's name.
+    """
     board = _board(kind, name, request, service)
-    return download_csv(f"{name}-{panel}", *board.download(_panel(board, panel)))
+    wanted = _panel(board, panel)
+    caveats = board.caveats(wanted)
+    file = f"{name}-{panel}"
+    if "named.caveats" in request.query_params:
+        file = with_caveats(file, caveats)
+    response = download_csv(file, *board.download(wanted))
+    if caveats:
+        response.headers["Honeyhouse-Caveats"] = ", ".join(dict.fromkeys(each.kind for each in caveats))
+    return response
 
 
 @router.get("/{kind}/{name}/{panel}.html")
@@ -111,18 +124,11 @@ def _board(kind: str, name: str, request: Request, service: Service) -> Dashboar
     if kind == "tables":
         if not (source := service.publications.of([name]).get(name)):
             raise HTTPException(404, f"{name} has not been published.")
-        automatic = catalogue.automatic_report(source)
-        return Dashboard(
-            automatic, service.publications, service.project(), request.query_params, page_rows=25
-        )
+        return service.dashboard(catalogue.automatic_report(source), request.query_params, page_rows=25)
     file = _named(name, read_reports(service.root) if kind == "reports" else [])
     if not file.report:
         raise HTTPException(409, str(file.error))
-    return _dashboard(file.report, request, service)
-
-
-def _dashboard(report: Report, request: Request, service: Service) -> Dashboard:
-    return Dashboard(report, service.publications, service.project(), request.query_params)
+    return service.dashboard(file.report, request.query_params)
 
 
 def _panel(board: Dashboard, id_: str) -> Panel:

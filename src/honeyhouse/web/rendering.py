@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
@@ -15,8 +16,9 @@ from zoneinfo import ZoneInfo
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import to_local
 from honeyhouse.reports import wording
 from honeyhouse.reports.files import read_reports
@@ -35,6 +37,10 @@ class Links:
     def to(self, *path: str) -> str:
         """The address of a page."""
         return f"{self.base}/{'/'.join(quote(part, safe='') for part in path)}"
+
+    def cause(self, caveat: Caveat, path: Sequence[str]) -> str:
+        """Where a badge on the page at `path` leads."""
+        return f"{self.to('health')}#{quote(caveat.anchor)}"
 
     def has_table(self, name: str) -> bool:
         """Whether there is a page for a table."""
@@ -65,6 +71,11 @@ def _highlighted(code: str, file: str) -> Markup:
     return Markup(highlight(code, get_lexer_by_name(language), HtmlFormatter(nowrap=True)))
 
 
+def _with_code(message: str) -> Markup:
+    """A message in which the commands, between backticks, are set as code."""
+    return Markup(re.sub(r"`(honeyhouse [^`\n]*)`", r"<code>\1</code>", str(escape(message))))
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -81,6 +92,8 @@ _TEMPLATES.filters.update(
     day=wording.day,
     number=wording.number,
     places_in=wording.places_in,
+    with_caveats=wording.with_caveats,
+    with_code=_with_code,
     label=label_of,
     highlighted=_highlighted,
 )

@@ -1,9 +1,9 @@
-"""What a server keeps open between requests: the database, and never the engine."""
+"""What a server keeps open between requests: the database. It runs no query on the engine."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -14,10 +14,13 @@ from honeyhouse.config.reopening import Reopening
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.project.cache import remembered
 from honeyhouse.project.loader import cached_project
+from honeyhouse.reports.dashboard import Dashboard
+from honeyhouse.reports.files import Report
 from honeyhouse.reports.published import Publications
 from honeyhouse.settings import FILE
 from honeyhouse.state.jobs import Jobs
 from honeyhouse.state.tokens import Tokens
+from honeyhouse.web.watching import Watch
 from honeyhouse.workspace import Workspace
 
 _SCOPE_KEY = "honeyhouse.service"
@@ -35,12 +38,17 @@ class Service:
         self.settings = workspace.settings
         self.ledger = workspace.ledger
         self.publications = Publications(self.ledger)
+        self.watch = Watch(workspace)
         self.tokens = Tokens(self.ledger.database)
         self.jobs = Jobs(self.ledger.database, self.settings.jobs.keep)
         self.submitted = submitted or threading.Event()
         self.project = remembered(
             self.root, lambda: cached_project(self.root, self.settings, self._last_seen)
         )
+
+    def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
+        """A report, as a URL's parameters ask for it."""
+        return Dashboard(report, self.publications, self.project(), self.watch.of_tables, asked, page_rows)
 
     def close(self) -> None:
         """Close the idle connections. A request that is under way still finishes."""

@@ -47,6 +47,7 @@ class NumberPanel(PanelType):
     template = "number.html"
     by_counts = (0,)
     is_small = True
+    compares = True
     takes_text = True
 
     def read(self, request: PanelRequest) -> Figure | None:
@@ -73,9 +74,11 @@ class NumberPanel(PanelType):
         basis = f"from {wording.written(before, field)}"
         if len(own) < len(with_input(request.in_range)):
             value = self._value(request, own)
+            basis += f" to {wording.written(value, field)}"
+        if len(first_days(own)) < len(first_days(request.in_range)):
             unit = "day" if source.table.grain is Grain.HOUR else str(source.table.grain)
             periods = wording.counted(len(first_days(own)), unit)
-            basis += f" to {wording.written(value, field)}, over {periods} with input in both"
+            basis += f", over {periods} with input in both"
         if before is None or value is None:
             return None
         return _change(float(before), float(value), field, basis)

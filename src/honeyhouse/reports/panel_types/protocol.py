@@ -46,6 +46,8 @@ class PanelType(ABC):
     by_counts: tuple[int, ...] = (1, 2)
     # Small cards lie side by side, and ignore `width`.
     is_small = False
+    # It also reads the days just before the range.
+    compares = False
     # `PanelQuery` explains these two.
     lists_rows = False
     takes_text = False

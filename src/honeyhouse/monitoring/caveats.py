@@ -1,0 +1,219 @@
+"""What a reader of a table's figures must be told, gathered from the status of all that the table reads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from honeyhouse.hiveql.windows import Read, Window
+from honeyhouse.monitoring.incidents import errors_of
+from honeyhouse.monitoring.lag import Lag, lags_of
+from honeyhouse.monitoring.status import WarehouseStatus, status
+from honeyhouse.monitoring.storage import UNCHECKED, Inspection
+from honeyhouse.periods import Grain, Period, describe_periods, to_local, utc_now
+from honeyhouse.planning.steps import Plan, Reason
+from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import Node
+from honeyhouse.state.ledger import Ledger
+
+# By kind, the words on a badge. The gravest come first.
+LABELS = {
+    "broken": "Broken",
+    "failed": "Failed",
+    "damaged": "Damaged",
+    "deleted": "Task deleted",
+    "short": "Too little input",
+    "refused": "File refused",
+    "late": "Late",
+    "quiet": "Source quiet",
+    "stale": "Stale",
+    "frozen": "Frozen",
+    "outdated": "Old code",
+    "warning": "Check warning",
+    "unchecked": "Not checked",
+    "no-input": "No input",
+    "partial": "Partial input",
+}
+_FAULTS = {"broken", "failed", "damaged", "deleted", "short", "refused", "late", "quiet"}
+_MOST_MESSAGES = 20
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A reason to doubt some figures. Its `kind` is a key of `LABELS`, and its cause lies in `node`.
+
+    It holds for `periods` or, if there are none, for the whole table.
+    """
+
+    kind: str
+    node: str
+    message: str
+    periods: frozenset[Period] = frozenset()
+
+    @property
+    def label(self) -> str:
+        """The words on its badge."""
+        return LABELS[self.kind]
+
+    @property
+    def anchor(self) -> str:
+        """What names its cause on the Health page."""
+        return f"{self.kind}-{self.node}".removesuffix("-")
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether someone must act on it."""
+        return self.kind in _FAULTS
+
+    def holds_between(self, start: datetime, end: datetime) -> bool:
+        """Whether it holds for any period from one local time up to another."""
+        return not self.periods or any(period.overlaps(start, end) for period in self.periods)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A status, with each of its `causes` once, and with the caveats and lagging origins of some tables."""
+
+    status: WarehouseStatus
+    causes: Sequence[Caveat]
+    caveats: Mapping[str, Sequence[Caveat]]
+    lags: Mapping[str, Sequence[Lag]]
+
+
+def assess(project: Project, ledger: Ledger, tables: Collection[str], storage: Inspection) -> Assessment:
+    """How far the figures of some published tables can be trusted."""
+    now = utc_now()
+    found = status(project, ledger, now, storage)
+    causes = _merged(
+        [
+            *_incidents(project, found),
+            *_stale(found.plan, to_local(now, project.zone)),
+            *(Caveat(note.kind, note.node, note.message, note.periods) for note in found.findings),
+        ]
+    )
+    deleted = []
+    caveats: dict[str, Sequence[Caveat]] = {}
+    lags = {}
+    for table in tables:
+        if writer := _writer(project, ledger, table):
+            caveats[table] = list(_reaching(project, ledger, writer, causes))
+            lags[table] = lags_of(project, ledger, project.with_upstream([writer]))
+        else:
+            deleted.append(_deleted(table))
+            caveats[table] = deleted[-1:]
+    return Assessment(found, _merged([*causes, *deleted]), caveats, lags)
+
+
+def part_behind(project: Project, ledger: Ledger, tables: Collection[str]) -> Project:
+    """As much of a project as some tables are made from, which is far less to plan."""
+    writers = filter(None, (_writer(project, ledger, table) for table in tables))
+    return replace(project, nodes={node.name: node for node in project.with_upstream(writers)})
+
+
+def _writer(project: Project, ledger: Ledger, table: str) -> Node | None:
+    """A script that cannot be parsed no longer says which tables it writes, so the ledger is asked too."""
+    if table in project.writers:
+        return project.writers[table]
+    for name in ledger.writers_of([table]):
+        if name in project.nodes and project.nodes[name].has_unlisted_tables:
+            return project.nodes[name]
+    return None
+
+
+def _deleted(table: str) -> Caveat:
+    message = (
+        f"No task writes {table} any more, so it stays as it was last built."
+        " Restore the task's file, or drop the table with `honeyhouse expire --orphans`."
+    )
+    return Caveat("deleted", table, message)
+
+
+def _incidents(project: Project, found: WarehouseStatus) -> Iterator[Caveat]:
+    for incident in found.incidents:
+        node = project.nodes.get(incident.node)
+        if incident == UNCHECKED:
+            # The server may lack access that those who load and build have.
+            yield Caveat("unchecked", "", incident.message)
+        elif incident.kind == "short":
+            periods = frozenset(found.plan.short[incident.node])
+            yield Caveat("short", incident.node, incident.message, periods)
+        elif incident.kind == "failed" and node and errors_of(project, node, found.plan):
+            yield Caveat("broken", incident.node, incident.message)
+        else:
+            yield Caveat(incident.kind, incident.node, incident.message)
+
+
+def _stale(plan: Plan, now: datetime) -> Iterator[Caveat]:
+    due: dict[str, dict[Period, Reason]] = {}
+    for step in plan.steps:
+        # Nobody expects a period to have been built before it is over.
+        is_early = (
+            step.reason is Reason.MISSING and step.node.grain is not Grain.NONE and step.period.end > now
+        )
+        if step.reason is not Reason.TOUCH_UP and not is_early:
+            due.setdefault(step.node.name, {})[step.period] = step.reason
+    for name, reasons in due.items():
+        what = f"{name} {describe_periods(reasons)}".strip()
+        why = ", ".join(dict.fromkeys(reasons.values()))
+        message = f"{what} is out of date ({why}). `honeyhouse run {name}` brings it up to date."
+        yield Caveat("stale", name, message, frozenset(reasons))
+
+
+def _merged(caveats: Sequence[Caveat]) -> list[Caveat]:
+    """One caveat for each kind and node, the gravest first."""
+    groups: dict[tuple[str, str], list[Caveat]] = {}
+    for each in sorted(caveats, key=lambda each: list(LABELS).index(each.kind)):
+        groups.setdefault((each.kind, each.node), []).append(each)
+    merged = []
+    for (kind, node), group in groups.items():
+        messages = [each.message for each in group[-_MOST_MESSAGES:]]
+        if len(group) > _MOST_MESSAGES:
+            messages.append(f"`honeyhouse status` lists all {len(group):,}.")
+        periods = frozenset().union(*(each.periods for each in group))
+        merged.append(Caveat(kind, node, "\n".join(messages), periods))
+    return merged
+
+
+def _reaching(project: Project, ledger: Ledger, writer: Node, causes: Sequence[Caveat]) -> Iterator[Caveat]:
+    """The causes that lie in a node or upstream of it, each with the node's own periods that it reaches."""
+    upstream = project.with_upstream([writer])
+    names = {node.name for node in upstream}
+    for cause in causes:
+        if cause.node == writer.name:
+            yield cause
+        # The planner has already passed staleness downstream.
+        elif cause.node in names and cause.kind != "stale":
+            if not cause.periods:
+                yield cause
+            elif periods := _passed_down(ledger, upstream, cause):
+                yield replace(cause, periods=periods)
+
+
+def _passed_down(ledger: Ledger, upstream: Sequence[Node], cause: Caveat) -> frozenset[Period]:
+    """The steps of the last node of `upstream` that read, however indirectly, a cause's periods."""
+    doubtful: dict[str, list[Period]] = {}
+    steps: set[Period] = set()
+    for node in upstream:
+        stored = list(filter(None, (ledger.table(table.name) for table in node.outputs)))
+        built = {partition.step for each in stored for partition in each.partitions.values()}
+        steps = set(cause.periods) if node.name == cause.node else set()
+        for read in node.reads:
+            if periods := doubtful.get(read.table.name):
+                steps |= _readers(read, periods, built)
+        if steps and any(read.table.name in node.claimed for read in node.reads):
+            # A running total carries the doubt on.
+            first = min(steps)
+            steps |= {step for step in built if step > first}
+        for each in stored:
+            written = {partition.period for partition in each.partitions.values() if partition.step in steps}
+            doubtful[each.table.name] = sorted(written)
+    return frozenset(steps)
+
+
+def _readers(read: Read, periods: Sequence[Period], steps: set[Period]) -> set[Period]:
+    """Those of some steps for which a read selects any of its table's `periods`."""
+    if read.table.grain is Grain.NONE:
+        return steps
+    window = Window(read, periods)
+    return {step for step in steps if window.select(step)}
