@@ -111,7 +111,7 @@ def read_too_little(shop):
         (lambda shop: (shop.root / "sql/tasks/shown.sql").unlink(), "Task deleted", "expire --orphans"),
         (lambda shop: shop.task("inner_task", DAILY + " AND n > 0"), "Stale", "input changed"),
         (lambda shop: shop.load("events", [event("2024-03-04", "bo")]), "Stale", "shown 2024-03-04"),
-        (lambda shop: shop.load("events", [event("2024-03-05")]), "Stale", "2024-03-05 is out of date"),
+        (lambda shop: shop.load("events", [event("2024-03-05")]), "Stale", "2024-03-05 has yet to be built"),
         (lose_a_file, "Damaged: inner_task", "lost its files for ds=2024-03-04"),
         (refuse_a_file, "File refused: events", "wrong.log"),
         (read_too_little, "Too little input: inner_task", "had expired from events"),
@@ -200,7 +200,7 @@ def test_a_day_with_no_input_is_a_gap_and_counts_in_nothing(site):
     assert "5 No earlier period" in text_of(site.panel(TOTAL))
     assert text_of(site.panel("/reports/sales/days", **days(5, 5))).startswith("Days No input")
     assert site.csv("/reports/sales/days.csv", **days(5, 5)) == [["Days"]]
-    link = badges(site.panel(TOTAL, **days(4, 6)))["No input"]
+    link = badges(site.panel(TOTAL, **days(4, 6)))["No input: 1 day"]
     assert "No input for 2024-03-05: inner_task, shown" in cause(site, link)
     assert "All clear" not in site.http.get("/health").text
 

@@ -62,6 +62,11 @@ class Caveat:
         return f"{self.kind}-{self.node}".removesuffix("-")
 
     @property
+    def rank(self) -> int:
+        """Its place in a list that has the gravest first."""
+        return list(LABELS).index(self.kind)
+
+    @property
     def is_fault(self) -> bool:
         """Whether someone must act on it."""
         return self.kind in _FAULTS
@@ -156,14 +161,15 @@ def _stale(plan: Plan, now: datetime) -> Iterator[Caveat]:
     for name, reasons in due.items():
         what = f"{name} {describe_periods(reasons)}".strip()
         why = ", ".join(dict.fromkeys(reasons.values()))
-        message = f"{what} is out of date ({why}). `honeyhouse run {name}` brings it up to date."
+        state = "has yet to be built" if why == Reason.MISSING else f"is out of date ({why})"
+        message = f"{what} {state}. `honeyhouse run {name}` brings it up to date."
         yield Caveat("stale", name, message, frozenset(reasons))
 
 
 def _merged(caveats: Sequence[Caveat]) -> list[Caveat]:
     """One caveat for each kind and node, the gravest first."""
     groups: dict[tuple[str, str], list[Caveat]] = {}
-    for each in sorted(caveats, key=lambda each: list(LABELS).index(each.kind)):
+    for each in sorted(caveats, key=lambda each: each.rank):
         groups.setdefault((each.kind, each.node), []).append(each)
     merged = []
     for (kind, node), group in groups.items():

@@ -44,6 +44,8 @@ def explain_partial(periods: Collection[Period], lags: Sequence[Lag]) -> str:
     until = max((period.end for period in periods), default=datetime.min)
     behind = [lag for lag in lags if lag.reached < until]
     text = f"Input is not complete for {describe_periods(periods)}." if periods else "Input was not complete."
+    if not lags:
+        return text  # Its task has gone, or reads only tables that someone else fills.
     if not behind:
         return f"{text} No origin lags now, so `honeyhouse run` takes in what has come since."
     for lag in behind[:_ORIGINS_SHOWN]:
@@ -51,9 +53,10 @@ def explain_partial(periods: Collection[Period], lags: Sequence[Lag]) -> str:
         text += f" {who} is loaded only up to {lag.reached:%Y-%m-%d %H:%M}."
     if len(behind) > _ORIGINS_SHOWN:
         text += f" {len(behind) - _ORIGINS_SHOWN:,} more origins lag too."
+    furthest = behind[0]
     return (
-        f"{text} Load the later files, and run again."
-        f" If nothing more will come, say so with `{_declaration(behind[0], until)}`."
+        f"{text} Load the later files, and run again. If {furthest.origin or furthest.source} will send"
+        f" nothing more, say so with `{_declaration(furthest, until)}`."
     )
 
 

@@ -29,7 +29,7 @@ def badges_of(
             f"Nothing was loaded for {describe_periods(lacking)}."
             " That is a gap in charts, and is left out of totals, averages, comparisons and downloads."
         )
-        found.append(Caveat("no-input", "", message))
+        found.append(Caveat("no-input", "", message, frozenset(lacking)))
     if partial := {each.period for each in partitions if each.partial}:
         found.append(Caveat("partial", "", explain_partial(partial, assessment.lags.get(name, ()))))
     return found

@@ -85,7 +85,7 @@ def _partial(project: Project, ledger: Ledger, assessment: Assessment) -> list[C
         if lags and lags[0].owed:
             lines.append(explain_partial(lags[0].owed, lags))
     if not lines and (tables := [each.table for each in assessment.status.tables if each.partial]):
-        lines.append(f"{', '.join(tables)}: {explain_partial((), ())}")
+        lines.append(f"Built before their input was complete: {', '.join(tables)}. No origin lags now.")
     return [Caveat("partial", "", "\n".join(lines))] if lines else []
 
 

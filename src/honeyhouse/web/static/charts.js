@@ -56,7 +56,7 @@ function plain(chart) {
 function asLine(trace, colour, width) {
   const isAlone = (at) => (trace.y[at - 1] ?? null) === null && (trace.y[at + 1] ?? null) === null;
   const marker = { color: colour, size: trace.y.map((_, at) => (isAlone(at) ? 7 : 0)), opacity: 1, line: { width: 0 } };
-  return { ...trace, mode: "lines+markers", line: { color: colour, width }, marker };
+  return { ...trace, mode: "lines+markers", cliponaxis: false, line: { color: colour, width }, marker };
 }
 
 function lines(chart, layout) {
