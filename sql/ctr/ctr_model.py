@@ -40,7 +40,8 @@ def ctr_model(actions, var):
     held_out = actions["held_out"].to_numpy()[order]
     for name, label in labels.items():
         y = label[order]
-        train, test = (y >= 0) & ~held_out, (y >= 0) & held_out
+        train = (y >= 0) & ~held_out
+        test = (y >= 0) & held_out
         aucs = [None, None]
         if len(np.unique(y[train])) == len(np.unique(y[test])) == 2:
             for place, matrix in enumerate((features, without_media)):

@@ -7,7 +7,8 @@ LATERAL VIEW explode(title_features) title AS word, times
 WHERE times > 0
 """
 # Up to FEW titles are all read in each of ten passes. Of more, SAMPLE are read once.
-FEW, SAMPLE = 10_000, 200_000
+FEW = 10_000
+SAMPLE = 200_000
 
 
 @task(inputs={"words": WORDS}, columns={"item_id": "bigint", "topic": "int"})
@@ -20,13 +21,17 @@ def ctr_topics(words, var):
     from scipy.sparse import csr_array
     from sklearn.decomposition import LatentDirichletAllocation
 
-    (items, rows), (_, columns) = numbered(words["item_id"]), numbered(words["word"])
+    items, rows = numbered(words["item_id"])
+    _, columns = numbered(words["word"])
     counts = csr_array((words["times"].to_numpy(), (rows, columns)))
     sample = counts[np.random.default_rng(0).permutation(len(items))[:SAMPLE]]
     model = LatentDirichletAllocation(
         int(var["topics"]), batch_size=4096, total_samples=len(items), max_doc_update_iter=20, random_state=0
     )
-    (model.fit if len(items) <= FEW else model.partial_fit)(sample)
+    if len(items) <= FEW:
+        model.fit(sample)
+    else:
+        model.partial_fit(sample)
     # The topic that most of a title's words are expected to come from. That is one matrix product,
     # where model.transform iterates over each title.
     topic_given_word = (model.components_ / model.components_.sum(axis=0)).T.copy()

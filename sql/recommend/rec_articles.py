@@ -12,7 +12,9 @@ COLUMNS = {
     "entities": "map<string,double>",
     "topics": "array<double>",
 }
-KEPT, VOCABULARY, SAMPLE = 10, 50_000, 20_000
+KEPT = 10
+VOCABULARY = 50_000
+SAMPLE = 20_000
 
 
 @task(inputs={"texts": TEXTS}, columns=COLUMNS)
@@ -32,13 +34,15 @@ def rec_articles(texts, var):
 
 
 def most_telling(texts):
+    """For each list of terms, those with the greatest TF-IDF weights."""
     if not any(texts):
         return [[] for _ in texts]
 
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     model = TfidfVectorizer(analyzer=list, sublinear_tf=True)
-    matrix, terms = model.fit_transform(texts).tolil(), model.get_feature_names_out()
+    matrix = model.fit_transform(texts).tolil()
+    terms = model.get_feature_names_out()
     return [
         sorted(
             Counter(dict(zip(terms[places], (round(w, 3) for w in weights), strict=True))).most_common(KEPT)

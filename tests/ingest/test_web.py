@@ -102,7 +102,8 @@ def test_sitemaps_indexes_feeds_and_pages(shop, web):
 
 
 def test_chinese_in_utf_8_and_gbk_however_it_is_declared(shop, web):
-    page = article("蜂蜜的故事", CHINESE, head='<meta name="date" content="2024-03-01">')
+    page = article("蜂蜜的故事", CHINESE, head="")
+    page = page.replace("<article>", "<div><span>发表于 2024年3月1日</span></div><article>")
     web.pages |= {
         "/utf8": page,
         "/header": (200, {"Content-Type": "text/html; charset=GBK"}, page.encode("gbk")),
@@ -114,6 +115,14 @@ def test_chinese_in_utf_8_and_gbk_however_it_is_declared(shop, web):
     pull(shop, web)
     expected = ("蜂蜜的故事", "\n".join(CHINESE).format(title="蜂蜜的故事"), MARCH)
     assert shop.rows("SELECT title, body, published FROM blog") == [expected] * 4
+
+
+def test_a_short_article_has_no_menu_and_no_date_from_its_text_or_footer(shop, web):
+    page = article("蜡", ["2020年5月6日，蜂蜡涨价了。"], head="")
+    web.pages["/short"] = page.replace("<nav><ul>", "<nav><a href='/'>MENU</a><ul>")
+    listed(shop, web, "short")
+    pull(shop, web)
+    assert shop.rows("SELECT body, published FROM blog") == [("2020年5月6日，蜂蜡涨价了。", None)]
 
 
 def test_a_second_pull_asks_little_and_keeps_one_row_for_each_article(shop, web):

@@ -125,8 +125,7 @@ class Crawl:
             # Such as a notice of maintenance, which must not pass for an article.
             raise PageError("it is no longer a sitemap or a feed")
         require_within(len(reply.body), MAX_PAGE_BYTES)
-        article = article_in(reply)
-        article["published"] = article["published"] or link.published or None
+        article = article_in(reply, link.published)
         if reply.has_moved:
             snapshot.articles.pop(page_url(link.url), None)
         snapshot.articles[page_url(reply.url)] = article
