@@ -184,6 +184,7 @@ def test_pages_plan_once_for_as_long_as_nothing_changes(site, monkeypatch):
     monkeypatch.setattr(
         caveats, "status", lambda *given: planned.append(list(given[0].nodes)) or status(*given)
     )
+    monkeypatch.setattr(watching, "_STATUS_SECONDS", 0)
     site.shop.task("unrelated", DAILY)
     for path in ("/reports/sales", "/reports/sales?to=2024-03-02", f"{TOTAL}.csv", "/tables/shown"):
         site.http.get(path)

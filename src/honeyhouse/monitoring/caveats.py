@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from honeyhouse.hiveql.windows import Read, Window
-from honeyhouse.monitoring.incidents import errors_of
+from honeyhouse.monitoring.incidents import errors_of, incidents
 from honeyhouse.monitoring.lag import Lag, lags_of
 from honeyhouse.monitoring.status import WarehouseStatus, status
 from honeyhouse.monitoring.storage import UNCHECKED, Inspection
@@ -86,10 +86,23 @@ class Assessment:
     lags: Mapping[str, Sequence[Lag]]
 
 
-def assess(project: Project, ledger: Ledger, tables: Collection[str], storage: Inspection) -> Assessment:
-    """How far the figures of some published tables can be trusted."""
+def assess(
+    project: Project,
+    ledger: Ledger,
+    tables: Collection[str],
+    storage: Inspection,
+    earlier: Assessment | None = None,
+) -> Assessment:
+    """How far the figures of some published tables can be trusted.
+
+    If nothing but the time of day has changed since an `earlier` assessment, its plan is used again.
+    """
     now = utc_now()
-    found = status(project, ledger, now, storage)
+    if earlier:
+        current = incidents(project, ledger, earlier.status.plan, now)
+        found = replace(earlier.status, incidents=[*storage.incidents, *current])
+    else:
+        found = status(project, ledger, now, storage)
     causes = _merged(
         [
             *_incidents(project, found),

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from honeyhouse.monitoring.caveats import Assessment, assess, part_behind
 from honeyhouse.monitoring.storage import UNCHECKED, Inspection
+from honeyhouse.periods import to_local, utc_now
 from honeyhouse.project.graph import Project
 from honeyhouse.workspace import Workspace
 
@@ -91,7 +92,7 @@ class _Kept:
 
 
 class Watch:
-    """Assesses tables again only when the ledger, the project's files or the storage has changed."""
+    """Plans again only when the day, the ledger, the project's files or the storage has changed."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._ledger = workspace.ledger
@@ -102,13 +103,15 @@ class Watch:
         """The assessment of some published tables, and of what they are made from."""
         stamp = self._ledger.stamp()
         storage = self._storage.latest(project, stamp)
-        state = (stamp, storage.lost, storage.incidents)
+        today = to_local(utc_now(), project.zone).date()
+        state = (stamp, storage.lost, storage.incidents, today)
         kept = self._kept.setdefault(frozenset(tables), _Kept())
         with kept.lock:
-            is_current = kept.project is project and kept.state == state
-            if not (kept.assessment and is_current and time.monotonic() < kept.made_at + _STATUS_SECONDS):
+            if kept.project is not project or kept.state != state:
+                kept.assessment = None
+            if kept.assessment is None or time.monotonic() >= kept.made_at + _STATUS_SECONDS:
                 part = part_behind(project, self._ledger, tables)
-                kept.assessment = assess(part, self._ledger, tables, storage)
+                kept.assessment = assess(part, self._ledger, tables, storage, kept.assessment)
                 kept.project = project
                 kept.state = state
                 kept.made_at = time.monotonic()
