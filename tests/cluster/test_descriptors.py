@@ -4,6 +4,7 @@ import io
 import json
 from contextlib import closing
 
+import pyarrow as pa
 import pytest
 
 from honeyhouse.engines import open_engine, scratch_engine
@@ -14,6 +15,7 @@ from honeyhouse.settings import Target
 from tests.cluster.compare import differences
 from tests.descriptors.test_clients import ENDS, SHIPPED, check_clients
 from tests.descriptors.test_rows import NESTED, URL, VALUES, one, typed
+from tests.ingest.test_typed_files import parquet
 
 ZONE = "America/New_York"
 
@@ -73,6 +75,22 @@ CASES = {
             typed("custom", "faces", data_type="json_array", ref={"v": {"id": {"type": "int"}}})),
         [*map(json.dumps, JSON_LINES), '{"城市": "上海", "x": 2,}', '{"x": 1', "[1]", '{"x": 1} x', '{"x": 1}{"x": 2}', "{'x': 1}", '{"o": "\\q"}'],
     ),
+    "zones and counts": one_at_a_time(
+        [
+            time(["excel", "epoch_ns"], "45352,4166666667", "1709283600000001999", "9999999999999999999", "x"),
+            time("iso", "2024-07-01 01:30:01.5 CEST", "2024-03-01 17:00:00 +0800 CST", "2024-03-01 17:00:00 CST", "2024-03-01 17:00 XYZT"),
+            time("EEE MMM d HH:mm:ss.SSSSSSSSS z yyyy", "Fri Mar  1 09:00:00.123456789 PST 2024", "Fri Mar 1 09:00:00.5 CST 2024", zone="Asia/Shanghai"),
+            ({"type": "int", "null": ["\\N", "NA"]}, ["\\N", " NA", "5"]),
+        ]
+    ),
+    "logfmt in a wrapper": (
+        one("logfmt", "a", typed("int", "b"), typed("time", "at", wrapper="time"), top={"wrapper": "kubernetes"}),
+        [f"2024-03-01T09:00:00Z stdout F {line}" for line in ('a="b=2 \\"c\\"\\n" b=1', 'ab=1 a=x=y\tb="2" ', 'a="C:\\dir" flag', 'a="" b=', f'a="{"long " * 20_000}"', 'b=1 a="cut', "what a day")],
+    ),
+    "parquet": (
+        one("csv", "a", typed("int"), typed("array<string>", "tags")),
+        parquet(pa.table({"a": ["", None, "b", "c"], "x": [1, None, 1.5, 2.5], "tags": [["a,b"], None, [], []]})),
+    ),
     "csv": (one("csv", "a", typed("int"), "b"), ["b,x,a", "1,2,3", '"q,""r""\ns",4,', '"",5,""', "6,seven,8", "9,10", "1,1,1,,"]),
 }  # fmt: skip
 
@@ -81,7 +99,8 @@ CASES = {
 def test_rows_and_rejects_are_those_of_the_embedded_engine(tmp_path, target, case):
     descriptor, lines = CASES[case]
     (tmp_path / "t.json").write_text(json.dumps(descriptor))
-    source, content = read_source(tmp_path / "t.json", "t.json", ZONE), "\n".join(lines).encode()
+    source = read_source(tmp_path / "t.json", "t.json", ZONE)
+    content = lines if isinstance(lines, bytes) else "\n".join(lines).encode()
     with (
         scratch_engine(ZONE) as embedded,
         closing(open_engine(Target("", **target, database=""), ZONE)) as engine,

@@ -64,6 +64,12 @@ def test_a_draft_reads_its_file(engine, case):
     assert found.descriptor.samples
 
 
+def test_a_total_row_is_told_and_rejected(engine):
+    found = drafted(engine, ["id,amount", "1,2", "2,3", "Total,5"])
+    assert (found.column("amount"), len(found.rejects)) == ([2, 3], 1)
+    assert "looks like a total" in found.doubts
+
+
 def test_a_token_is_no_query_string(engine):
     found = drafted(engine, ["id,token", "1,YWJjZA==", "2,ZWZnaGk="])
     assert found.rows[0] == {"id": 1, "token": "YWJjZA==", "log_version": "v1"}

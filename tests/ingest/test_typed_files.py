@@ -48,8 +48,8 @@ def parquet(table):
 
 
 def test_a_workbook_from_infer_to_its_rows(shop):
-    path = shop.write("a.xlsx", xlsx(Empty=[], Notes=[["Read me"]], Orders=ORDERS))
-    assert 'only the sheet "Notes" is read, and not Orders' in shop.cli("infer", path).stderr
+    path = shop.write("a.xlsx", xlsx(Empty=[], Notes=[["Read me"]], Old=ORDERS[:5], Orders=ORDERS))
+    assert 'only the sheet "Old" is read, and not Orders' in shop.cli("infer", path).stderr
     shop.write("schemas/t.json", shop.cli("infer", path, "--sheet", "orders").stdout)
     assert [shop.warehouse.load("t", path)["rows"] for _ in range(2)] == [2, 0]
     assert shop.rows("SELECT order_id, placed, amount, zip, note, ds FROM t ORDER BY 1") == [
@@ -70,6 +70,19 @@ def test_a_csv_descriptor_reads_a_workbook_whatever_it_says_of_text(shop):
     shop.source("t", one("csv", *fields, sheet=2, **keys))
     shop.load("t", gzip.compress(xlsx(A=[["x"]], B=[*ORDERS, [3, "03.03.2024", 5]])))
     assert shop.rows("SELECT day(placed), amount FROM t ORDER BY 1") == [(1, 1.234), (2, 1000), (3, 5)]
+
+
+def test_the_sheet_with_the_header_is_found_and_error_cells_are_told(shop, caplog):
+    shop.source("t", one("csv", "order_id", "zip", extra_fields="ignore"))
+    assert shop.load("t", xlsx(Prices=[["sku", "price"], ["wax", 1]], Orders=ORDERS))["rows"] == 2
+    assert caplog.messages == []
+    with xlsxwriter.Workbook(shop.root / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, 3)
+        sheet.write_formula(0, 1, "=1/0", value="#DIV/0!")
+        sheet.write_row(1, 0, [4, "10115"])
+    assert shop.warehouse.load("t", shop.root / "a.xlsx")["rows"] == 2
+    assert "cells with errors" in caplog.text
 
 
 def test_a_workbook_that_cannot_be_read_stops_no_other(shop):

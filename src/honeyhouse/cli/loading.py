@@ -85,6 +85,7 @@ def _say_garbled(file: str, lines: int) -> None:
 
 
 def report(table: str, deliveries: Sequence[Delivery]) -> None:
+    """Say what a load added, and show each file's first rejects."""
     for each in deliveries:
         if each.known_as:
             say(f"{each.path}: nothing new; its lines are those of {each.known_as}, already loaded.")

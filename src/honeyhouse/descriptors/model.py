@@ -107,7 +107,7 @@ class Version(_SharedKeys):
     escape: Literal["\\"] | None = None
     """For csv: a backslash stands before a quote or a separator in a value, as Spark and MySQL write it."""
     sheet: str | None = None
-    """For a workbook: the sheet's name, or its number from 1. The default is the first that is not empty."""
+    """For a workbook: the sheet's name, or its number from 1. By default, the first with the header."""
     records: str | None = None
     """For json: the key of the list of records, in a file that is one object."""
     decimal_mark: Literal[".", ","] | None = None

@@ -123,7 +123,7 @@ class _Drafter:
     def anew(self) -> DraftDescriptor:
         """A descriptor with a version for each format that the lines have."""
         lines = self.sample.lines
-        found = tables.delimited(lines, [","]) if self.sample.is_sheet else recognise(lines)
+        found = tables.delimited(lines, is_sheet=True) if self.sample.is_sheet else recognise(lines)
         keys = {"encoding": self.encoding} if self.encoding != "utf-8" else {}
         if self.sample.wrapper:
             keys["wrapper"] = self.sample.wrapper

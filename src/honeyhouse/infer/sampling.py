@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import itertools
 import json
 import re
@@ -46,10 +47,10 @@ def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str
         from honeyhouse.ingest import workbooks
 
         with containers.seekable(stream) as file:
-            found = _sample(workbooks.blocks(file, sheet, doubts.append), encoding)
+            found = _sample(workbooks.blocks(file, sheet, _has_table, doubts.append), encoding)
         found.is_sheet = True
         found.version_keys = {"sheet": sheet} if sheet else {}
-        found.doubts = [f"{each}, or here with --sheet." for each in doubts]
+        found.doubts = [f"{each}.".replace('with "sheet"', "with --sheet") for each in doubts]
         return found
     start = containers.start_of(stream).decode(encoding, "ignore")
     if (key := _list_key(start)) or json_documents.is_document(start):
@@ -89,6 +90,11 @@ def wrapped(sample: Sample, record: str) -> str:
     else:
         start = f"[pod/app/app] {stamp}" if first.container else f"{stamp}stdout F "
     return "\n".join(start + line for line in record.split("\n"))
+
+
+def _has_table(head: list[str]) -> bool:
+    """Whether a sheet's first rows are more than a cover or some notes."""
+    return sum(sum(map(bool, row)) > 1 for row in csv.reader(head)) > 1
 
 
 def _sample(blocks: Iterable[Block], encoding: str) -> Sample:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from honeyhouse.descriptors import spellings
+from honeyhouse.descriptors.records import Habits
 from honeyhouse.errors import LoadError
 from honeyhouse.infer.fields import guess_all
 from honeyhouse.infer.guesses import DetectedFormat, Guess
@@ -18,6 +19,7 @@ from honeyhouse.ingest.layout import HEAD_LINES, is_header_like, plain_name
 _SEPARATORS = ("\t", ",", ";", "|", "\x01", "||", "::")
 _MOST = 0.9
 _COMMENT = re.compile(r"#\W|#[\w-]+: ")
+_TOTAL = re.compile(r"\W*(grand )?(totals?|sum|summe|gesamt|totale|合计|总计)\W*", re.IGNORECASE)
 _MAY_BE_RECORD = 'the first row is taken for a header. If it is a record, set "header" to false.'
 # How Hive, Sqoop, MySQL and SQL Server write a NULL.
 _NULL_MARKERS = ("\\N", "NULL", "null")
@@ -38,8 +40,9 @@ class _Split:
     sometimes: frozenset[str]
 
 
-def delimited(lines: Sequence[str], separators: Sequence[str] = _SEPARATORS) -> DetectedFormat | None:
-    """The format of lines that have the same number of fields between one of the separators."""
+def delimited(lines: Sequence[str], *, is_sheet: bool = False) -> DetectedFormat | None:
+    """The format of lines with as many fields each between a separator. A sheet's is a comma."""
+    separators = [","] if is_sheet else _SEPARATORS
     options = [split for separator in separators for split in _splits(lines, separator)]
     if not options:
         return _one_column(lines)
@@ -65,7 +68,16 @@ def delimited(lines: Sequence[str], separators: Sequence[str] = _SEPARATORS) -> 
         keys["escape"] = "\\"
     if markers := _null_markers(records, best.separator):
         keys["null"] = markers if len(markers) > 1 else markers[0]
-    fields = _fields(written, records, markers, best)
+    total_doubt = None
+    if has_header and len(records) > 2 and _TOTAL.fullmatch(next(filter(str.strip, records[-1]))):
+        # Typed by the other rows, the columns will mostly reject it.
+        del records[-1]
+        total_doubt = (
+            "the last row looks like a total. Unless it is a reject, take it out, or sums are doubled."
+        )
+    fields, habits = _fields(written, records, markers, best)
+    if is_sheet and habits.decimal_mark == ",":
+        keys["decimal_mark"] = ","
     sample = _joined(records[0], best) if records else None
     if not has_header:
         return DetectedFormat("Delimited text. Give its fields their names.", keys, fields, sample)
@@ -75,7 +87,7 @@ def delimited(lines: Sequence[str], separators: Sequence[str] = _SEPARATORS) -> 
         fields,
         sample,
         header=_joined(rows[0], best),
-        doubt=_header_doubt(written, fields, records),
+        doubt=_header_doubt(written, fields, records) or total_doubt,
     )
 
 
@@ -142,7 +154,9 @@ def _null_markers(records: Sequence[list[str]], separator: str) -> list[str]:
     return [each for each in _NULL_MARKERS if each in values or (each == "\\N" and separator == "\x01")]
 
 
-def _fields(written: list[str], records: list[list[str]], markers: list[str], split: _Split) -> list[Guess]:
+def _fields(
+    written: list[str], records: list[list[str]], markers: list[str], split: _Split
+) -> tuple[list[Guess], Habits]:
     columns = {
         name: ["" if row[at] in markers else row[at] for row in records]
         for at, name in enumerate(written)
@@ -150,7 +164,8 @@ def _fields(written: list[str], records: list[list[str]], markers: list[str], sp
     }
     heads = (column[: HEAD_LINES - 1] for column in columns.values())
     numbers = (cell for head in heads if spellings.are_numbers(head) for cell in head)
-    fields = guess_all(columns, habits=spellings.observe(numbers, (), split.separator))
+    habits = spellings.observe(numbers, (), split.separator)
+    fields = guess_all(columns, habits=habits)
     for name, each in zip(columns, fields, strict=True):
         if name in split.sometimes:
             each.entry["default"] = None
@@ -158,7 +173,7 @@ def _fields(written: list[str], records: list[list[str]], markers: list[str], sp
             # A field's own markers take the place of the version's.
             own = each.entry["null"]
             each.entry["null"] = [*markers, *(own if isinstance(own, list) else [own])]
-    return fields
+    return fields, habits
 
 
 def _one_column(lines: Sequence[str]) -> DetectedFormat | None:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from honeyhouse.descriptors.model import Descriptor
-from honeyhouse.ingest import json_documents, lines
+from honeyhouse.ingest import json_documents, layout, lines
 from honeyhouse.ingest.lines import Block
 
 _START_BYTES = 4096
@@ -68,8 +68,13 @@ def blocks(
     if container is Container.WORKBOOK:
         from honeyhouse.ingest import workbooks
 
+        def has_header(head: list[str]) -> bool:
+            return layout.of_sheet(descriptor, head).header is not None
+
         with seekable(stream) as file:
-            yield from workbooks.blocks(file, descriptor.sheet, warn)
+            yield from workbooks.blocks(
+                file, descriptor.sheet, has_header, warn, layout.sheet_mark(descriptor)
+            )
     elif container is Container.JSON_DOCUMENT:
         yield from json_documents.blocks(stream, descriptor.encoding, descriptor.records, warn)
     else:

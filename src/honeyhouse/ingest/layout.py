@@ -103,6 +103,11 @@ def of_sheet(descriptor: Descriptor, head: Sequence[str], start: int = 0) -> Arr
     return replace(found, layout=_typed(found.layout))
 
 
+def sheet_mark(descriptor: Descriptor) -> str:
+    """The decimal mark to write a sheet's numbers with, so that they agree with those typed as text."""
+    return "," if any(version.decimal_mark == "," for version in descriptor.sources.values()) else "."
+
+
 def of_columns(descriptor: Descriptor, names: list[str]) -> Layout:
     """The layout of a Parquet file whose columns have these names."""
     table = _as_table(descriptor, header=True)
@@ -152,7 +157,7 @@ def _as_table(descriptor: Descriptor, **keys: bool) -> Descriptor:
         changes: dict[str, object] = {
             "type": "csv",
             "array_splitter": ",",
-            "decimal_mark": ".",
+            "decimal_mark": sheet_mark(descriptor),
             "escape": None,
         }
         if not version.format.is_delimited:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 import python_calamine as calamine
 
 from honeyhouse.errors import LoadError, suggest
 from honeyhouse.ingest import cells, lines
+from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.lines import Block
 
 # A sheet is held in memory, with its empty cells.
@@ -20,21 +23,34 @@ _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _AS_CSV = "Save the sheet as CSV."
 
 
-def blocks(stream: IO[bytes], sheet: str | None, warn: Callable[[str], None]) -> Iterator[Block]:
-    """The rows of the sheet with that name or, with none, of the first that shows anything."""
+def blocks(
+    stream: IO[bytes],
+    sheet: str | None,
+    has_table: Callable[[list[str]], bool],
+    warn: Callable[[str], None],
+    decimal_mark: str = ".",
+) -> Iterator[Block]:
+    """The rows of the sheet with that name or, with none, of the first whose first rows pass `has_table`."""
     try:
-        _check_size(stream)
+        if _check_archive(stream):
+            warn("it has cells with errors, such as #DIV/0!, which are read as empty")
         with calamine.CalamineWorkbook.from_filelike(stream) as workbook:
-            found = _chosen(workbook, sheet, warn)
+            found = _named(workbook, sheet) if sheet else _likeliest(workbook, has_table, warn)
     except calamine.PasswordError:
         raise LoadError("the workbook has a password", remedy="Save it without one.") from None
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise LoadError(f"it cannot be read as an Excel workbook: {error}", remedy=_AS_CSV) from None
     if found and found.height:
-        yield from lines.in_blocks(cells.as_csv(map(_text, row)) for row in found.iter_rows())
+        yield from lines.in_blocks(_rows(found, decimal_mark))
 
 
-def _check_size(stream: IO[bytes]) -> None:
+def _rows(sheet: calamine.CalamineSheet, decimal_mark: str = ".") -> Iterator[str]:
+    return (cells.as_csv(_text(value, decimal_mark) for value in row) for row in sheet.iter_rows())
+
+
+def _check_archive(stream: IO[bytes]) -> bool:
+    """Refuse what is too large, or no workbook. Returns whether a cell has an error, which calamine hides."""
+    has_errors = False
     if zipfile.is_zipfile(stream):
         with zipfile.ZipFile(stream) as archive:
             names = archive.namelist()
@@ -43,9 +59,11 @@ def _check_size(stream: IO[bytes]) -> None:
             if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise LoadError("the workbook is past the limit of 2 GiB, unpacked", remedy=_AS_CSV)
             for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, names):
-                with archive.open(name) as part:
-                    _check_extent(part.read(4096))
+                content = archive.read(name)
+                _check_extent(content[:4096])
+                has_errors = has_errors or b' t="e"' in content
     stream.seek(0)
+    return has_errors
 
 
 def _check_extent(start: bytes) -> None:
@@ -58,33 +76,39 @@ def _check_extent(start: bytes) -> None:
             )
 
 
-def _chosen(
-    workbook: calamine.CalamineWorkbook, wanted: str | None, warn: Callable[[str], None]
-) -> calamine.CalamineSheet | None:
+def _named(workbook: calamine.CalamineWorkbook, wanted: str) -> calamine.CalamineSheet:
     names = workbook.sheet_names
-    if wanted is not None:
-        matching = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
-        if not matching and wanted.isdecimal() and 0 < int(wanted) <= len(names):
-            matching = [names[int(wanted) - 1]]
-        if not matching:
-            remedy = suggest(wanted, names) or f"It has {', '.join(names)}."
-            raise LoadError(f'the workbook has no sheet "{wanted}"', remedy=remedy)
-        return workbook.get_sheet_by_name(matching[0])
+    matching = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if not matching and wanted.isdecimal() and 0 < int(wanted) <= len(names):
+        matching = [names[int(wanted) - 1]]
+    if not matching:
+        remedy = suggest(wanted, names) or f"It has {', '.join(names)}."
+        raise LoadError(f'the workbook has no sheet "{wanted}"', remedy=remedy)
+    return workbook.get_sheet_by_name(matching[0])
+
+
+def _likeliest(
+    workbook: calamine.CalamineWorkbook, has_table: Callable[[list[str]], bool], warn: Callable[[str], None]
+) -> calamine.CalamineSheet | None:
+    """The first visible sheet that has the table. If none has, the first that is not empty."""
     shown = (
         workbook.get_sheet_by_name(each.name)
         for each in workbook.sheets_metadata
         if each.visible == calamine.SheetVisibleEnum.Visible and each.typ == calamine.SheetTypeEnum.WorkSheet
     )
-    filled = (each for each in shown if each.height)
-    first = next(filled, None)
-    if first and (others := [each.name for each in filled]):
-        warn(f'only the sheet "{first.name}" is read, and not {", ".join(others)}. Choose one with "sheet"')
+    filled = [each for each in shown if each.height]
+    if not filled:
+        return None
+    first, *others = [each for each in filled if has_table(list(islice(_rows(each), HEAD_LINES)))] or filled
+    if others:
+        names = ", ".join(each.name for each in others)
+        warn(f'only the sheet "{first.name}" is read, and not {names}. Choose one with "sheet"')
     return first
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, decimal_mark: str) -> str:
     if isinstance(value, str):
         return value.replace("\r\n", "\n").replace("\r", "\n")
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value).replace(".", decimal_mark)
     return cells.text_of(value)
