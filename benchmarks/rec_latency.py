@@ -103,8 +103,9 @@ def milliseconds(documents):
                 stop.set()
             rate = writer.result()
             cpu = 1000 * (cpu_seconds(client.process) - cpu_before) / REQUESTS
+            megabytes = client.process.memory_info().rss >> 20
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(f"{documents:,} documents, taken in {ready:.0f} s, and {rate:.0f} writes a second")
+    print(f"{documents:,} documents, taken in {ready:.0f} s, and {rate:.0f} writes a second; {megabytes} MB")
     print(
         f"  median {median:.1f} ms, p99 {p99:.1f} ms, {cpu:.1f} ms of CPU a request with its writes",
         flush=True,

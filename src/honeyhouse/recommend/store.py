@@ -15,7 +15,8 @@ from rocksdict import BlockBasedOptions, Options, Rdict, WriteBatch
 from honeyhouse.errors import EngineError
 from honeyhouse.profiles.rows import FORMAT, require_format
 
-_CACHED_BYTES = 32 << 20
+# Of JSON. Once parsed, it takes about six times as much memory.
+_CACHED_BYTES = 64 << 20
 
 
 def _size(key: str, text: bytes) -> int:
