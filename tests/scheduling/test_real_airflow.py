@@ -87,7 +87,9 @@ def test_the_intake_dag_pulls_a_site(airflow):
         task = "/api/v2/dags/honeyhouse_intake/tasks/load.blog"
         until(lambda: airflow.http.get(task).is_success, "the task that pulls")
         assert airflow.finished(airflow.trigger("intake"))["load.blog"] == "success"
-    assert airflow.shop.rows("SELECT title FROM blog") == [("Wax",)]
+    # Only Airflow has been told where the database is.
+    found = airflow.shop.cli("query", "SELECT title FROM blog", HONEYHOUSE_DATABASE=airflow.shop.database)
+    assert "Wax" in found.stdout
     (airflow.shop.root / "schemas/blog.json").unlink()
     until(lambda: not airflow.http.get(task).is_success, "the end of that task")
 
