@@ -57,11 +57,13 @@ class Habits:
     """How a file writes numbers and dates. None is where its first lines do not tell.
 
     With `comma_in_doubt`, a point is taken for decimals, but 1,234 may still mean two things.
+    `has_serial_dates` says that some dates are Excel's counts of days.
     """
 
     decimal_mark: str | None = "."
     day_first: bool | None = None
     comma_in_doubt: bool = False
+    has_serial_dates: bool = False
 
 
 @dataclass(frozen=True)

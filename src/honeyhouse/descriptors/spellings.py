@@ -7,7 +7,7 @@ is rejected with a reason that says why.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from honeyhouse.descriptors.layers import Layers
 from honeyhouse.descriptors.records import Habits
@@ -27,7 +27,7 @@ _ANY_NUMBER = rf"[(+\u2212-]?\d(?:[\d.,]|{_SPACES})*[)-]?"
 _PLAIN_NUMBER = r"[+-]?\d+\.?\d* *"
 
 
-def observe(numbers: Iterable[str], dates: Iterable[str], separator: str) -> Habits:
+def observe(numbers: Iterable[str], dates: Sequence[str], separator: str) -> Habits:
     """The habits that some of a file's values show."""
     marks = set[str]()
     orders = set[bool]()
@@ -41,7 +41,12 @@ def observe(numbers: Iterable[str], dates: Iterable[str], separator: str) -> Hab
     # Semicolons are how a spreadsheet with decimal commas separates, so there a point proves nothing.
     unproven = None if separator == ";" else "."
     mark = next((each for each in ".," if each in marks), unproven)
-    return Habits(mark, orders.pop() if len(orders) == 1 else None, not marks and separator != ",")
+    return Habits(
+        mark,
+        day_first=orders.pop() if len(orders) == 1 else None,
+        comma_in_doubt=not marks and separator != ",",
+        has_serial_dates=any(re.match(SERIAL_DATE, each) for each in dates),
+    )
 
 
 def are_numbers(values: Iterable[str]) -> bool:
@@ -101,8 +106,8 @@ def date(layers: Layers, raw: str, habits: Habits) -> str:
 
     def named(group: str) -> str:
         return let(
-            f"nullif(instr({text(' ' * 3 + ' '.join(MONTHS))},"
-            f" nullif(lower(substr({part}.{group}, 1, 3)), '')) DIV 4, 0)"
+            f"CASE WHEN {part}.g4 <> '' THEN nullif(instr({text(' ' * 3 + ' '.join(MONTHS))},"
+            f" nullif(lower(substr({part}.{group}, 1, 3)), '')) DIV 4, 0) END"
         )
 
     first = named("g1")

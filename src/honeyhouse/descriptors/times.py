@@ -128,17 +128,17 @@ def _from_iso(layers: Layers, value: str, written_in: str | None, zone: str) -> 
         f" lpad({part}.g3, 2, '0'), ' ', lpad({part}.g4, 5, if({part}.g4 = '', '00:00', '0')),"
         f" if({part}.g5 = '', ':00', {part}.g5), '.', rpad({part}.g6, 6, '0')) END"
     )
-    name = layers.let(f"CASE WHEN length({part}.g7) > 1 THEN {part}.g7 END")
     offset = (
         f"CASE WHEN {part}.g7 = '' THEN concat({part}.g8, {part}.g9, rpad({part}.g10, 2, '0'))"
-        f" WHEN {name} IS NULL THEN '+0000' ELSE {zones.offset_of(layers, name, written_in)} END"
+        f" WHEN length({part}.g7) = 1 THEN '+0000' ELSE {zones.offset_of(f'{part}.g7', written_in)} END"
     )
     whole = layers.let(f"CASE WHEN {plain} IS NOT NULL THEN concat({plain}, {offset}) END")
     instant = _from_utc(f"_parse_time({whole}, 'yyyy-MM-dd HH:mm:ss.SSSSSSZ')", zone)
     local = _from_local(
         layers, f"_parse_time({plain}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')", written_in or zone, zone
     )
-    return f"if({part}.g7 = '' AND {part}.g8 = '', {local}, {instant})"
+    is_local = f"{part}.g7 = '' AND {part}.g8 = ''"
+    return f"CASE WHEN {plain} IS NOT NULL THEN if({is_local}, {local}, {instant}) END"
 
 
 def _without_zone_name(layers: Layers, value: str, pattern: str, written_in: str | None) -> tuple[str, str]:
@@ -149,7 +149,7 @@ def _without_zone_name(layers: Layers, value: str, pattern: str, written_in: str
         replacement = "'_'"
         letter = "_"
     else:
-        replacement = zones.offset_of(layers, name, written_in)
+        replacement = zones.offset_of(name, written_in)
         letter = "Z"
     replaced = layers.let(f"if({name} = '', {value}, replace({value}, {name}, {replacement}))")
     return replaced, re.sub("('[^']*')|z+", lambda found: found[1] or letter, pattern)

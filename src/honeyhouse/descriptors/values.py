@@ -164,7 +164,7 @@ class Row:
             either = f"{plain} = '?'"
             why = 'clear: its mark may be for decimals or for thousands. Set "decimal_mark"'
         else:
-            if not EPOCH_UNITS.keys() & set(spec.original):
+            if self.habits.has_serial_dates and not EPOCH_UNITS.keys() & set(spec.original):
                 raw = spellings.serial_date(self.layers, raw)
             plain = spellings.date(self.layers, raw, self.habits)
             doubt = self.habits.day_first is None

@@ -58,12 +58,12 @@ def name_in(layers: Layers, value: str) -> str:
     return layers.let(f"regexp_extract({value}, {text(_NAME)}, 1)")
 
 
-def offset_of(layers: Layers, name: str, zone: str | None) -> str:
+def offset_of(name: str, zone: str | None) -> str:
     """HiveQL: a name's offset, such as +0200, or NULL. What it means in `zone` goes before all else."""
     offsets = OFFSETS | _names_in(zone) if zone else OFFSETS
     table = text("".join(f" {each}={offset}" for each, offset in offsets.items()))
-    at = layers.let(f"nullif(instr({table}, concat(' ', {name}, '=')), 0)")
-    return layers.let(f"substr({table}, {at} + length({name}) + 2, 5)")
+    at = f"nullif(instr({table}, concat(' ', {name}, '=')), 0)"
+    return f"substr({table}, {at} + length({name}) + 2, 5)"
 
 
 def _names_in(zone: str) -> dict[str, str]:

@@ -6,8 +6,10 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -39,6 +41,18 @@ class Block:
     def last(self) -> int:
         """The number of the last line."""
         return self.first + len(self.lines) - 1
+
+    def may_have_start(self, start: str) -> bool:
+        """False if no line begins with the text. It goes by first bytes alone, and spares a search."""
+        return bool(self._first_bytes[start.encode()[0]])
+
+    @cached_property
+    def _first_bytes(self) -> np.ndarray:
+        """For each byte, how many lines begin with it. An empty line counts as its neighbour."""
+        _, offsets, content = self.lines.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(self.lines), 4 * self.lines.offset)
+        data = np.frombuffer(content or b"\n", np.uint8)
+        return np.bincount(data.take(starts, mode="clip"), minlength=256)
 
 
 def blocks(stream: IO[bytes], encoding: str) -> Iterator[Block]:

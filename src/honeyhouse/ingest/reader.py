@@ -182,7 +182,8 @@ class RecordReader:
         # One character is found much faster than a word.
         if any(mark[0] in block.text and mark in block.text for mark in self._header_marks):
             return True
-        if not self._arrangement.header_start:
+        starts = ['"', *(case(name) for name in self._arrangement.names for case in (str.lower, str.upper))]
+        if not (self._arrangement.header_start and any(map(block.may_have_start, starts))):
             return False
         candidates = block.lines.filter(pc.match_substring_regex(block.lines, self._arrangement.header_start))
         return any(map(self._is_header, pc.unique(candidates).to_pylist()))
@@ -201,7 +202,7 @@ class RecordReader:
             return
         texts = block.lines.slice(low - block.first, high - low + 1)
         numbers = pa.arange(low, high + 1)
-        unusual = pc.indices_nonzero(self._unusual(texts, numbers))
+        unusual = pc.indices_nonzero(self._unusual(block, texts, numbers))
         skip = []
         problems = {}
         for at, line in zip(unusual.to_pylist(), texts.take(unusual).to_pylist(), strict=True):
@@ -223,7 +224,7 @@ class RecordReader:
             self.first = self.first or batch["line_no"][0].as_py()
             yield self._arrangement.layout, batch
 
-    def _unusual(self, texts: pa.Array, numbers: pa.Array) -> pa.Array:
+    def _unusual(self, block: Block, texts: pa.Array, numbers: pa.Array) -> pa.Array:
         """A mask that has every line which may be skipped, or may have a problem."""
         arrangement = self._arrangement
         mask = pc.or_(pc.equal(pc.binary_length(texts), 0), pc.utf8_is_space(texts))
@@ -231,9 +232,9 @@ class RecordReader:
         starts = {"#"}
         for fit in arrangement.fits:
             starts.update([fit.separator, " ", '""'])
-        for start in starts:
+        for start in filter(block.may_have_start, starts):
             mask = pc.or_(mask, pc.starts_with(texts, start))
-        if arrangement.header:
+        if arrangement.header and block.may_have_start(arrangement.header):
             mask = pc.or_(mask, pc.equal(texts, arrangement.header))
         if self._has_json and pc.max(pc.binary_length(texts)).as_py() > MAX_JSON_NESTING:
             opened = pc.add(pc.count_substring(texts, "["), pc.count_substring(texts, "{"))
