@@ -8,6 +8,8 @@ NAMES = [
     "formats",
     "collector",
     "traffic",
+    "history",
+    "memory",
     "tasks",
     "publishing",
     "scaling",

@@ -67,6 +67,10 @@ class EngineError(HoneyhouseError):
     """The engine or the storage could not do what was asked."""
 
 
+class Cancelled(EngineError):
+    """A statement was stopped on request."""
+
+
 class TransientError(HoneyhouseError):
     """A failure that trying again may cure, such as a lost connection."""
 

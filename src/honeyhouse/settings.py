@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, ByteSize, Field, PositiveInt, TypeAdapter, ValidationError
 
 from honeyhouse import config
 from honeyhouse.config import Duration, Form, OneOrMore, Variables, Zone
@@ -20,6 +21,8 @@ from honeyhouse.events.beacon import Event
 from honeyhouse.periods import Grain
 
 FILE = "warehouse.yaml"
+# The engine needs this much for the buffers of even a small query.
+_LEAST_MEMORY = 100_000_000
 DEFAULT_TARGET = "local"
 
 
@@ -31,6 +34,7 @@ class TargetSettings(Form):
     database: str | None = None
     redis: str | None = None
     hbase: str | None = None
+    memory: str | None = None
 
 
 class OutsideTable(Form):
@@ -137,6 +141,8 @@ class Target:
     engine: str = field(repr=False)
     storage: str = field(repr=False)
     database: str = field(repr=False)
+    # The most bytes that the embedded engine takes.
+    memory: int | None = None
 
 
 def read_settings(root: Path) -> Settings:
@@ -191,9 +197,19 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
     database = setting("database", f"sqlite:///{home / 'honeyhouse.db'}")
     if database.startswith("sqlite:///"):
         database = f"sqlite:///{root / database.removeprefix('sqlite:///')}"
-    return Target(
-        name, setting("engine", "duckdb"), storage if "://" in storage else str(root / storage), database
-    )
+    if "://" not in storage:
+        storage = str(root / storage)
+    return Target(name, setting("engine", "duckdb"), storage, database, _bytes(setting("memory", "")))
+
+
+def _bytes(size: str) -> int | None:
+    if not size:
+        return None
+    with suppress(ValidationError):
+        found = int(TypeAdapter(ByteSize).validate_python(size))
+        if found >= _LEAST_MEMORY:
+            return found
+    raise ProjectError(f'memory: "{size}" is not a size of 100MB or more, such as 2GB or 512MiB', file=FILE)
 
 
 def choose_redis(settings: Settings, name: str | None) -> str | None:

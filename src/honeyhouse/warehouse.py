@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from honeyhouse.errors import raise_all
+from honeyhouse.errors import UsageError, raise_all
 from honeyhouse.planning.request import make_request
 from honeyhouse.workspace import Workspace
 
@@ -74,14 +74,17 @@ class Warehouse:
         end: _Date = None,
         vars: Mapping[str, Any] | None = None,
         force: bool = False,
+        jobs: int | None = None,
     ) -> list[dict[str, Any]]:
         """Build what is missing or stale. Returns the `table`, `partition`, `rows` and `seconds` of each.
 
         If a task fails, all that does not read it is built and then its error is raised.
         """
+        if jobs is not None and jobs < 1:
+            raise UsageError("jobs must be 1 or more")
         request = make_request(names, _text(date), _text(start), _text(end), force)
         with self._open() as workspace:
-            outcome = workspace.run(workspace.project(vars), request)
+            outcome = workspace.run(workspace.project(vars), request, jobs=jobs)
         raise_all(outcome.errors)
         return [built._asdict() for built in outcome.built]
 

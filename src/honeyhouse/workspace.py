@@ -16,7 +16,7 @@ from honeyhouse.background import keep_cancelling
 from honeyhouse.building import scheduled
 from honeyhouse.building.lost import find_lost
 from honeyhouse.building.outside import follow_outside, with_outside
-from honeyhouse.building.run import OnStep, RunResult, run_plan, withdraw_unpublished
+from honeyhouse.building.run import OnProgress, OnStep, RunResult, run_plan, withdraw_unpublished
 from honeyhouse.building.step import Built, RunContext
 from honeyhouse.engines import open_engine
 from honeyhouse.engines.protocol import Engine
@@ -253,8 +253,16 @@ class Workspace:
         snapshot = with_outside(take_snapshot(project, self.ledger, policy.nodes), policy.nodes, self.engine)
         return plan(project, replace(snapshot, lost=lost, reparsed=reparsed), policy)
 
-    def run(self, project: Project, request: RunRequest, on_step: OnStep = lambda *_: None) -> RunResult:
-        """Build what is missing or stale. Failures are in the result, and not raised."""
+    def run(
+        self,
+        project: Project,
+        request: RunRequest,
+        on_step: OnStep = lambda *_: None,
+        *,
+        jobs: int | None = None,
+        on_progress: OnProgress = lambda *_: None,
+    ) -> RunResult:
+        """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
         policy = explicit(project, request, to_local(utc_now(), project.zone))
         context = self.run_context(project)
         result = RunResult()
@@ -266,7 +274,8 @@ class Workspace:
         result.stopped += planned.blocked
         result.waiting.update(planned.waiting)
         result.outdated.update(planned.outdated)
-        run_plan(context, planned, result, on_step)
+        jobs = jobs or self.engine.default_jobs
+        run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
         withdraw_unpublished(context, result)
         self._catch_hbase_up(policy.nodes, result)
         return result
@@ -320,7 +329,7 @@ class Workspace:
         planned = named_drops(project, snapshot, request)
         result = RunResult()
         if not dry_run:
-            run_plan(self.run_context(project), planned, result, lambda *_: None)
+            run_plan(self.run_context(project), planned, result)
             return result
         for step in planned.steps:
             for stored in snapshot.stored(step.node):

@@ -44,7 +44,9 @@ def test_hours_weeks_and_months(shop):
     assert shop.rows("SELECT ds, n FROM week ORDER BY 1") == [("2024-03-25", 1), ("2024-04-01", 2)]
     assert shop.rows("SELECT ds, n FROM month ORDER BY 1") == [("2024-03-01", 1), ("2024-04-01", 2)]
     assert shop.run("hourly", date="2024-03-31T23", force=True) == ["hourly ds=2024-03-31/hr=23"]
-    assert sorted(shop.run()) == ["month ds=2024-03-01", "week ds=2024-03-25"]
+    assert shop.run() == []
+    shop.load("events", [event("2024-03-31 23:30:00", n=4)], "late")
+    assert sorted(shop.run()) == ["hourly ds=2024-03-31/hr=23", "month ds=2024-03-01", "week ds=2024-03-25"]
 
 
 def test_a_scan_without_a_condition_sees_nothing_after_its_period(shop):
@@ -81,7 +83,7 @@ def test_a_range_restates_only_itself_and_a_name_brings_its_upstream(shop):
         "daily ds=2024-03-03",
         "two_days ds=2024-03-03",
     ]
-    shop.task("daily", DAILY + " AND n > 0")
+    shop.task("daily", DAILY + " AND n > 1")
     assert shop.run("two_days", start="2024-03-03") == ["daily ds=2024-03-03", "two_days ds=2024-03-03"]
     assert shop.run("two_days", date="2024-03-03", force=True) == ["two_days ds=2024-03-03"]
 
@@ -250,7 +252,7 @@ def test_a_timeout_cancels_the_statement(shop):
 def test_a_lost_partition_is_named_and_can_be_parsed_again(shop):
     shop.load("events", [event("2024-03-01")])
     next((shop.root / "var/tables/events").rglob("*.parquet")).unlink()
-    with pytest.raises(HoneyhouseError, match="--force"):
+    with pytest.raises(HoneyhouseError, match="a run rebuilds it"):
         shop.rows("SELECT * FROM events")
-    shop.run("events", force=True)
+    shop.run()
     assert shop.rows("SELECT n FROM events") == [(1,)]

@@ -2,4 +2,4 @@ from tests.engines.contract import Contract
 
 
 class TestCluster(Contract):
-    pass
+    batched_queries = 4

@@ -25,6 +25,7 @@ from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Grain
 from honeyhouse.settings import Target
 from tests.support import field_report, shared
+from tests.support.batches import require_batches_to_agree
 
 ZONE = "Asia/Shanghai"
 SCALARS = {
@@ -100,6 +101,8 @@ def opened(target):
 
 
 class Contract:
+    batched_queries = 25
+
     @pytest.fixture
     def engine(self, target):
         with opened(target) as engine:
@@ -196,6 +199,46 @@ class Contract:
         assert engine.missing(table, counts) == set()
         engine.drop(table, "ds=gone")
         assert engine.missing(table, counts) == {"ds=gone"}
+
+    def test_splitting_keeps_the_order_and_makes_empty_parts(self, engine):
+        whole = upload(
+            engine, columns(n="int", extra="string", part="int"), (3, "", 2), (9, "", 0), (1, "", 2)
+        )
+        parts = engine.split(whole, columns(n="int"), *columns(part="int"), 3)
+        assert [part.rows for part in parts] == [1, 0, 2]
+        table = Table("parts", columns(n="int"), columns(ds="string"))
+        for _ in range(2):
+            names = ["ds=0", "ds=1", "ds=2"]
+            engine.commit_all(table, dict(zip(names, parts, strict=True)))
+            assert [rows(engine, "SELECT n FROM t", [name], t=table) for name in names] == [
+                [(9,)],
+                [],
+                [(3,), (1,)],
+            ]
+            parts = engine.split(whole, columns(n="int"), *columns(part="int"), 3)
+
+    def test_rows_are_the_same_only_if_every_value_is(self, engine):
+        kinds = columns(a="string", b="string", d="decimal(38,2)", x="double", items="array<string>")
+        table = Table("alike", kinds, columns(ds="string"))
+        one = ("a, b", "c", Decimal("0.00"), 0.0, ["x", "y"])
+        two = (None, "", None, None, [])
+        others = {
+            "reordered": [two, one, one],
+            "repeated": [two, two, one],
+            "comma": [("a", "b, c", *one[2:]), one, two],
+            "null": [one, one, ("NULL", *two[1:])],
+            "cent": [(*one[:2], Decimal("-0.01"), *one[3:]), one, two],
+            "bit": [(*one[:3], 5e-324, one[4]), one, two],
+            "items": [(*one[:4], ["x, y"]), one, two],
+        }
+        engine.commit_all(table, {f"ds={name}": upload(engine, kinds, one, one, two) for name in others})
+        staged = {f"ds={name}": upload(engine, kinds, *found) for name, found in others.items()}
+        assert engine.same_rows(table, staged) == {"ds=reordered"}
+        engine.drop(table, "ds=reordered")
+        assert engine.same_rows(table, staged) == set()
+
+    def test_a_batch_gives_what_each_period_gives_alone(self, project):
+        require_batches_to_agree(project, seed=1, count=self.batched_queries)
 
     def test_joins_lateral_views_and_grouping_sets_go_together(self, engine):
         t = upload(engine, columns(n="int", s="string"), (1, "a,b"), (2, "c"), (3, None)).table

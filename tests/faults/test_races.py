@@ -12,9 +12,11 @@ import pytest
 from honeyhouse import TransientError
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import parse_period
+from honeyhouse.project.nodes import Node
 from honeyhouse.state.database import Database
 from honeyhouse.state.leases import Leases
-from honeyhouse.state.ledger import Ledger, Written
+from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import Marks, Written
 from tests.engines.contract import columns
 from tests.support.projects import event
 
@@ -95,7 +97,9 @@ def test_several_periods_may_be_the_first_to_commit_a_table(any_database):
         period = parse_period(day)
         with ledger.database.transaction() as connection:
             together.wait()
-            ledger.note_commit(connection, "t", period, table, [Written(day, period, 1)], partial=False)
+            ledger.note_commit(
+                connection, Node(name="t", file=""), table, [Written(day, period, 1, period, Marks())]
+            )
             time.sleep(0.02)
 
     with closing(ledger.database), ThreadPoolExecutor(len(DAYS)) as pool:

@@ -48,7 +48,7 @@ def build(shop, columns, **options):
 def send(shop, destination, day=FIRST, term=timedelta(minutes=1)):
     with closing(Workspace(shop.root)) as workspace:
         workspace.ledger.leases = Leases(workspace.ledger.database, term)
-        publish(workspace.engine, workspace.ledger, "t", Publish(), parse_period(day), destination)
+        publish(workspace.engine, workspace.ledger, "t", Publish(), [parse_period(day)], destination)
 
 
 def rows(destination, sql="SELECT * FROM t ORDER BY ds"):

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from honeyhouse import ProjectError
-from honeyhouse.building.compute import Computation
+from honeyhouse.building.compute_batch import BatchComputation
 from honeyhouse.periods import utc_now
 from honeyhouse.state import ledger
 from tests.support.projects import EVENTS, event
@@ -50,16 +50,16 @@ def test_a_script_keeps_its_frozen_days_when_its_file_is_renamed(shop):
 
 @pytest.mark.parametrize("moment", ["before the rows are read", "after"])
 def test_expire_in_the_middle_of_a_run(shop, monkeypatch, moment):
-    writes = Computation.writes
+    results = BatchComputation.results
 
     def overtaken(computation):
-        monkeypatch.setattr(Computation, "writes", writes)
-        made = writes(computation) if moment == "after" else None
+        monkeypatch.setattr(BatchComputation, "results", results)
+        made = results(computation) if moment == "after" else None
         expire_first_day(shop)
-        return made or writes(computation)
+        return made or results(computation)
 
     shop.task("daily", tenfold("events"), publish=True)
-    monkeypatch.setattr(Computation, "writes", overtaken)
+    monkeypatch.setattr(BatchComputation, "results", overtaken)
     shop.run()
     assert published(shop) == [1, 20]
 

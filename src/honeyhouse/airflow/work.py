@@ -139,7 +139,7 @@ class Work:
             outcome = result.own
             earlier = result.earlier
         else:
-            outcome = self.workspace.run(self.project, self._request(), self._on_step)
+            outcome = self.workspace.run(self.project, self._request(), self._on_step, jobs=1)
         # An earlier period's failure is alerted on, and must not stop this period's readers.
         for error in earlier.errors:
             self.log.error("An earlier period failed: %s", error)

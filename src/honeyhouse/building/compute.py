@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
+from honeyhouse.building import checks
 from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.engines.writes import Writes
-from honeyhouse.errors import CheckError
 from honeyhouse.hiveql import tree
 from honeyhouse.periods import Period
 from honeyhouse.planning.inputs import StepInput
@@ -20,7 +20,12 @@ from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON
 from honeyhouse.state.records import StoredTable
 
-log = logging.getLogger(__name__)
+
+class Computed(NamedTuple):
+    """One period's checked partitions, and the checks that only warn which they failed."""
+
+    writes: Writes
+    warnings: tuple[str, ...]
 
 
 class Computation:
@@ -78,33 +83,11 @@ class Computation:
         return {name: each.step for name, each in stored.partitions.items()} if stored else {}
 
     def _check(self, staged: Staged) -> None:
-        failures: list[str] = []
-        warnings: list[str] = []
-        for check in self._task.checks:
-            if check.fatal and self._enforce:
-                failures += self._violations(check, staged)
-            else:
-                warnings += self._violations(check, staged)
-        where = f"{self._task.name} {self._inputs.period.key}".strip()
-        if failures:
-            raise CheckError(
-                f"{where} fails the check {'; '.join(failures)}", remedy="What was there before is kept."
-            )
-        for warning in warnings:
-            log.warning("%s: %s fails the warning %s.", self._task.file, where, warning)
-        self.warnings += tuple(warnings)
+        def counts_of(check: Check) -> list[int | None]:
+            assert check.query
+            query = self._interpreter.prepare(checks.over(check.query, staged.table), "check")
+            return [column[0].as_py() for column in self._interpreter.engine.query(query).read_all().columns]
 
-    def _violations(self, check: Check, staged: Staged) -> list[str]:
-        if check.query is None:
-            return [f"{check.labels[0]} (it has {staged.rows:,})"] if staged.rows < check.min_rows else []
-
-        def over_staged(node: tree.TreeNode) -> tree.TreeNode:
-            return replace(node, table=staged.table) if isinstance(node, tree.Scan) else node
-
-        query = self._interpreter.prepare(tree.transform(check.query, over_staged), "check")
-        counts = [column[0].as_py() for column in self._interpreter.engine.query(query).read_all().columns]
-        return [
-            f"{label} ({count:,} of {staged.rows:,} rows)"
-            for label, count in zip(check.labels, counts, strict=True)
-            if count
-        ]
+        self.warnings += checks.judge(
+            self._task, self._inputs.period, staged.rows, counts_of, enforce=self._enforce
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from honeyhouse.hiveql.tables import Table
@@ -26,8 +27,13 @@ class LiveView:
 
     def inputs(self, node: Node, period: Period) -> StepInput:
         """What a step would read now."""
+        return next(self.all_inputs(node, [period]))
+
+    def all_inputs(self, node: Node, periods: Iterable[Period]) -> Iterator[StepInput]:
+        """What each of some steps would read, by one look at the ledger."""
         tables = {read.table.name: read.table for read in node.reads}
-        return StepInput.of(node, period, {name: self._index(table) for name, table in tables.items()})
+        indexes = {name: self._index(table) for name, table in tables.items()}
+        return (StepInput.of(node, period, indexes) for period in periods)
 
     def gone(self) -> Gone:
         """What has expired by now. The same object comes back for as long as nothing more does."""

@@ -12,7 +12,8 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from honeyhouse.building.step import Product, RunContext, execute
+from honeyhouse.building.commit import Product
+from honeyhouse.building.step import RunContext, execute
 from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.engines.writes import Write
 from honeyhouse.hiveql.tables import Table, partition_name, partition_values

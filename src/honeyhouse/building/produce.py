@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from honeyhouse.background import keep_cancelling
-from honeyhouse.building.compute import Computation
+from honeyhouse.building.commit import Product
+from honeyhouse.building.compute import Computation, Computed
+from honeyhouse.building.compute_batch import BatchComputation
 from honeyhouse.building.live import LiveView
-from honeyhouse.building.step import Product, RunContext
+from honeyhouse.building.step import RunContext
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Write, Writes, is_storable
-from honeyhouse.errors import EngineError, HoneyhouseError
+from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, ProjectError, TransientError
+from honeyhouse.periods import Period
 from honeyhouse.planning.frozen import Gone
 from honeyhouse.planning.inputs import StepInput
 from honeyhouse.planning.marks import marks_of
@@ -21,24 +26,66 @@ from honeyhouse.planning.steps import Reason, Step
 from honeyhouse.project.nodes import Task
 from honeyhouse.state.records import OTHER_CODE, StepRecord
 
+log = logging.getLogger(__name__)
 
-def produce(context: RunContext, live: LiveView, step: Step, previous: StepRecord) -> Product | None:
-    """A planned step's product, if it is still called for. A run or `expire` may have come between."""
-    task = step.node
-    # Until a task's first commit, the ledger has the steps that it inherits under their earlier writer.
-    record = step.record if previous.code is None and step.record.code == OTHER_CODE else previous
-    # This comes before the input is read: whatever expires afterwards is noticed in `_build`.
+
+def produce(
+    context: RunContext, live: LiveView, steps: Sequence[Step], previous: Mapping[Period, StepRecord]
+) -> dict[Period, Product | HoneyhouseError]:
+    """The products of a batch's steps, if still called for. A run or `expire` may have come between."""
+    task = steps[0].node
+    # This comes before the input is read, so that whatever expires afterwards is noticed below.
     gone = live.gone()
-    if step.reason is Reason.DROP:
-        if gone.is_frozen(task, step.period, record) and not step.overrides_freezing:
-            return None
-        return Product(_undoing(context, step, previous), record=None)
-    inputs = live.inputs(task, step.period)
-    is_fixed = not (step.overrides_freezing or may_build(task, step.period, record, gone))
-    if not is_fixed and _is_still_due(step, inputs, record):
-        return _build(context, live, gone, step, inputs, previous)
-    _correct_marks(context, inputs, record, is_frozen=is_fixed)
-    return None
+    if steps[0].reason is Reason.DROP:
+        [step] = steps
+        if gone.is_frozen(task, step.period, _record_of(step, previous)) and not step.overrides_freezing:
+            return {}
+        return {step.period: Product(_undoing(context, step, previous[step.period]), record=None)}
+    due = {}
+    kept = []
+    for step, inputs in zip(steps, live.all_inputs(task, [step.period for step in steps]), strict=True):
+        record = _record_of(step, previous)
+        is_frozen = not (step.overrides_freezing or may_build(task, step.period, record, gone))
+        if not is_frozen and _is_still_due(step, inputs, record):
+            due[step] = inputs
+        else:
+            kept.append(_Kept(inputs, record, is_frozen))
+    _correct_marks(context, task, kept)
+    marks = {step: marks_of(inputs, context.project) for step, inputs in due.items()}
+    results = _compute(context, task, list(due.values()))
+    if _is_overtaken(gone, live.gone(), due.values()):
+        return produce(context, live, list(due), previous)
+    products: dict[Period, Product | HoneyhouseError] = {}
+    for step, inputs in due.items():
+        result = results.get(step.period)
+        if isinstance(result, HoneyhouseError):
+            products[step.period] = result
+        elif result:
+            record = StepRecord(
+                code=task.code,
+                inputs=inputs.digests,
+                pinned=step.pinned,
+                warnings=result.warnings,
+                oldest_read=inputs.oldest,
+                lacking=gone.lacking(task, step.period),
+            )
+            writes = _with_leftovers(context, result.writes, step, previous[step.period])
+            products[step.period] = Product(writes, record, marks[step])
+    return products
+
+
+class _Kept(NamedTuple):
+    """A step whose rows stay as they are."""
+
+    inputs: StepInput
+    record: StepRecord
+    is_frozen: bool
+
+
+def _record_of(step: Step, previous: Mapping[Period, StepRecord]) -> StepRecord:
+    """Until a task's first commit, the ledger has the steps that it inherits under their earlier writer."""
+    own = previous[step.period]
+    return step.record if own.code is None and step.record.code == OTHER_CODE else own
 
 
 def _is_still_due(step: Step, inputs: StepInput, record: StepRecord) -> bool:
@@ -49,53 +96,64 @@ def _is_still_due(step: Step, inputs: StepInput, record: StepRecord) -> bool:
     return staleness(inputs, record, restate=step.restate) is not None
 
 
-def _build(
-    context: RunContext, live: LiveView, gone: Gone, step: Step, inputs: StepInput, previous: StepRecord
-) -> Product | None:
-    task = step.node
+def _compute(
+    context: RunContext, task: Task, all_inputs: Sequence[StepInput]
+) -> Mapping[Period, Computed | HoneyhouseError]:
+    """Compute some periods together or, if that fails, one by one, so that the failure stops only its own."""
+    if len(all_inputs) > 1:
+        try:
+            return BatchComputation(context.engine, context.project, task, all_inputs).results()
+        except (Cancelled, TransientError) as error:
+            return {each.period: error for each in all_inputs}
+        except HoneyhouseError as error:
+            log.debug("%s is built one period at a time, as the batch failed: %s", task.name, error)
+    results: dict[Period, Computed | HoneyhouseError] = {}
+    for at, inputs in enumerate(all_inputs):
+        computation = Computation(context.engine, context.project, task, inputs, context.ledger.table)
+        try:
+            with _time_limit(context.engine, task):
+                writes = computation.writes()
+        except (Cancelled, ProjectError, TransientError) as error:
+            # The others would fail in the same way.
+            return results | {each.period: error for each in all_inputs[at:]}
+        except HoneyhouseError as error:
+            results[inputs.period] = error
+        else:
+            results[inputs.period] = Computed(writes, computation.warnings)
+    return results
 
-    def is_overtaken() -> bool:
-        """Whether input has expired meanwhile. A period is marked first, and loses its files after."""
-        now = live.gone()
-        if now is gone:
-            return False
-        if now.lacking(task, step.period) != gone.lacking(task, step.period):
+
+def _is_overtaken(before: Gone, now: Gone, all_inputs: Iterable[StepInput]) -> bool:
+    """Whether input has expired meanwhile. A period is marked first, and loses its files after."""
+    if now is before:
+        return False
+    for inputs in all_inputs:
+        if now.lacking(inputs.node, inputs.period) != before.lacking(inputs.node, inputs.period):
             return True
-        return any(now.has_expired(table, period) for table, period in inputs.oldest.items())
-
-    marks = marks_of(inputs, context.project)
-    computation = Computation(context.engine, context.project, task, inputs, context.ledger.table)
-    try:
-        with _time_limit(context.engine, task):
-            writes = computation.writes()
-    except HoneyhouseError:
-        if not is_overtaken():
-            raise
-        return produce(context, live, step, previous)
-    if is_overtaken():
-        return produce(context, live, step, previous)
-    record = StepRecord(
-        code=task.code,
-        inputs=inputs.digests,
-        pinned=step.pinned,
-        warnings=computation.warnings,
-        oldest_read=inputs.oldest,
-        lacking=gone.lacking(task, step.period),
-    )
-    return Product(_with_leftovers(context, writes, step, previous), record, marks)
+        if any(now.has_expired(table, period) for table, period in inputs.oldest.items()):
+            return True
+    return False
 
 
-def _correct_marks(context: RunContext, inputs: StepInput, record: StepRecord, *, is_frozen: bool) -> None:
+def _correct_marks(context: RunContext, task: Task, steps: Sequence[_Kept]) -> None:
     """Input can become complete, or turn out to be missing, with no change in a step's rows."""
-    for table in inputs.node.outputs:
+    if not steps:
+        return
+    by_period = {each.inputs.period: each for each in steps}
+    for table in task.outputs:
         stored = context.ledger.table(table.name)
         if stored is None:
             continue
-        found = {each.marks for each in stored.partitions.values() if each.step == inputs.period}
-        for marks in found:
-            due = due_marks(inputs, record, marks, context.project, is_frozen=is_frozen)
-            if due != marks:
-                context.ledger.note_marks(table.name, inputs.period, due)
+        corrected = {}
+        for partition in stored.partitions.values():
+            if step := by_period.get(partition.step):
+                due = due_marks(
+                    step.inputs, step.record, partition.marks, context.project, is_frozen=step.is_frozen
+                )
+                if due != partition.marks:
+                    corrected[partition.step] = due
+        if corrected:
+            context.ledger.note_marks(table.name, corrected)
 
 
 def _undoing(context: RunContext, step: Step, previous: StepRecord) -> Writes:

@@ -7,17 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from honeyhouse.building.batches import Batch
 from honeyhouse.building.live import LiveView
 from honeyhouse.building.produce import produce
-from honeyhouse.building.step import Built, RunContext, execute
+from honeyhouse.building.step import Built, Failure, RunContext, execute_all
+from honeyhouse.building.workers import Workers
 from honeyhouse.errors import HoneyhouseError, ProjectError, TransientError
 from honeyhouse.periods import Period
 from honeyhouse.planning.steps import Plan, Step
 from honeyhouse.publish.publisher import withdraw_abandoned
 
 log = logging.getLogger(__name__)
-# Hears of each step as it starts, with the numbers of steps done and planned.
+# Hears of each step as it starts, with the numbers of steps begun before it and planned.
 OnStep = Callable[[Step, int, int], None]
+# Hears of the batches that are running whenever those change, with the numbers of steps done and planned.
+OnProgress = Callable[[Sequence[Batch], int, int], None]
 
 
 @dataclass
@@ -42,34 +46,102 @@ class RunResult:
             self.built.append(built)
 
 
-def run_plan(context: RunContext, plan: Plan, result: RunResult, on_step: OnStep) -> None:
-    """Take a plan's steps in order. Failures go into the `result`, and are not raised."""
-    live = LiveView(context.project, context.ledger)
-    # The steps that failed or were left out, and the tasks that have any.
-    undone: set[Step] = set()
-    troubled: set[str] = set()
-    given_up: set[str] = set()
-    for done, step in enumerate(plan.steps):
-        task = step.node
-        if undone and undone.intersection(plan.needs(step)):
-            if task.name not in troubled:
-                result.stopped.append(task.name)
-        elif task.name not in given_up:
-            on_step(step, done, len(plan.steps))
-            committed = len(result.built)
+def run_plan(
+    context: RunContext,
+    plan: Plan,
+    result: RunResult,
+    on_step: OnStep = lambda *_: None,
+    *,
+    jobs: int = 1,
+    on_progress: OnProgress = lambda *_: None,
+) -> None:
+    """Take a plan's steps, up to `jobs` batches at once. Failures go into the `result`, unraised."""
+    if not plan.steps:
+        return
+    run = _Run(plan, on_step)
+    try:
+        Workers(context, jobs).work_through(plan.steps, run.start, run.end, partial(run.report, on_progress))
+    finally:
+        run.add_to(result)
+
+
+class _Run:
+    """What has come of each batch so far. All its methods are called in one thread."""
+
+    def __init__(self, plan: Plan, on_step: OnStep) -> None:
+        self._plan = plan
+        self._on_step = on_step
+        self._begun = 0
+        self._done = 0
+        self._built: dict[Batch, list[Built]] = {}
+        self._errors: dict[Batch, list[HoneyhouseError]] = {}
+        # The steps that failed or were left out, and the tasks that have any.
+        self._undone: set[Step] = set()
+        self._troubled: set[str] = set()
+        self._stopped: set[str] = set()
+        self._given_up: set[str] = set()
+
+    def start(self, batch: Batch) -> Callable[[RunContext, LiveView], dict[Period, Failure]]:
+        """The work of a batch whose turn has come, less the steps that a failure has stopped."""
+        name = batch.task.name
+        steps = []
+        for step in batch.steps:
+            if name in self._given_up or (self._undone and self._undone.intersection(self._plan.needs(step))):
+                if name not in self._troubled:
+                    self._stopped.add(name)
+                self._leave_undone(step)
+            else:
+                self._on_step(step, self._begun, len(self._plan.steps))
+                steps.append(step)
+            self._begun += 1
+        built = self._built[batch] = []
+
+        def work(context: RunContext, live: LiveView) -> dict[Period, Failure]:
+            if not steps:
+                return {}
+            periods = [step.period for step in steps]
             try:
-                execute(context, task, step.period, partial(produce, context, live, step), result.note)
-                continue
+                return execute_all(
+                    context, batch.task, periods, partial(produce, context, live, steps), built.append
+                )
             except HoneyhouseError as error:
-                if str(error.at(task.file)) not in map(str, result.errors):
-                    result.errors.append(error)
+                return dict.fromkeys(periods, Failure(error))
+
+        return work
+
+    def end(self, batch: Batch, failures: dict[Period, Failure]) -> None:
+        """Take note of a batch that is over."""
+        self._done += len(batch.steps)
+        for step in batch.steps:
+            if failure := failures.get(step.period):
+                self._errors.setdefault(batch, []).append(failure.error.at(batch.task.file))
                 # Wrong SQL, or a server that is down, would fail every other period too.
-                if isinstance(error, ProjectError | TransientError):
-                    given_up.add(task.name)
-                if len(result.built) > committed:
-                    continue  # Only the publishing failed. The rows are there to be read.
-        undone.add(step)
-        troubled.add(task.name)
+                if isinstance(failure.error, ProjectError | TransientError):
+                    self._given_up.add(batch.task.name)
+                if not failure.is_committed:
+                    self._leave_undone(step)
+
+    def report(self, on_progress: OnProgress, running: Sequence[Batch]) -> None:
+        """Tell what is running."""
+        on_progress(running, self._done, len(self._plan.steps))
+
+    def add_to(self, result: RunResult) -> None:
+        """Fill in a result, in the order of the plan whichever batches ended first."""
+        positions = {step: position for position, step in enumerate(self._plan.steps)}
+        batches = sorted(self._built, key=lambda batch: positions[batch.steps[0]])
+        told = set(map(str, result.errors))
+        for batch in batches:
+            for built in self._built[batch]:
+                result.note(built)
+            for error in self._errors.get(batch, ()):
+                if str(error) not in told:
+                    told.add(str(error))
+                    result.errors.append(error)
+        result.stopped += dict.fromkeys(each.task.name for each in batches if each.task.name in self._stopped)
+
+    def _leave_undone(self, step: Step) -> None:
+        self._undone.add(step)
+        self._troubled.add(step.node.name)
 
 
 def withdraw_unpublished(context: RunContext, result: RunResult) -> None:

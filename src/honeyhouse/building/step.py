@@ -1,28 +1,28 @@
 """The one way in which any step is taken, whoever asks and whatever the kind of node.
 
-lease, recheck, produce, check, note the intent, commit, record, publish
+    lease, recheck, produce, check, note the intent, commit, record, publish
+
+Several periods of one node may go through this together. Each still succeeds or fails alone.
 """
 
 from __future__ import annotations
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
+from honeyhouse.building.commit import Product, commit, note_intents
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.engines.writes import Writes, require_storable
-from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
+from honeyhouse.errors import HoneyhouseError, LoadError, PublishError, UsageError
 from honeyhouse.periods import ALWAYS, Period
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.publisher import publish
-from honeyhouse.state.leases import Lease
 from honeyhouse.state.ledger import Ledger
-from honeyhouse.state.records import OTHER_CODE, Intent, Marks, StepRecord, Written
+from honeyhouse.state.records import StepRecord
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,15 @@ class RunContext:
     ledger: Ledger
     # Told the name of each table that a step has published. Its failure is the step's.
     after_publish: Callable[[str], None] = field(default=lambda _: None)
-
-
-@dataclass(frozen=True)
-class Product:
-    """What a step has produced and checked, and not yet committed."""
-
-    writes: Writes
-    # With none, the step itself is forgotten.
-    record: StepRecord | None
-    marks: Marks = field(default_factory=Marks)
-    # More changes to the ledger, made with the intent. From then on, a later run carries them through.
-    with_intent: Callable[[sa.Connection], None] = field(default=lambda _: None)
-    # Only those changes are made, and the step is left to be built again from the start.
-    leaves_unfinished: bool = False
+    # Set when a person has stopped the run. What then fails is no incident.
+    stopping: threading.Event = field(default_factory=threading.Event)
 
 
 class Built(NamedTuple):
-    """A partition that was committed with so many `rows`, or with None, dropped."""
+    """A partition that was committed with so many `rows`, or with None, dropped.
+
+    `seconds` is its share of the time, if it was built together with others.
+    """
 
     table: str
     partition: str
@@ -59,8 +50,15 @@ class Built(NamedTuple):
     seconds: float | None
 
 
-# Given the step's record, read under its lease: the product, or None if nothing is to be done.
-Produce = Callable[[StepRecord], Product | None]
+class Failure(NamedTuple):
+    """Why a step failed. If it `is_committed`, only the publishing did, and the rows are there to be read."""
+
+    error: HoneyhouseError
+    is_committed: bool = False
+
+
+# Given the steps' records, read under their leases: the product or the error of each that is due.
+ProduceAll = Callable[[Mapping[Period, StepRecord]], Mapping[Period, Product | HoneyhouseError]]
 
 
 def lease_period(node: Node, period: Period) -> Period:
@@ -72,99 +70,112 @@ def execute(
     context: RunContext,
     node: Node,
     period: Period,
-    produce: Produce,
+    produce: Callable[[StepRecord], Product | None],
     on_built: Callable[[Built], None] = lambda _: None,
 ) -> None:
-    """Take a step. `on_built` hears of each partition that users see, once it is committed."""
+    """Take one step, and raise if it fails. `produce` gives None if nothing is to be done."""
+
+    def produce_all(previous: Mapping[Period, StepRecord]) -> dict[Period, Product]:
+        product = produce(previous[period])
+        return {period: product} if product else {}
+
+    for failure in execute_all(context, node, [period], produce_all, on_built).values():
+        raise failure.error
+
+
+def execute_all(
+    context: RunContext,
+    node: Node,
+    periods: Sequence[Period],
+    produce: ProduceAll,
+    on_built: Callable[[Built], None],
+) -> dict[Period, Failure]:
+    """Take some steps of a node. `on_built` hears of each partition that users see, once it is committed."""
     ledger = context.ledger
-    with ledger.leases.hold_step(node.name, lease_period(node, period)) as lease:
+    failures: dict[Period, Failure] = {}
+    committed: Mapping[Period, Product] = {}
+    leased = {lease_period(node, period) for period in periods}
+    with ledger.leases.hold_steps(node.name, leased, context.stopping) as leases:
         started = time.monotonic()
-        previous = ledger.step(node.name, period)
+        previous = ledger.some_steps(node.name, periods)
         try:
-            product = produce(previous)
-            if product:
-                _note_intent(ledger, node, period, lease, previous, product)
-                if product.leaves_unfinished:
-                    return
-                _commit(context, node, period, lease, product, started)
-                _announce(node, product.writes, round(time.monotonic() - started, 3), on_built)
-            if node.header.publish:
-                if not (product and product.record):
-                    ledger.note_publishing(node.name, period)
-                for table in node.tables:
-                    publish(context.engine, ledger, table.name, node.header.publish, period)
-                    context.after_publish(node.header.publish.name_of(table.name))
-            if node.header.publish or (not product and (previous.error or previous.is_publishing)):
-                ledger.note_done(node.name, period)
-        except (LoadError, UsageError):
-            raise  # What was asked for was refused, and the step is as good as it was.
+            products = {}
+            for period, made in produce(previous).items():
+                if isinstance(made, HoneyhouseError):
+                    failures[period] = Failure(made)
+                else:
+                    products[period] = made
+            if products:
+                note_intents(ledger, node, leases, previous, products)
+                if any(product.leaves_unfinished for product in products.values()):
+                    return failures
+                commit(context.engine, ledger, node, leases, previous, products, started)
+                committed = products
+                _announce(node, products, (time.monotonic() - started) / len(products), on_built)
+            sound = {period: previous[period] for period in periods if period not in failures}
+            for period, error in _finish(context, node, sound, committed).items():
+                failures[period] = Failure(error, period in committed)
         except HoneyhouseError as error:
-            with suppress(HoneyhouseError):
-                ledger.note_failure(node.name, period, str(error.at(node.file)))
-            raise
+            for period in periods:
+                failures.setdefault(period, Failure(error, period in committed))
         finally:
             context.engine.discard()
+        if not context.stopping.is_set():
+            _record(ledger, node, failures)
+    return failures
 
 
-def _note_intent(
-    ledger: Ledger, node: Node, period: Period, lease: Lease, previous: StepRecord, product: Product
-) -> None:
-    """Record which partitions are about to change, with any that a try which was cut short may have."""
-    touched: dict[str, set[str]] = {}
-    if previous.intent:
-        touched = {name: set(partitions) for name, partitions in previous.intent.partitions.items()}
-    for table, writes in product.writes.items():
-        # What cannot be committed must be found before anything is.
-        if not node.is_outside:
-            require_storable(table, writes)
-        touched.setdefault(table.name, set()).update(write.partition for write in writes)
-    code = OTHER_CODE if product.leaves_unfinished else node.code
-    intent = Intent(code, {name: sorted(partitions) for name, partitions in touched.items()})
-    with ledger.leases.fenced(lease) as connection:
-        ledger.note_intent(connection, node.name, period, intent)
-        product.with_intent(connection)
-
-
-def _commit(
-    context: RunContext, node: Node, period: Period, lease: Lease, product: Product, started: float
-) -> None:
+def _finish(
+    context: RunContext,
+    node: Node,
+    previous: Mapping[Period, StepRecord],
+    committed: Mapping[Period, Product],
+) -> dict[Period, PublishError]:
+    """Publish some steps, and record that they are done. Returns those that the database cannot hold."""
     ledger = context.ledger
-
-    def finish(connection: sa.Connection) -> None:
-        if product.record:
-            record = replace(product.record, is_publishing=node.header.publish is not None)
-            ledger.note_step(connection, node.name, period, record, time.monotonic() - started)
-        else:
-            ledger.forget_step(connection, node.name, period)
-
-    dropped = []
-    with ledger.leases.fenced(lease) as connection:
-        for table, writes in product.writes.items():
-            written = []
-            for partition, covers, staged in writes:
-                written.append(Written(partition, covers, staged.rows if staged else None))
-                if node.is_outside:
-                    continue  # Its owner has written it, and only the ledger is to learn of that.
-                if staged:
-                    context.engine.commit(table, partition, staged)
-                else:
-                    dropped.append((table, partition))
-            ledger.note_commit(
-                connection, node.name, period, table, written, product.marks, is_outside=node.is_outside
-            )
-        if not dropped:
-            finish(connection)
-            return
-    # Files go only once the ledger has ceased to name them, or a crash would leave the table unreadable.
-    with ledger.leases.fenced(lease) as connection:
-        for table, partition in dropped:
-            context.engine.drop(table, partition)
-        finish(connection)
+    if not node.header.publish:
+        troubled = [period for period, record in previous.items() if record.error or record.is_publishing]
+        ledger.note_done(node.name, [period for period in troubled if period not in committed])
+        return {}
+    # The commit has noted this in the records that it wrote.
+    recorded = {period for period, product in committed.items() if product.record}
+    ledger.note_publishing(node.name, previous.keys() - recorded)
+    errors = _publish(context, node, list(previous))
+    ledger.note_done(node.name, previous.keys() - errors.keys())
+    return errors
 
 
-def _announce(node: Node, writes: Writes, seconds: float, on_built: Callable[[Built], None]) -> None:
+def _publish(context: RunContext, node: Node, periods: Sequence[Period]) -> dict[Period, PublishError]:
+    if not (node.header.publish and periods):
+        return {}
+    try:
+        for table in node.tables:
+            publish(context.engine, context.ledger, table.name, node.header.publish, periods)
+            context.after_publish(node.header.publish.name_of(table.name))
+    except PublishError as error:
+        if len(periods) == 1:
+            return {periods[0]: error}
+        # One value that the database cannot hold must stop only its own period.
+        return {
+            each: error for period in periods for each, error in _publish(context, node, [period]).items()
+        }
+    return {}
+
+
+def _record(ledger: Ledger, node: Node, failures: Mapping[Period, Failure]) -> None:
+    with suppress(HoneyhouseError):
+        for period, (error, _) in failures.items():
+            # After these, what was asked for was refused, and the step is as good as it was.
+            if not isinstance(error, LoadError | UsageError):
+                ledger.note_failure(node.name, period, str(error.at(node.file)))
+
+
+def _announce(
+    node: Node, products: Mapping[Period, Product], seconds: float, on_built: Callable[[Built], None]
+) -> None:
     private = {table.name for table in node.private_tables}
-    for table in writes:
-        if table.name not in private:
-            for partition, _, staged in writes[table]:
-                on_built(Built(table.name, partition, staged.rows if staged else None, seconds))
+    for product in products.values():
+        for table, writes in product.writes.items():
+            if table.name not in private:
+                for partition, _, staged in writes:
+                    on_built(Built(table.name, partition, staged.rows if staged else None, round(seconds, 3)))

@@ -74,6 +74,10 @@ def run(
     end: _End = None,
     variables: Variables = None,
     force: Annotated[bool, typer.Option("--force", help="Build what is named even if it is fresh.")] = False,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Take so many steps side by side."),
+    ] = None,
     dry_run: DryRunOption = False,
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
@@ -88,7 +92,7 @@ def run(
     if dry_run:
         _show_plan(workspace, project, request, format)
         return
-    outcome = run_with_progress(workspace, project, request)
+    outcome = run_with_progress(workspace, project, request, jobs)
     if outcome.built or format is not OutputFormat.TABLE:
         print_rows(Built._fields, outcome.built, format)
     report(outcome)
@@ -120,13 +124,16 @@ def drop(
     raise_all(outcome.errors)
 
 
-def run_with_progress(workspace: Workspace, project: Project, request: RunRequest) -> RunResult:
+def run_with_progress(
+    workspace: Workspace, project: Project, request: RunRequest, jobs: int | None = None
+) -> RunResult:
     """Run, with a bar if there is a terminal."""
     with progress() as show:
         return workspace.run(
             project,
             request,
-            lambda step, done, total: show(f"{step.node.name} {step.period.key}", done, total),
+            jobs=jobs,
+            on_progress=lambda running, done, total: show(", ".join(map(str, running)), done, total),
         )
 
 

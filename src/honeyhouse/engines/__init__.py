@@ -33,7 +33,7 @@ def open_engine(target: Target, timezone: str) -> Engine:
         raise ProjectError("the duckdb engine needs a local folder as its storage", file="warehouse.yaml")
     from honeyhouse.engines.duckdb.engine import DuckDBEngine
 
-    return DuckDBEngine(Path(target.storage), timezone)
+    return DuckDBEngine(Path(target.storage), timezone, target.memory)
 
 
 def hive_views(name: str, query: Query, timezone: str) -> list[str]:

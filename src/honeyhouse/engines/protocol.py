@@ -55,6 +55,14 @@ class Engine(Protocol):
     may succeed, and `EngineError` otherwise. One thread uses an engine; any may `cancel`.
     """
 
+    # The most input rows for which it pays to build several periods in one statement.
+    batch_rows: int
+    # How many steps to take side by side, unless a person says.
+    default_jobs: int
+
+    def sibling(self) -> Engine:
+        """An engine for another thread. It shares any limit on memory, and is closed before this one."""
+
     def validate(self, query: Query) -> None:
         """Refuse a query to which this engine cannot give Hive's answer. Needs no server."""
 
@@ -66,6 +74,9 @@ class Engine(Protocol):
 
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
         """Store rows aside, in flat memory. Each batch has the schema of `hiveql.arrow.schema(columns)`."""
+
+    def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
+        """Some columns of staged rows, in `count` parts by their `key`, from 0. Rows keep their order."""
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         """Stage a source's rows and rejects, in flat memory.
@@ -80,6 +91,12 @@ class Engine(Protocol):
         The table is created, or given the shape of `table`, as needed. Columns go by name, and
         one that an older partition lacks reads there as NULL.
         """
+
+    def commit_all(self, table: Table, staged: Mapping[str, Staged]) -> None:
+        """As `commit`, for several partitions. Each is replaced in an atomic act of its own."""
+
+    def same_rows(self, table: Table, staged: Mapping[str, Staged]) -> set[str]:
+        """Those of some partitions that are known to hold just the staged rows, in any order, already."""
 
     def drop(self, table: Table, partition: str) -> None:
         """Remove a partition, if it is there."""

@@ -276,13 +276,13 @@ def transform(node: N, change: Callable[[Any], TreeNode]) -> N:
             changed = done[-len(below) :]
             del done[-len(below) :]
             if not all(map(operator.is_, changed, below)):
-                current = _with_children(current, iter(changed))
+                current = with_children(current, iter(changed))
         done.append(change(current))
     result: N = done.pop()
     return result
 
 
-def _with_children(node: TreeNode, new: Iterator[TreeNode]) -> TreeNode:
+def with_children(node: TreeNode, new: Iterator[TreeNode]) -> TreeNode:
     """The node with other children, which come in the order of `children`."""
     changed: dict[str, Any] = {}
     for name in node.__slots__:
@@ -342,3 +342,10 @@ def all_of(conditions: Sequence[Expr]) -> Expr | None:
     if len(conditions) > 1:
         return Call("and", tuple(conditions), BOOLEAN)
     return conditions[0] if conditions else None
+
+
+def conjuncts(condition: Expr | None) -> list[Expr]:
+    """The inverse of `all_of`: the conditions that AND joins."""
+    if isinstance(condition, Call) and condition.name == "and":
+        return [part for arg in condition.args for part in conjuncts(arg)]
+    return [condition] if condition else []

@@ -53,7 +53,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from honeyhouse.hiveql import grouping, tree
 from honeyhouse.hiveql.evaluate import COMPARISONS, Unknown, can_evaluate, evaluate, is_strict
@@ -98,13 +98,22 @@ def reads(query: Query) -> tuple[Read, ...]:
     return tuple(Read(scan.table, scan.alias, tuple(cases)) for scan, cases in pushdown.found.items())
 
 
+class _Comparison(NamedTuple):
+    """The `values` that one side has in each period, in order, an operator's `name`, and the other side."""
+
+    values: list[Any]
+    name: str
+    other: Expr
+
+
 class Window:
     """Answers which of a table's `periods`, given in order, a read needs."""
 
     def __init__(self, read: Read, periods: Sequence[Period]) -> None:
         self.read = read
         self.periods = periods
-        self._sorted_values: dict[Expr, list[Any] | None] = {}
+        # By the condition's id, as hashing it is slow. The read keeps it alive.
+        self._comparisons: dict[int, _Comparison | None] = {}
 
     @cached_property
     def _columns(self) -> list[dict[str, str]]:
@@ -155,18 +164,11 @@ class Window:
 
     def _bounds(self, condition: Expr, own: Period) -> tuple[int, int] | None:
         """The range in which a comparison holds, if one side of it rises with the calendar."""
-        if not isinstance(condition, Call) or condition.name not in COMPARISONS:
+        if id(condition) not in self._comparisons:
+            self._comparisons[id(condition)] = self._comparison(condition)
+        if (comparison := self._comparisons[id(condition)]) is None:
             return None
-        left, right = condition.args
-        name = condition.name
-        if _refs(right):
-            right, left = condition.args
-            name = _FLIPPED[name]
-        day = self.read.table.partition_by[0].name
-        if _refs(right) or all(ref.name != day for ref in _refs(left)):
-            return None
-        if (values := self._values_if_sorted(left)) is None:
-            return None
+        values, name, right = comparison
         if (bound := evaluate(right, own, {})) is None:
             return 0, 0
         first = bisect_left(values, bound)
@@ -180,18 +182,30 @@ class Window:
         }
         return ranges[name]
 
-    def _values_if_sorted(self, side: Expr) -> list[Any] | None:
-        """An expression's value in each period. None unless they are in order, and can be bisected.
+    def _comparison(self, condition: Expr) -> _Comparison | None:
+        """A condition as a comparison that can be bisected, if it is one.
 
         `ds` and `year(ds)` never fall as time passes. `dayofweek(ds)` does.
         """
-        if side not in self._sorted_values:
-            self._sorted_values[side] = None
-            if not any(isinstance(node, tree.Param) for node in tree.walk(side)):
-                values = [evaluate(side, ALWAYS, columns) for columns in self._columns]
-                if None not in values and all(a <= b for a, b in pairwise(values)):
-                    self._sorted_values[side] = values
-        return self._sorted_values[side]
+        if not isinstance(condition, Call) or condition.name not in COMPARISONS:
+            return None
+        left, right = condition.args
+        name = condition.name
+        if _refs(right):
+            right, left = condition.args
+            name = _FLIPPED[name]
+        day = self.read.table.partition_by[0].name
+        if _refs(right) or all(ref.name != day for ref in _refs(left)):
+            return None
+        if any(isinstance(node, tree.Param) for node in tree.walk(left)):
+            return None
+        try:
+            values = [evaluate(left, ALWAYS, columns) for columns in self._columns]
+        except Unknown:
+            return None
+        if None in values or any(one > following for one, following in pairwise(values)):
+            return None
+        return _Comparison(values, name, right)
 
 
 class _Pushdown:

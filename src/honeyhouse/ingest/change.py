@@ -19,7 +19,8 @@ from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from honeyhouse.building.step import Product, RunContext
+from honeyhouse.building.commit import Product
+from honeyhouse.building.step import RunContext
 from honeyhouse.engines.protocol import Parsed, Staged
 from honeyhouse.engines.writes import Write
 from honeyhouse.errors import EngineError

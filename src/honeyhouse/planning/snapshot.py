@@ -9,6 +9,7 @@ from datetime import datetime
 from honeyhouse.periods import ALWAYS, Grain, Period, to_local
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
+from honeyhouse.publish.manifest import Manifest
 from honeyhouse.publish.table import PublishedTable
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import OTHER_CODE, StepRecord, StoredTable
@@ -63,7 +64,8 @@ def take_snapshot(project: Project, ledger: Ledger, nodes: Iterable[Node]) -> Sn
             tables[table.name] = stored
             if node.header.publish and table in node.tables:
                 published = PublishedTable(stored, node.header.publish)
-                behind |= published.steps_behind(ledger.publication(published.name))
+                with ledger.database.connect() as connection:
+                    behind |= published.steps_behind(Manifest(connection, published.name).read())
         unpublished[node.name] = frozenset(behind)
     return Snapshot(
         tables=tables, steps=steps, expired=ledger.expired(), loaded=loaded, unpublished=unpublished

@@ -23,6 +23,7 @@ from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period
 from honeyhouse.project.header import Header
 from honeyhouse.scripts.interpreter import Interpreter
+from honeyhouse.scripts.library import python_calls
 from honeyhouse.scripts.slices import WrittenBy
 
 
@@ -128,6 +129,11 @@ class Producer(ABC):
     def produce(self, build: BuildContext) -> Writes:
         """The checked partitions of one period."""
 
+    @property
+    def runs_python(self) -> bool:
+        """Whether it runs any of the project's Python code."""
+        return any(map(python_calls, self.queries))
+
     def undo(self, build: BuildContext) -> Writes | None:
         """The writes that take a period back. None if that is only to drop what it wrote."""
         return None
@@ -156,6 +162,13 @@ class Task(Node):
 
     producer: Producer
     checks: tuple[Check, ...] = ()
+
+    @cached_property
+    def runs_python(self) -> bool:
+        """Whether it, or one of its checks, runs any of the project's Python code."""
+        return self.producer.runs_python or any(
+            python_calls(each.query) for each in self.checks if each.query
+        )
 
     @property
     def schedule(self) -> str:

@@ -1,11 +1,11 @@
-"""Copying a table's rows from the engine to a destination, one partition in each transaction."""
+"""Copying a table's rows from the engine to a destination, in transactions of whole partitions."""
 
 from __future__ import annotations
 
 import hashlib
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,13 +16,16 @@ from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tables import Column, partition_values
 from honeyhouse.periods import Period
 from honeyhouse.publish.fencing import FencedTable
-from honeyhouse.publish.manifest import Manifest, owners
+from honeyhouse.publish.manifest import Manifest, Publication, owners
 from honeyhouse.publish.table import PublishedTable
-from honeyhouse.state.ledger import Publication
+from honeyhouse.scripts.interpreter import rows_of
 from honeyhouse.state.records import Partition
 
 log = logging.getLogger(__name__)
 _Batch = list[tuple[Any, ...]]
+# Small partitions share a query and a transaction, up to so many of them and so many rows in all.
+_SHARED_PARTITIONS = 128
+_SHARED_ROWS = 50_000
 
 
 def staging_name(name: str) -> str:
@@ -42,31 +45,35 @@ class TableCopier:
         self._table = wanted.stored.table
         self._partitions = wanted.stored.partitions
 
-    def bring_up_to_date(self, step: Period) -> None:
-        """Copy a step's partitions or, if the table's shape has changed, all of them."""
-        publication = self._publication(step)
+    def bring_up_to_date(self, steps: Collection[Period]) -> None:
+        """Copy some steps' partitions or, if the table's shape has changed, all of them."""
+        publication = self._publication(steps)
         added = self._wanted.added_columns(publication)
         if publication is None or added is None:
             self._make_anew(is_on_record=publication is not None)
             return
         if added:
             self._add_columns(added)
-        for name in publication.versions.keys() - self._partitions.keys():
+        if gone := publication.versions.keys() - self._partitions.keys():
             with self._fenced.transaction() as connection:
-                self._remove(connection, name)
-        for name, partition in self._partitions.items():
-            if partition.step == step and publication.versions.get(name) != partition.version:
-                self._replace(partition)
+                self._remove(connection, gone)
+        behind = (
+            each
+            for name, each in self._partitions.items()
+            if each.step in steps and publication.versions.get(name) != each.version
+        )
+        for group in _groups(behind):
+            self._replace(group)
 
-    def _publication(self, step: Period) -> Publication | None:
-        """The record of a step's partitions, and of the others too unless their number is right.
+    def _publication(self, steps: Collection[Period]) -> Publication | None:
+        """The record of some steps' partitions, and of the others too unless their number is right.
 
         A backfill would otherwise read all of a table's entries again after each step.
         """
-        others = sum(each.step != step for each in self._partitions.values())
+        others = sum(each.step not in steps for each in self._partitions.values())
         with self._fenced.reading() as connection:
             manifest = Manifest(connection, self._name)
-            publication = manifest.read(step)
+            publication = manifest.read(steps)
             if publication is not None and manifest.count() != len(publication.versions) + others:
                 publication = manifest.read()
         return publication
@@ -80,16 +87,17 @@ class TableCopier:
                     self._destination.add_column(connection, self._name, column)
             Manifest(connection, self._name).note_shape(self._table.name, self._wanted.shape)
 
-    def _replace(self, partition: Partition) -> None:
-        batches = self._started(partition)
+    def _replace(self, group: Sequence[Partition]) -> None:
+        batches = self._started(group)
         with self._fenced.transaction() as connection:
-            self._remove(connection, partition.name)
-            self._insert(connection, self._name, partition, batches)
-            Manifest(connection, self._name).add([partition])
+            self._remove(connection, [each.name for each in group])
+            self._insert(connection, self._name, group, batches)
+            Manifest(connection, self._name).add(group)
 
-    def _remove(self, connection: sa.Connection, partition: str) -> None:
-        self._destination.delete(connection, self._name, partition_values(partition))
-        Manifest(connection, self._name).remove(partition)
+    def _remove(self, connection: sa.Connection, partitions: Collection[str]) -> None:
+        for name in partitions:
+            self._destination.delete(connection, self._name, partition_values(name))
+        Manifest(connection, self._name).remove(partitions)
 
     def _make_anew(self, *, is_on_record: bool) -> None:
         """Fill a table aside, and swap it in."""
@@ -101,10 +109,10 @@ class TableCopier:
             Manifest(connection, self._name).note_shape(self._table.name, None)
             self._destination.drop_table(connection, staging)
             self._destination.create_table(connection, staging, self._table, self._wanted.indexed_columns())
-        for partition in self._partitions.values():
-            batches = self._started(partition)
+        for group in _groups(self._partitions.values()):
+            batches = self._started(group)
             with self._fenced.transaction() as connection:
-                self._insert(connection, staging, partition, batches)
+                self._insert(connection, staging, group, batches)
         with self._fenced.transaction() as connection:
             self._destination.swap_in(connection, staging, self._name)
             manifest = Manifest(connection, self._name)
@@ -128,36 +136,56 @@ class TableCopier:
             remedy="Drop it, or choose another name with publish: {table: NAME}.",
         )
 
-    def _started(self, partition: Partition) -> Iterator[_Batch]:
-        """A partition's rows. The first are read now, so that no lock is held while the engine starts."""
-        batches = self._batches(partition)
+    def _started(self, group: Sequence[Partition]) -> Iterator[_Batch]:
+        """Some partitions' rows. The first are read now, so that no lock is held while the engine starts."""
+        batches = self._batches(group)
         first = list(itertools.islice(batches, 1))
         return itertools.chain(first, batches)
 
-    def _batches(self, partition: Partition) -> Iterator[_Batch]:
+    def _batches(self, group: Sequence[Partition]) -> Iterator[_Batch]:
         # Arrow is slow to import, and a run with nothing to do does not need it.
         from honeyhouse.publish.values import convert
 
-        constants = [itertools.repeat(value) for value in partition_values(partition.name).values()]
+        columns = (*self._table.partition_by, *self._table.columns)
+        names = tuple(each.name for each in group)
         not_finite: set[str] = set()
-        for batch in self._engine.query(tree.Query(tree.read(self._table, (partition.name,)))):
+        for batch in self._engine.query(tree.Query(rows_of(self._table, columns, names))):
             if len(batch):
-                columns = [
+                values = [
                     convert(column, array, self._destination, not_finite)
-                    for column, array in zip(self._table.columns, batch.columns, strict=True)
+                    for column, array in zip(columns, batch.columns, strict=True)
                 ]
-                yield list(zip(*constants, *columns, strict=False))
+                yield list(zip(*values, strict=True))
         for column in sorted(not_finite):
-            place = f"{self._name} {partition.name}".strip()
+            place = (
+                f"{self._name} {names[0]}".strip()
+                if len(names) == 1
+                else f"{self._name} {names[0]} to {names[-1]}"
+            )
             log.warning('%s: NaN or infinity in column "%s" is published as NULL.', place, column)
 
     def _insert(
-        self, connection: sa.Connection, into: str, partition: Partition, batches: Iterator[_Batch]
+        self, connection: sa.Connection, into: str, group: Sequence[Partition], batches: Iterator[_Batch]
     ) -> None:
         columns = (*self._table.partition_by, *self._table.columns)
         for rows in batches:
             self._destination.insert(connection, into, columns, rows)
-        arrived = self._destination.count(connection, into, partition_values(partition.name))
-        if arrived != partition.rows:
-            what = partition.name or "the table"
-            raise TransientError(f"{self._name} received {arrived} rows of {what}, not {partition.rows}")
+        for partition in group:
+            arrived = self._destination.count(connection, into, partition_values(partition.name))
+            if arrived != partition.rows:
+                what = partition.name or "the table"
+                raise TransientError(f"{self._name} received {arrived} rows of {what}, not {partition.rows}")
+
+
+def _groups(partitions: Iterable[Partition]) -> Iterator[list[Partition]]:
+    group: list[Partition] = []
+    rows = 0
+    for partition in partitions:
+        if group and (len(group) == _SHARED_PARTITIONS or rows + partition.rows > _SHARED_ROWS):
+            yield group
+            group = []
+            rows = 0
+        group.append(partition)
+        rows += partition.rows
+    if group:
+        yield group

@@ -5,14 +5,13 @@ It lies in the destination, beside the table, so that one commit changes both th
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from honeyhouse.periods import Period, from_key, utc_now
-from honeyhouse.state.ledger import Publication
 from honeyhouse.state.records import Partition
 from honeyhouse.state.schema import publications, published
 
@@ -21,9 +20,18 @@ _IS_TABLE = publications.c.target == sa.bindparam("name")
 _TABLE = sa.select(publications).where(_IS_TABLE)
 _IS_ENTRY = published.c.target == sa.bindparam("name")
 _ENTRIES = sa.select(published.c.part, published.c.period, published.c.version).where(_IS_ENTRY)
-_ENTRIES_OF_STEP = _ENTRIES.where(published.c.period == sa.bindparam("step"))
+_ENTRIES_OF_STEPS = _ENTRIES.where(published.c.period.in_(sa.bindparam("steps", expanding=True)))
 _COUNT = sa.select(sa.func.count()).where(_IS_ENTRY)
 _DELETE_ENTRY = sa.delete(published).where(_IS_ENTRY, published.c.part == sa.bindparam("partition"))
+
+
+class Publication(NamedTuple):
+    """A table in the database: its shape, and the version and the step of each partition in it."""
+
+    table: str
+    shape: Mapping[str, Any] | None
+    versions: Mapping[str, int]
+    periods: Mapping[str, Period]
 
 
 def owners(connection: sa.Connection) -> dict[str, str]:
@@ -38,15 +46,16 @@ class Manifest:
     connection: sa.Connection
     name: str
 
-    def read(self, step: Period | None = None) -> Publication | None:
-        """What is on record, or None if the table is not ours. Given a `step`, only its partitions."""
+    def read(self, steps: Collection[Period] | None = None) -> Publication | None:
+        """What is on record, or None if the table is not ours. Given `steps`, only their partitions."""
         row = self.connection.execute(_TABLE, {"name": self.name}).first()
         if row is None:
             return None
-        if step is None:
+        if steps is None:
             entries = self.connection.execute(_ENTRIES, {"name": self.name}).all()
         else:
-            entries = self.connection.execute(_ENTRIES_OF_STEP, {"name": self.name, "step": step.key}).all()
+            named = {"name": self.name, "steps": [step.key for step in steps]}
+            entries = self.connection.execute(_ENTRIES_OF_STEPS, named).all()
         # Someone may have dropped the table, which is then to be made anew.
         shape = row.shape if sa.inspect(self.connection).has_table(self.name) else None
         versions = {each.part: each.version for each in entries}
@@ -67,19 +76,25 @@ class Manifest:
 
     def add(self, partitions: Iterable[Partition]) -> None:
         """Record that some partitions' rows are in the table."""
-        for each in partitions:
-            entry = {
+        now = utc_now()
+        entries = [
+            {
                 "target": self.name,
                 "part": each.name,
                 "period": each.step.key,
                 "version": each.version,
-                "published_at": utc_now(),
+                "published_at": now,
             }
-            self.connection.execute(sa.insert(published), entry)
+            for each in partitions
+        ]
+        if entries:
+            self.connection.execute(sa.insert(published), entries)
 
-    def remove(self, partition: str) -> None:
-        """Record that a partition's rows are no longer in the table."""
-        self.connection.execute(_DELETE_ENTRY, {"name": self.name, "partition": partition})
+    def remove(self, partitions: Collection[str]) -> None:
+        """Record that some partitions' rows are no longer in the table."""
+        self.connection.execute(
+            _DELETE_ENTRY, [{"name": self.name, "partition": each} for each in partitions]
+        )
 
     def remove_all(self) -> None:
         """Record that the table holds no partition."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import EngineError, PublishError
-from honeyhouse.periods import ALWAYS, Period
+from honeyhouse.periods import Period
 from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Publish
 from honeyhouse.publish import manifest
@@ -25,10 +25,10 @@ def publish(
     ledger: Ledger,
     table: str,
     options: Publish,
-    step: Period,
+    steps: Collection[Period],
     destination: Destination | None = None,
 ) -> None:
-    """Publish what a step wrote, and take out what has left the warehouse.
+    """Publish what some steps wrote, and take out what has left the warehouse.
 
     Here and below, the destination is by default the ledger's own database.
     """
@@ -39,7 +39,7 @@ def publish(
         if stored is None or stored.is_mixed:
             return
         try:
-            TableCopier(engine, fenced, PublishedTable(stored, options)).bring_up_to_date(step)
+            TableCopier(engine, fenced, PublishedTable(stored, options)).bring_up_to_date(set(steps))
         except EngineError as error:
             raise PublishError(f"publishing {name} failed: {error.cause}", remedy=error.remedy) from error
 
@@ -57,7 +57,7 @@ def republish(engine: Engine, ledger: Ledger, table: str, destination: Destinati
     destination = destination or destination_in(ledger.database)
     for name, owner in _owners(destination).items():
         if owner == table:
-            publish(engine, ledger, table, Publish(table=name), ALWAYS, destination)
+            publish(engine, ledger, table, Publish(table=name), (), destination)
 
 
 def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destination | None = None) -> list[str]:

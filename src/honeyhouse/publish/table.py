@@ -9,7 +9,7 @@ from honeyhouse.errors import PublishError
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.periods import Period
 from honeyhouse.project.header import Publish
-from honeyhouse.state.ledger import Publication
+from honeyhouse.publish.manifest import Publication
 from honeyhouse.state.records import StoredTable, table_to_json
 
 

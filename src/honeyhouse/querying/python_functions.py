@@ -12,7 +12,7 @@ from honeyhouse import authoring
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import EngineError, SqlError
 from honeyhouse.hiveql import grouping, plain, tree
-from honeyhouse.hiveql.functions import kind_of
+from honeyhouse.hiveql.functions import is_volatile, kind_of
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Call, Expr, Literal, Query, Ref, Relation, Select
 from honeyhouse.hiveql.types import BOOLEAN, DOUBLE, INT, VOID
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 # From a call and the query of its distinct arguments, to a table of those and their `result`.
 Lookup = Callable[[Call, Query], Table]
-_VOLATILE = ("rand", "uuid", "current_timestamp")
 
 
 def join_back(query: Query, lookup: Lookup, engine: Engine | None = None) -> Query:
@@ -94,13 +93,13 @@ class _Joiner:
                 raise _misplaced(
                     call, "the same SELECT as an aggregate, a window or an outer column that it takes"
                 )
-        if any(map(_is_volatile, call.args)):
+        if any(map(is_volatile, call.args)):
             raise _misplaced(call, "the same SELECT as a random value or a current time that it takes")
         source = source and self._settled(source)
         keys = {f"a{at}": arg for at, arg in enumerate(call.args) if not isinstance(arg, Literal)}
         usable = tuple(
             each
-            for each in _conditions(where)
+            for each in tree.conjuncts(where)
             if not (python_calls(each) or self._may_vary(each))
             and all(ref.source in aliases for ref in tree.walk(each) if isinstance(ref, Ref))
         )
@@ -142,28 +141,13 @@ class _Joiner:
         return Select(tuple(outputs), tree.Scan(table, alias))
 
     def _may_vary(self, node: tree.TreeNode) -> bool:
-        return _is_volatile(node) or any(
+        return is_volatile(node) or any(
             self._may_vary(self._body_of(each)) if isinstance(each, tree.CteRef) else _depends_on_order(each)
             for each in tree.walk(node)
         )
 
     def _body_of(self, reference: tree.CteRef) -> tree.Body:
         return next(cte.body for cte in self.ctes if cte.name == reference.name)
-
-
-def _conditions(where: Expr | None) -> tuple[Expr, ...]:
-    """The parts of a WHERE that are joined by AND."""
-    if isinstance(where, Call) and where.name == "and":
-        return where.args
-    return (where,) if where else ()
-
-
-def _is_volatile(node: tree.TreeNode) -> bool:
-    return any(
-        isinstance(each, Call)
-        and (each.name in _VOLATILE or (each.name == "unix_timestamp" and not each.args))
-        for each in tree.walk(node)
-    )
 
 
 def _depends_on_order(node: tree.TreeNode) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from honeyhouse.building.step import Built, Product, RunContext
+from honeyhouse.building.commit import Product
+from honeyhouse.building.step import Built, RunContext
 from honeyhouse.errors import raise_all
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.parsing import Parser

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
-from honeyhouse.building.step import Product, RunContext, execute
+from honeyhouse.building.commit import Product
+from honeyhouse.building.step import RunContext, execute
 from honeyhouse.engines.writes import Write
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.periods import Grain, Period, to_local

@@ -139,6 +139,12 @@ def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
         connection.execute(_upsert(table, connection.dialect.name, tuple(row)), row)
 
 
+def put_all(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """As `put`, in one statement, for rows that all have the same columns."""
+    if rows:
+        connection.execute(_upsert(table, connection.dialect.name, tuple(rows[0])), list(rows))
+
+
 def ensure(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Create a row that this transaction has found missing, unless another just has. It is then locked."""
     key = tuple(column.name for column in table.primary_key)
@@ -155,7 +161,12 @@ def _update(table: sa.Table) -> sa.Update:
 def _upsert(table: sa.Table, dialect: str, changed: tuple[str, ...]) -> sa.Insert:
     """In MySQL a row that is missing cannot be locked, so another process may be creating it too."""
     if dialect == "sqlite":
-        return sa.insert(table)
+        from sqlalchemy.dialects import sqlite
+
+        row = sqlite.insert(table)
+        return row.on_conflict_do_update(
+            list(table.primary_key), set_={name: row.excluded[name] for name in changed}
+        )
     from sqlalchemy.dialects.mysql import insert
 
     new = insert(table)

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import logging
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,7 +16,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from honeyhouse.errors import HoneyhouseError, TransientError
+from honeyhouse.errors import Cancelled, HoneyhouseError, TransientError
 from honeyhouse.periods import ALWAYS, Period, utc_now
 from honeyhouse.processes import is_dead, this_process
 from honeyhouse.state.database import Database
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _NAMED = leases.c.name == sa.bindparam("lease")
 _CREATE = sa.insert(leases).prefix_with("OR IGNORE", dialect="sqlite").prefix_with("IGNORE", dialect="mysql")
-_READ = sa.select(leases).where(_NAMED)
+_READ = sa.select(leases).where(leases.c.name.in_(sa.bindparam("names", expanding=True)))
 _CHANGE = sa.update(leases).where(_NAMED, leases.c.fence == sa.bindparam("held"))
 
 
@@ -58,68 +57,92 @@ class Leases:
     @contextmanager
     def hold(self, name: str) -> Iterator[Lease]:
         """Wait for a lease, and keep renewing it until the block ends."""
-        waited = 0
-        while not (lease := self._take(name)):
-            waited += 1
-            if waited == 20:
-                log.info("Waiting for %s, which another process is working on.", name.rstrip("/"))
-            time.sleep(min(0.02 * waited, 1))
-        done = threading.Event()
-        threading.Thread(target=self._keep, args=(lease, done), daemon=True).start()
-        try:
+        with self._hold_all([name], threading.Event()) as [lease]:
             yield lease
-        finally:
-            done.set()
-            try:
-                with self._database.transaction(durable=False) as connection:
-                    connection.execute(_CHANGE, {"lease": name, "held": lease.fence, "holder": None})
-            except HoneyhouseError:
-                _UNRETURNED.add((self._database.label, lease))
 
     def hold_step(self, node: str, period: Period = ALWAYS) -> AbstractContextManager[Lease]:
         """Hold the lease of one period of a node."""
         return self.hold(f"{node}/{period.key}")
 
-    def is_step_held(self, node: str, period: Period = ALWAYS) -> bool:
-        """Whether a live process is working on a step now."""
-        return any(map(_is_live, self._database.rows(_READ, {"lease": f"{node}/{period.key}"})))
+    def hold_steps(
+        self, node: str, periods: Iterable[Period], stopping: threading.Event
+    ) -> AbstractContextManager[list[Lease]]:
+        """Hold the leases of several periods. The wait for them ends in an error if `stopping` is set."""
+        return self._hold_all(sorted(f"{node}/{period.key}" for period in periods), stopping)
 
     @contextmanager
-    def fenced(self, lease: Lease) -> Iterator[sa.Connection]:
-        """A transaction during which the lease is certainly held: it locks the lease's row."""
+    def _hold_all(self, names: Sequence[str], stopping: threading.Event) -> Iterator[list[Lease]]:
+        waited = 0
+        while not (held := self._take(names)):
+            waited += 1
+            if waited == 20:
+                log.info("Waiting for %s, which another process is working on.", names[0].rstrip("/"))
+            if stopping.wait(min(0.02 * waited, 1)):
+                raise Cancelled("the run was stopped")
+        done = threading.Event()
+        threading.Thread(target=self._keep, args=(held, done), daemon=True).start()
+        try:
+            yield held
+        finally:
+            done.set()
+            try:
+                with self._database.transaction(durable=False) as connection:
+                    _change(connection, held, holder=None)
+            except HoneyhouseError:
+                _UNRETURNED.update((self._database.label, lease) for lease in held)
+
+    def is_step_held(self, node: str, period: Period = ALWAYS) -> bool:
+        """Whether a live process is working on a step now."""
+        return any(map(_is_live, self._database.rows(_READ, {"names": [f"{node}/{period.key}"]})))
+
+    @contextmanager
+    def fenced(self, *held: Lease) -> Iterator[sa.Connection]:
+        """A transaction during which some leases are certainly held: it locks their rows."""
         with self._database.transaction() as connection:
-            renewal = {"lease": lease.name, "held": lease.fence, "expires_at": utc_now() + self._term}
-            if not connection.execute(_CHANGE, renewal).rowcount:
-                raise _taken_over(lease)
+            if not _change(connection, held, expires_at=utc_now() + self._term):
+                raise _taken_over(held[0])
             yield connection
 
     def require_held(self, lease: Lease) -> None:
         """Raise if another process has taken the lease over. It locks nothing, and writes nothing."""
-        [row] = self._database.rows(_READ, {"lease": lease.name})
+        [row] = self._database.rows(_READ, {"names": [lease.name]})
         if row.fence != lease.fence:
             raise _taken_over(lease)
 
-    def _take(self, name: str) -> Lease | None:
-        grant = {"holder": this_process(), "expires_at": utc_now() + self._term}
-        # A power cut that undoes this ends the holder too.
+    def _take(self, names: Sequence[str]) -> list[Lease] | None:
+        """All of some leases or none, so that two processes never wait for each other."""
+        rows = self._database.rows(_READ, {"names": names})
+        if any(_is_live(row) and not self._is_unreturned(row) for row in rows):
+            return None
+        fences = {row.name: row.fence for row in rows}
+        # A power cut that undoes these ends the holder too.
+        if new := [{"name": name, "fence": 0} for name in names if name not in fences]:
+            # In MySQL, a transaction that both made and changed rows could deadlock with another.
+            with self._database.transaction(durable=False) as connection:
+                connection.execute(_CREATE, new)
+        free = [Lease(name, fences.get(name, 0)) for name in names]
+        grants = [{"lease": each.name, "held": each.fence, "fence": each.fence + 1} for each in free]
+        holder = {"holder": this_process(), "expires_at": utc_now() + self._term}
         with self._database.transaction(durable=False) as connection:
-            if (row := connection.execute(_READ, {"lease": name}).first()) is None:
-                created = connection.execute(_CREATE, {"name": name, "fence": 1, **grant})
-                return Lease(name, 1) if created.rowcount else None
-            if _is_live(row):
-                unreturned = (self._database.label, Lease(name, row.fence))
-                if unreturned not in _UNRETURNED:
-                    return None
-                _UNRETURNED.discard(unreturned)
-            taken = connection.execute(
-                _CHANGE, {"lease": name, "held": row.fence, "fence": row.fence + 1, **grant}
-            )
-            return Lease(name, row.fence + 1) if taken.rowcount else None
+            if connection.execute(_CHANGE, [grant | holder for grant in grants]).rowcount < len(grants):
+                connection.rollback()
+                return None
+        _UNRETURNED.difference_update((self._database.label, lease) for lease in free)
+        return [Lease(each.name, each.fence + 1) for each in free]
 
-    def _keep(self, lease: Lease, done: threading.Event) -> None:
+    def _is_unreturned(self, row: sa.Row[Any]) -> bool:
+        return (self._database.label, Lease(row.name, row.fence)) in _UNRETURNED
+
+    def _keep(self, held: Sequence[Lease], done: threading.Event) -> None:
         while not done.wait(self._term.total_seconds() / 4):
-            with suppress(HoneyhouseError), self.fenced(lease):
+            with suppress(HoneyhouseError), self.fenced(*held):
                 pass
+
+
+def _change(connection: sa.Connection, held: Sequence[Lease], **values: Any) -> bool:
+    """Change the rows of some leases. False if any has been taken over."""
+    changes = [{"lease": lease.name, "held": lease.fence, **values} for lease in held]
+    return connection.execute(_CHANGE, changes).rowcount == len(held)
 
 
 def _taken_over(lease: Lease) -> TransientError:

@@ -1,11 +1,10 @@
-"""Reading and writing the record of steps, partitions and publications."""
+"""Reading and writing the record of steps and partitions."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 
@@ -13,12 +12,12 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import Period, from_key, utc_now
 from honeyhouse.state import records
 from honeyhouse.state.arrivals import Arrivals
-from honeyhouse.state.database import Database, ensure, put
+from honeyhouse.state.database import Database, ensure, put, put_all
 from honeyhouse.state.files import Files
 from honeyhouse.state.leases import Leases
 from honeyhouse.state.migrations import migrate
 from honeyhouse.state.records import OTHER_CODE, Intent, Marks, Partition, StepRecord, StoredTable, Written
-from honeyhouse.state.schema import expired, partitions, publications, published, steps, storage, tables
+from honeyhouse.state.schema import expired, partitions, steps, storage, tables
 from honeyhouse.state.stamp import stamp_of
 
 _TABLE = sa.select(tables).where(tables.c.name == sa.bindparam("name"))
@@ -30,24 +29,28 @@ _EXPIRED = sa.select(expired).where(expired.c.table_name == sa.bindparam("name")
 _EXPIRY_STAMP = sa.select(sa.func.count(), sa.func.max(expired.c.expired_at))
 _WRITERS = sa.select(tables.c.node).where(tables.c.name.in_(sa.bindparam("names", expanding=True)))
 _STEPS = sa.select(steps).where(steps.c.node == sa.bindparam("name"))
-_STEP = _STEPS.where(steps.c.period == sa.bindparam("key"))
-_THIS_STEP = (steps.c.node == sa.bindparam("name"), steps.c.period == sa.bindparam("key"))
-_NOTE_DONE = sa.update(steps).where(*_THIS_STEP).values(error=None, failed_at=None, is_publishing=False)
-_FORGET_IF_EMPTY = sa.delete(steps).where(*_THIS_STEP, steps.c.code.is_(None), steps.c.intent.is_(None))
-_PUBLISHED = sa.select(published).where(published.c.target == sa.bindparam("target"))
-_PUBLISHED_FOR_STEP = _PUBLISHED.where(
-    (published.c.period == sa.bindparam("key"))
-    | ~_PARTITIONS.where(partitions.c.part == published.c.part).exists()
+_THESE_STEPS = (
+    steps.c.node == sa.bindparam("name"),
+    steps.c.period.in_(sa.bindparam("keys", expanding=True)),
+)
+_SOME_STEPS = sa.select(steps).where(*_THESE_STEPS)
+_NOTE_DONE = sa.update(steps).where(*_THESE_STEPS).values(error=None, failed_at=None, is_publishing=False)
+_FORGET_IF_EMPTY = sa.delete(steps).where(*_THESE_STEPS, steps.c.code.is_(None), steps.c.intent.is_(None))
+_UPDATE_PARTITION = sa.update(partitions).where(
+    partitions.c.table_name == sa.bindparam("name"), partitions.c.part == sa.bindparam("partition")
 )
 
 
-class Publication(NamedTuple):
-    """A table in the database: its shape, and the version and period of each partition in it."""
+class Writer(Protocol):
+    """The node behind a commit."""
 
-    table: str
-    shape: Mapping[str, Any] | None
-    versions: Mapping[str, int]
-    periods: Mapping[str, Period]
+    @property
+    def name(self) -> str:
+        """Its name."""
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether someone else fills its table."""
 
 
 class Ledger:
@@ -112,8 +115,12 @@ class Ledger:
 
     def step(self, node: str, period: Period) -> StepRecord:
         """One step's record, which is empty if it was never tried."""
-        rows = self.database.rows(_STEP, {"name": node, "key": period.key})
-        return _step(rows[0]) if rows else StepRecord()
+        return self.some_steps(node, [period])[period]
+
+    def some_steps(self, node: str, periods: Sequence[Period]) -> dict[Period, StepRecord]:
+        """The same, for several periods."""
+        rows = self.database.rows(_SOME_STEPS, {"name": node, "keys": [period.key for period in periods]})
+        return dict.fromkeys(periods, StepRecord()) | {from_key(row.period): _step(row) for row in rows}
 
     def storage_had_data(self) -> bool | None:
         """Whether the storage had data before this ledger's first write. None until that write."""
@@ -128,47 +135,41 @@ class Ledger:
             elif connection.execute(sa.select(storage)).first() is None:
                 ensure(connection, storage, id=1, had_data=had_data)
 
-    def publication(self, target: str, step: Period | None = None) -> Publication | None:
-        """Given a `step`, it has only that step's partitions, and those that have left the warehouse."""
-        with self.database.connect() as connection:
-            if (row := connection.execute(sa.select(publications).filter_by(target=target)).first()) is None:
-                return None
-            asked = {"target": target, "name": row.table_name, "key": step and step.key}
-            rows = connection.execute(_PUBLISHED_FOR_STEP if step else _PUBLISHED, asked).all()
-            # Someone may have dropped the table, which is then to be made anew.
-            shape = row.shape if sa.inspect(connection).has_table(target) else None
-        periods = {each.part: from_key(each.period) for each in rows}
-        return Publication(row.table_name, shape, {each.part: each.version for each in rows}, periods)
+    def note_intents(self, connection: sa.Connection, node: str, intents: Mapping[Period, Intent]) -> None:
+        """Record that the commits of some steps have begun."""
+        rows = [
+            {"node": node, "period": period.key, "intent": vars(intent)} for period, intent in intents.items()
+        ]
+        put_all(connection, steps, rows)
 
-    def note_intent(self, connection: sa.Connection, node: str, period: Period, intent: Intent) -> None:
-        """Record that a commit has begun."""
-        put(connection, steps, node=node, period=period.key, intent=asdict(intent))
-
-    def note_step(
-        self, connection: sa.Connection, node: str, period: Period, record: StepRecord, seconds: float
+    def note_steps(
+        self, connection: sa.Connection, node: str, done: Mapping[Period, StepRecord], seconds_each: float
     ) -> None:
-        """Record that a commit has ended, and what it was built from."""
-        oldest_read = None
-        if record.oldest_read is not None:
-            oldest_read = {table: each.key for table, each in record.oldest_read.items()}
-        put(
-            connection,
-            steps,
-            node=node,
-            period=period.key,
-            code=record.code,
-            inputs=record.inputs,
-            oldest_read=oldest_read,
-            lacking=record.lacking,
-            pinned=record.pinned,
-            warnings=record.warnings,
-            is_publishing=record.is_publishing,
-            built_at=record.built_at or utc_now(),
-            seconds=seconds,
-            intent=None,
-            error=None,
-            failed_at=None,
-        )
+        """Record that the commits of some steps have ended, and what each was built from."""
+        rows = []
+        for period, record in done.items():
+            oldest_read = None
+            if record.oldest_read is not None:
+                oldest_read = {table: each.key for table, each in record.oldest_read.items()}
+            rows.append(
+                {
+                    "node": node,
+                    "period": period.key,
+                    "code": record.code,
+                    "inputs": record.inputs,
+                    "oldest_read": oldest_read,
+                    "lacking": record.lacking,
+                    "pinned": record.pinned,
+                    "warnings": record.warnings,
+                    "is_publishing": record.is_publishing,
+                    "built_at": record.built_at or utc_now(),
+                    "seconds": seconds_each,
+                    "intent": None,
+                    "error": None,
+                    "failed_at": None,
+                }
+            )
+        put_all(connection, steps, rows)
 
     def forget_step(self, connection: sa.Connection, node: str, period: Period) -> None:
         """Remove the record of a step whose partitions have been dropped."""
@@ -179,25 +180,32 @@ class Ledger:
         with self.database.transaction() as connection:
             put(connection, steps, node=node, period=period.key, error=error[:4000], failed_at=utc_now())
 
-    def note_publishing(self, node: str, period: Period) -> None:
-        """Record that a step is about to publish. If the database then dies, nothing else can tell of it."""
-        with self.database.transaction(durable=False) as connection:
-            put(connection, steps, node=node, period=period.key, is_publishing=True)
+    def note_publishing(self, node: str, periods: Collection[Period]) -> None:
+        """Record that some steps are about to publish. If the database then dies, only this tells."""
+        if periods:
+            with self.database.transaction(durable=False) as connection:
+                put_all(
+                    connection,
+                    steps,
+                    [{"node": node, "period": each.key, "is_publishing": True} for each in periods],
+                )
 
-    def note_done(self, node: str, period: Period) -> None:
-        """Record that a step is published, and no longer fails."""
-        step = {"name": node, "key": period.key}
-        # If a power cut undoes this, the next run only looks at the step again.
-        with self.database.transaction(durable=False) as connection:
-            connection.execute(_NOTE_DONE, step)
-            connection.execute(_FORGET_IF_EMPTY, step)
+    def note_done(self, node: str, periods: Collection[Period]) -> None:
+        """Record that some steps are published, and no longer fail."""
+        if periods:
+            named = {"name": node, "keys": [period.key for period in periods]}
+            # If a power cut undoes this, the next run only looks at the steps again.
+            with self.database.transaction(durable=False) as connection:
+                connection.execute(_NOTE_DONE, named)
+                connection.execute(_FORGET_IF_EMPTY, named)
 
-    def note_marks(self, table: str, step: Period, marks: Marks) -> None:
-        """Correct the marks of a step's partitions, whose rows stay as they are."""
+    def note_marks(self, table: str, marks_by_step: Mapping[Period, Marks]) -> None:
+        """Correct the marks of some steps' partitions, whose rows stay as they are."""
         with self.database.transaction() as connection:
             _revise(connection, table)
-            change = sa.update(partitions).filter_by(table_name=table, step=step.key)
-            connection.execute(change.values(is_partial=marks.partial, no_input=marks.no_input))
+            for step, marks in marks_by_step.items():
+                change = sa.update(partitions).filter_by(table_name=table, step=step.key)
+                connection.execute(change.values(is_partial=marks.partial, no_input=marks.no_input))
 
     def note_expired(
         self,
@@ -222,22 +230,20 @@ class Ledger:
     def note_commit(
         self,
         connection: sa.Connection,
-        node: str,
-        step: Period,
+        writer: Writer,
         table: Table,
-        written: list[Written],
-        marks: Marks,
-        *,
-        is_outside: bool = False,
+        written: Sequence[Written],
+        unchanged: Collection[str] = (),
     ) -> None:
-        """Record the partitions that a step has replaced or dropped, under a new version."""
+        """Record the partitions that were replaced or dropped. All but the `unchanged` get a new version."""
         shape = records.table_to_json(table)
         while (row := connection.execute(_LOCK_TABLE, {"name": table.name}).first()) is None:
             first = {"shape": shape, "known_types": {}, "generation": 1, "revision": _first_revision()}
-            ensure(connection, tables, name=table.name, node=node, **first)
-        if row.node != node:
-            _hand_over(connection, row.node, node)
-        version = row.revision + 1
+            ensure(connection, tables, name=table.name, node=writer.name, **first)
+        if row.node != writer.name:
+            _hand_over(connection, row.node, writer.name)
+        # `_with_one_commit` finds what is new by its version. A step of two has it read all again.
+        revision = row.revision + (2 if unchanged else 1)
         generation = row.generation
         known_types = row.known_types
         if records.conflict(records.table_from_json(table.name, row.shape), known_types, table):
@@ -247,31 +253,40 @@ class Ledger:
             connection,
             tables,
             name=table.name,
-            node=node,
-            revision=version,
+            node=writer.name,
+            revision=revision,
             shape=shape,
             known_types=known_types | {column.name: str(column.type) for column in table.columns},
             generation=generation,
-            is_outside=is_outside,
+            is_outside=writer.is_outside,
+            reshaped_at=row.reshaped_at if shape == row.shape else revision,
         )
-        for partition, period, rows in written:
-            if rows is None:
-                connection.execute(sa.delete(partitions).filter_by(table_name=table.name, part=partition))
+        replaced = []
+        kept = []
+        for each in written:
+            if each.rows is None:
+                connection.execute(
+                    sa.delete(partitions).filter_by(table_name=table.name, part=each.partition)
+                )
                 continue
-            put(
-                connection,
-                partitions,
-                table_name=table.name,
-                part=partition,
-                period=period.key,
-                step=step.key,
-                version=version,
-                generation=generation,
-                row_count=rows,
-                is_partial=marks.partial,
-                no_input=marks.no_input,
-                built_at=utc_now(),
-            )
+            entry = {
+                "period": each.period.key,
+                "step": each.step.key,
+                "generation": generation,
+                "row_count": each.rows,
+                "is_partial": each.marks.partial,
+                "no_input": each.marks.no_input,
+                "built_at": utc_now(),
+            }
+            if each.partition in unchanged:
+                kept.append({"name": table.name, "partition": each.partition, **entry})
+            else:
+                replaced.append(
+                    {"table_name": table.name, "part": each.partition, "version": revision, **entry}
+                )
+        put_all(connection, partitions, replaced)
+        if kept:
+            connection.execute(_UPDATE_PARTITION, kept)
 
 
 def _revise(connection: sa.Connection, table: str) -> None:
@@ -306,6 +321,7 @@ def _read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable 
         partitions={each.name: each for each in found},
         expired={from_key(each.period): each.expired_at for each in connection.execute(_EXPIRED, asked)},
         is_outside=row.is_outside,
+        reshaped_at=row.reshaped_at,
     )
 
 

@@ -30,6 +30,9 @@ class Written(NamedTuple):
     partition: str
     period: Period
     rows: int | None
+    # The period of the step that wrote it.
+    step: Period
+    marks: Marks
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Partition:
     name: str
     period: Period
     step: Period
-    # It rises with each commit to the table, and is never used twice.
+    # It changes when the rows or the columns do, and is never used twice.
     version: int
     # That of the table when it was written. It rises with each change of a column's type.
     generation: int
@@ -70,6 +73,8 @@ class StoredTable:
     expired: Mapping[Period, datetime] = field(default_factory=dict)
     # Someone else fills it, and the ledger has only a list of its partitions.
     is_outside: bool = False
+    # The revision at which its columns last changed.
+    reshaped_at: int = 0
 
     def has_expired(self, period: Period) -> bool:
         """Whether a period has expired, or lies in one that did while the table had a coarser grain."""

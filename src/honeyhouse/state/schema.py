@@ -35,6 +35,7 @@ tables = sa.Table(
     Column("generation", Integer, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("is_outside", Boolean, nullable=False, server_default=sa.false()),
+    Column("reshaped_at", BigInteger, nullable=False, server_default="0"),
 )
 
 # `step` is the period of the step that wrote the partition, and `period` the one that it covers.

@@ -2,78 +2,61 @@
 
 from __future__ import annotations
 
-import itertools
+import glob
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from honeyhouse.descriptors.records import RECORDS
+from honeyhouse.engines.digests import digest_sql
+from honeyhouse.engines.duckdb.databases import Databases
 from honeyhouse.engines.duckdb.failures import translate_errors
-from honeyhouse.engines.duckdb.fallbacks import Installer
 from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
 from honeyhouse.engines.duckdb.sqltext import text
 from honeyhouse.engines.protocol import Parsed, Staged
+from honeyhouse.errors import Cancelled, EngineError, TransientError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
-from honeyhouse.processes import make_scratch, sync
+from honeyhouse.processes import sync
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 20_000
+_SYNCS_AT_ONCE = 16
 
 
 class DuckDBEngine:
     """The `Engine` for one machine. A partition is the file `tables/TABLE/PARTITION/data.parquet`."""
 
-    def __init__(self, storage: Path, timezone: str) -> None:
+    batch_rows = 3_000_000
+    default_jobs = min(os.cpu_count() or 1, 4)
+
+    def __init__(
+        self, storage: Path, timezone: str, memory: int | None = None, shared: Databases | None = None
+    ) -> None:
         self._storage = storage
         self._timezone = timezone
         self._renderer = DuckDBRenderer(self._file, timezone)
+        self._databases = shared or Databases(storage / "staging", memory)
+        self._owns_databases = shared is None
         self._staged: list[Path] = []
-        self._numbers = itertools.count()
-        self._installers: dict[duckdb.DuckDBPyConnection, Installer] = {}
         self._cursors: set[duckdb.DuckDBPyConnection] = set()
 
-    @cached_property
-    def _scratch(self) -> Path:
-        return make_scratch(self._storage / "staging")
-
-    @cached_property
-    def _database(self) -> duckdb.DuckDBPyConnection:
-        database = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                # Partitions are replaced under the same name, and the cache grows without bound.
-                "enable_external_file_cache": False,
-                "temp_directory": str(self._scratch / "spill"),
-            }
-        )
-        database.execute("SET GLOBAL TimeZone = 'UTC'")
-        return database
-
-    @cached_property
-    def _empty(self) -> duckdb.DuckDBPyConnection:
-        """A database that needs no folder, for trying queries that read no rows."""
-        return duckdb.connect(config={"autoinstall_known_extensions": False})
-
-    def _with_fallbacks(self, database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-        self._installers.setdefault(database, Installer()).install(database, self._renderer.fallbacks)
-        return database
+    def sibling(self) -> DuckDBEngine:
+        """It uses the same database, and so the same threads and memory."""
+        return DuckDBEngine(self._storage, self._timezone, shared=self._databases)
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with translate_errors(), self._with_fallbacks(self._database).cursor() as cursor:
+        with translate_errors(), self._databases.cursor(self._renderer.fallbacks) as cursor:
             self._cursors.add(cursor)
             try:
                 cursor.execute("SET enable_progress_bar = false")
@@ -85,7 +68,7 @@ class DuckDBEngine:
         return self._storage / "tables" / table.name / partition / "data.parquet"
 
     def _new_file(self) -> Path:
-        self._staged.append(self._scratch / f"{next(self._numbers)}.parquet")
+        self._staged.append(self._databases.new_file())
         return self._staged[-1]
 
     def validate(self, query: Query) -> None:
@@ -97,7 +80,7 @@ class DuckDBEngine:
 
         sql = self._renderer.query(tree.transform(query, without_records))
         with translate_errors():
-            self._with_fallbacks(self._empty).execute(f"DESCRIBE {sql}").fetchall()
+            self._databases.empty(self._renderer.fallbacks).execute(f"DESCRIBE {sql}").fetchall()
 
     def query(self, query: Query) -> pa.RecordBatchReader:
         """Stream the rows. The query starts when the first batch is asked for."""
@@ -121,11 +104,14 @@ class DuckDBEngine:
     def stage(self, query: Query) -> Staged:
         """Write the rows to a Parquet file in the scratch folder."""
         sql = self._renderer.query(query)
-        with self._cursor() as cursor:
-            file = self._new_file()
-            [(rows,)] = cursor.execute(f"COPY ({sql}) TO {text(str(file))} (FORMAT parquet)").fetchall()
-        columns = query.stored_columns
-        return Staged(Table("staged", columns, staged=str(file)), rows)
+
+        def write() -> Staged:
+            with self._cursor() as cursor:
+                file = self._new_file()
+                [(rows,)] = cursor.execute(f"COPY ({sql}) TO {text(str(file))} (FORMAT parquet)").fetchall()
+            return Staged(Table("staged", query.stored_columns, staged=str(file)), rows)
+
+        return self._databases.with_room(write)
 
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
         """Write rows from Python to a Parquet file in the scratch folder."""
@@ -134,6 +120,18 @@ class DuckDBEngine:
         with translate_errors():
             file = self._new_file()
             return Staged(Table("staged", columns, staged=str(file)), write(batches, columns, str(file)))
+
+    def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
+        """DuckDB's own PARTITION_BY keeps no order, and writes nothing for a part with no rows."""
+        from honeyhouse.engines.parquet import write_apart
+
+        with translate_errors():
+            files = [str(self._new_file()) for _ in range(count)]
+            rows = self.query(Query(tree.read(staged.table, columns=(*columns, key))))
+            counts = write_apart(rows, columns, key.name, files)
+        return [
+            Staged(Table("staged", columns, staged=file), n) for file, n in zip(files, counts, strict=True)
+        ]
 
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         """Stream raw records through their descriptor's query, into a staged file for each partition."""
@@ -144,14 +142,43 @@ class DuckDBEngine:
 
     def commit(self, table: Table, partition: str, staged: Staged) -> None:
         """Rename the staged file over the partition's."""
-        # One file is replaced: a reader of a folder that is being swapped can miss rows.
-        assert staged.table.staged
-        file = self._file(table, partition)
+        self.commit_all(table, {partition: staged})
+
+    def commit_all(self, table: Table, staged: Mapping[str, Staged]) -> None:
+        """Each partition is one file, since a reader of a folder that is being swapped can miss rows."""
+        moves = {
+            Path(str(each.table.staged)): self._file(table, partition) for partition, each in staged.items()
+        }
         with translate_errors():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            sync(Path(staged.table.staged))
-            os.replace(staged.table.staged, file)
-            sync(file.parent)
+            _sync_all(list(moves))
+            for source, file in moves.items():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                os.replace(source, file)
+            _sync_all([file.parent for file in moves.values()])
+
+    def same_rows(self, table: Table, staged: Mapping[str, Staged]) -> set[str]:
+        """One statement takes the digests of all the files."""
+        pairs = {
+            name: (str(self._file(table, name)), str(each.table.staged)) for name, each in staged.items()
+        }
+        files = ", ".join(text(glob.escape(file)) for pair in pairs.values() for file in pair)
+        options = "filename = 'hh_file', hive_partitioning = false, union_by_name = true"
+        sql = (
+            f"SELECT hh_file, {digest_sql(table.columns)} FROM read_parquet([{files}], {options}) GROUP BY 1"
+        )
+        try:
+            with self._cursor() as cursor:
+                digests = dict(cursor.execute(sql).fetchall())
+        except Cancelled:
+            raise
+        except (EngineError, TransientError):
+            return set()  # A stored file is lost or damaged.
+        # A file with no rows has no digest.
+        return {
+            name
+            for name, (old, new) in pairs.items()
+            if digests.get(old) == digests.get(new) and (new in digests or not staged[name].rows)
+        }
 
     def drop(self, table: Table, partition: str) -> None:
         """Delete the partition's file, and the folders that this leaves empty."""
@@ -183,13 +210,19 @@ class DuckDBEngine:
                 cursor.interrupt()
 
     def close(self) -> None:
-        """Close the databases, and delete the scratch folder."""
-        self._installers.clear()
-        for name in ("_database", "_empty"):
-            if database := self.__dict__.pop(name, None):
-                database.close()
-        if scratch := self.__dict__.pop("_scratch", None):
-            shutil.rmtree(scratch, ignore_errors=True)
+        """Delete what is staged and, unless they are another engine's, close the databases."""
+        self.discard()
+        if self._owns_databases:
+            self._databases.close()
+
+
+def _sync_all(paths: list[Path]) -> None:
+    """A disk takes many waits at once in little more time than one."""
+    if len(paths) == 1:
+        sync(paths[0])
+        return
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+        list(pool.map(sync, paths))
 
 
 def _size(file: Path) -> int:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from honeyhouse.errors import EngineError, HoneyhouseError, SqlError, TransientError
+from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, SqlError, TransientError
 
 _DEBUG = "Run it again with --debug for the details."
 # What DuckDB says, what to say in its place, and the remedy.
@@ -42,15 +42,22 @@ _REFUSALS = (
 )
 
 
+class OutOfMemory(EngineError):
+    """A query needed more than the limit, although it spilled what it could."""
+
+
 @contextmanager
 def translate_errors() -> Iterator[None]:
     """Raise whatever DuckDB or the file system raises in the block as a Honeyhouse error."""
     try:
         yield
     except duckdb.InterruptException:
-        raise EngineError("the statement was cancelled") from None
+        raise Cancelled("the statement was cancelled") from None
     except duckdb.OutOfMemoryException:
-        raise EngineError("the query ran out of memory", remedy="Have it read less at a time.") from None
+        raise OutOfMemory(
+            "the query ran out of memory",
+            remedy="Have it read less at a time, or give the target more memory.",
+        ) from None
     except (duckdb.ProgrammingError, duckdb.NotSupportedError) as error:
         is_refusal = not isinstance(error, duckdb.InvalidInputException)
         raise (_refusal(error) if is_refusal else _failure(error)) from error
@@ -73,12 +80,12 @@ def _failure(error: Exception) -> HoneyhouseError:
     ):
         return TransientError(
             f"{missing[1]} cannot be opened",
-            remedy="If a run was dropping that partition, try again. If it is lost, run with --force.",
+            remedy="If a run was dropping that partition, try again. If it is lost, a run rebuilds it.",
         )
     if own := re.search(r"(?:SqlError|HoneyhouseError|Hive): (.*)", message):
         return EngineError(own[1])
     if message.startswith("INTERRUPT"):
-        return EngineError("the statement was cancelled")
+        return Cancelled("the statement was cancelled")
     if (isinstance(error, OSError) and error.errno) or "IO Error: " in message:
         return EngineError(message.rpartition("IO Error: ")[2])
     for pattern, cause, remedy in _FAILURES:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from honeyhouse.engines.hive.session import NotFound, Session
-from honeyhouse.engines.hive.storage import Storage
+from honeyhouse.engines.hive.storage import Storage, at_once
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import ddl, quoting
 from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_values
@@ -73,28 +73,44 @@ class Metastore:
             self._seen[table.name] = {*described.columns, *described.partition_by} if described else wanted
         return wanted - self._seen[table.name]
 
-    def commit(self, table: Table, partition: str, staged: str) -> None:
-        """Move a staged folder into the table, and point the partition at it in one ALTER."""
+    def commit(self, table: Table, staged: Mapping[str, str]) -> None:
+        """Move each partition's staged folder into the table, and point the partition at it in one ALTER."""
         described = self._describe_own(table)
         name = ddl.table_name(table.name)
-        home = self._storage.table_folder(table.name, partition)
-        version = self._storage.place(staged, home)
-        location = f"LOCATION {quoting.text(self._url(version))}"
+        homes = {partition: self._storage.table_folder(table.name, partition) for partition in staged}
+        placed = at_once(lambda partition: self._storage.place(staged[partition], homes[partition]), staged)
+        versions = dict(zip(staged, placed, strict=True))
         if described and _conflicts(described, table):
             # Spark cannot change a column's type. The ledger has all partitions rebuilt after this.
             self._session.run(f"DROP TABLE {name}")
             described = None
         if described is None:
-            self._create(table, self._storage.table_folder(table.name) if partition else version)
+            self._create(
+                table, self._storage.table_folder(table.name) if table.partition_by else versions[""]
+            )
         elif new := [column for column in table.columns if column.name not in described.columns]:
             # Without CASCADE, Hive reads a new column as NULL in every partition that is already there.
-            cascade = " CASCADE" if partition and not self._session.is_spark else ""
+            cascade = " CASCADE" if table.partition_by and not self._session.is_spark else ""
             self._session.run(f"ALTER TABLE {name} ADD COLUMNS {ddl.column_list(new)}{cascade}")
-        if partition:
-            self._session.run(f"ALTER TABLE {name} ADD IF NOT EXISTS{_spec(partition)} {location}")
-        self._session.run(f"ALTER TABLE {name}{_spec(partition)} SET {location}")
+        self._point(
+            table,
+            {partition: f"LOCATION {quoting.text(self._url(path))}" for partition, path in versions.items()},
+        )
         self._seen[table.name] = {column.name for column in table.columns}
-        self._storage.retire(home, but=version)
+        at_once(lambda partition: self._storage.retire(homes[partition], but=versions[partition]), staged)
+
+    def _point(self, table: Table, locations: Mapping[str, str]) -> None:
+        """Give each partition its LOCATION. Only ADD takes several, so only new ones share a statement."""
+        name = ddl.table_name(table.name)
+        # For one partition, a list of all would cost more than it could save.
+        existing = set(self.partitions(table.name)) if len(locations) > 1 else None
+        new = [each for each in locations if each and (existing is None or each not in existing)]
+        if new:
+            added = "".join(f"{_spec(partition)} {locations[partition]}" for partition in new)
+            self._session.run(f"ALTER TABLE {name} ADD IF NOT EXISTS{added}")
+        for partition, location in locations.items():
+            if existing is None or partition in existing:
+                self._session.run(f"ALTER TABLE {name}{_spec(partition)} SET {location}")
 
     def drop(self, table: Table, partition: str) -> None:
         """Unregister a partition. Its files stay for a while, for queries that are still reading them."""

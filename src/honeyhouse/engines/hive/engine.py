@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from honeyhouse.descriptors.records import RECORDS
+from honeyhouse.engines.digests import digest_of
 from honeyhouse.engines.hive import parsing, settings
 from honeyhouse.engines.hive.address import Address
 from honeyhouse.engines.hive.catalog import Metastore
@@ -26,17 +27,27 @@ from honeyhouse.hiveql import arrow, syntax, tree, types
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
 
+_COMPARED_ROWS = 5_000_000
+
 
 class HiveEngine:
     """The `Engine` for a cluster. The server computes, and rows pass through folders of shared storage."""
 
+    batch_rows = 100_000_000
+    default_jobs = 4
+
     def __init__(self, url: str, storage: str, timezone: str) -> None:
+        self._engine_url = url
         self._session = Session(Address.parse(url))
         self._storage_url = storage
         self._storage = Storage(storage, self._drop_parse_table)
         self._catalog = Metastore(self._session, self._storage, self._url)
         self._timezone = timezone
         self._staged: list[str] = []
+
+    def sibling(self) -> HiveEngine:
+        """It has a session of its own."""
+        return HiveEngine(self._engine_url, self._storage_url, self._timezone)
 
     @cached_property
     def _root_url(self) -> str:
@@ -123,6 +134,17 @@ class HiveEngine:
         folder = self._new_folder()
         return Staged(Table("staged", columns, staged=folder), self._storage.write(folder, batches, columns))
 
+    def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
+        """The rows pass through this process, which is quicker than one more job on the cluster."""
+        assert staged.table.staged
+        folders = [self._new_folder() for _ in range(count)]
+        rows = self._storage.read(staged.table.staged, (*columns, key))
+        counts = self._storage.write_apart(folders, rows, columns, key.name)
+        return [
+            Staged(Table("staged", columns, staged=folder), n)
+            for folder, n in zip(folders, counts, strict=True)
+        ]
+
     def parse(self, feeds: Iterable[tuple[Query, pa.RecordBatch]], table: Table) -> Parsed:
         """Upload raw records, and have the server parse them into a folder for each partition."""
         folders: dict[Query, str] = {}
@@ -156,8 +178,30 @@ class HiveEngine:
 
     def commit(self, table: Table, partition: str, staged: Staged) -> None:
         """Point the partition at the staged rows."""
-        assert staged.table.staged
-        self._catalog.commit(table, partition, staged.table.staged)
+        self.commit_all(table, {partition: staged})
+
+    def commit_all(self, table: Table, staged: Mapping[str, Staged]) -> None:
+        """New partitions share one statement."""
+        self._catalog.commit(table, {partition: str(each.table.staged) for partition, each in staged.items()})
+
+    def same_rows(self, table: Table, staged: Mapping[str, Staged]) -> set[str]:
+        """Hive cannot hash nested values, so the rows are compared here, unless they are too many."""
+        schema = arrow.schema(table.columns)
+
+        def digest(folder: str) -> object:
+            rows = pa.RecordBatchReader.from_batches(schema, self._storage.read(folder, table.columns))
+            return digest_of(rows, table.columns)
+
+        homes = {name: self._storage.table_folder(table.name, name) for name in staged}
+        versions = self._storage.versions_in_use(list(homes.values()))
+        same = set()
+        for name, each in staged.items():
+            in_use = versions[homes[name]]
+            if each.rows <= _COMPARED_ROWS and len(in_use) == 1:
+                found = digest(in_use[0])
+                if found is not None and found == digest(str(each.table.staged)):
+                    same.add(name)
+        return same
 
     def drop(self, table: Table, partition: str) -> None:
         """Take the partition out of the metastore."""

@@ -18,7 +18,7 @@ from thrift.Thrift import TException
 
 from honeyhouse.engines.hive import settings
 from honeyhouse.engines.hive.address import Address
-from honeyhouse.errors import EngineError, HoneyhouseError, SqlError, TransientError
+from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, SqlError, TransientError
 
 log = logging.getLogger(__name__)
 _BROKEN = (TException, OSError, EOFError, HTTPException)
@@ -215,7 +215,7 @@ class Session:
 
     def _stop_if_cancelled(self) -> None:
         if self._cancelled.is_set():
-            raise EngineError("the statement was cancelled")
+            raise Cancelled("the statement was cancelled")
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import fsspec
@@ -31,6 +32,15 @@ from honeyhouse.processes import is_dead, this_process
 RETIRED_SECONDS = 6 * 3600
 # Whether a process on another host has died cannot be told.
 ABANDONED_SECONDS = 7 * 86400
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def at_once(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """The results of some calls to the storage, which mostly wait, made side by side."""
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(call, items))
 
 
 class Storage:
@@ -74,8 +84,7 @@ class Storage:
                 if "/" in (name := path.removeprefix(f"{folder}/")):
                     found[at] = f"{folder}/{name.replace('/', '-')}"
                     self._files.mv(path, found[at])
-            with ThreadPoolExecutor(8) as pool:
-                return sum(pool.map(self._rows_in, found))
+            return sum(at_once(self._rows_in, found))
 
     def expect(self, folder: str) -> None:
         """Raise unless a folder that the server has made is here."""
@@ -85,6 +94,21 @@ class Storage:
                     f"the server wrote to {folder}, but the storage has no such folder",
                     remedy="Both must see the same files: check storage, and location= in the engine's URL.",
                 )
+
+    def write_apart(
+        self, folders: list[str], batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...], key: str
+    ) -> list[int]:
+        """Write each row to the folder that its `key` numbers. Returns how many each has got."""
+
+        def send(number: int) -> None:
+            self._files.makedirs(folders[number], exist_ok=True)
+            self._files.put_file(files[number], f"{folders[number]}/{uuid4().hex}.parquet")
+
+        with _translate_errors(), tempfile.TemporaryDirectory() as local:
+            files = [f"{local}/{number}" for number in range(len(folders))]
+            counts = parquet.write_apart(batches, columns, key, files, write_statistics=False)
+            at_once(send, range(len(folders)))
+        return counts
 
     def read(self, folder: str, columns: tuple[Column, ...]) -> Iterator[pa.RecordBatch]:
         """Stream some columns of every data file in a folder."""
@@ -129,19 +153,22 @@ class Storage:
                     self._files.makedirs(f"{self.root}/retired", exist_ok=True)
                     self._files.pipe_file(note, path.removeprefix(self.root).encode())
 
-    def without_data(self, homes: list[str]) -> list[str]:
-        """Those of some partitions' folders in which no version that is still in use has a file."""
+    def versions_in_use(self, homes: list[str]) -> dict[str, list[str]]:
+        """For each of some partitions' folders, the versions in it that have not been retired."""
         with _translate_errors():
             retired = {note.rpartition("/")[2] for note in self._list(f"{self.root}/retired")}
 
-            def has_data(home: str) -> bool:
-                versions = [path for path in self._list(home) if path.rpartition("/")[2] not in retired]
-                return any(self._data_files(version) for version in versions)
+            def in_use(home: str) -> list[str]:
+                return [path for path in self._list(home) if path.rpartition("/")[2] not in retired]
 
-            with ThreadPoolExecutor(8) as pool:
-                return [
-                    home for home, found in zip(homes, pool.map(has_data, homes), strict=True) if not found
-                ]
+            return dict(zip(homes, at_once(in_use, homes), strict=True))
+
+    def without_data(self, homes: list[str]) -> list[str]:
+        """Those of some partitions' folders in which no version that is in use has a file."""
+        versions = self.versions_in_use(homes)
+        with _translate_errors():
+            has_data = at_once(lambda home: any(map(self._data_files, versions[home])), homes)
+        return [home for home, found in zip(homes, has_data, strict=True) if not found]
 
     def remove(self, folder: str) -> None:
         """Delete a folder, if it is there."""

@@ -18,7 +18,7 @@ from honeyhouse.hiveql.functions.intrinsics import INTRINSICS
 from honeyhouse.hiveql.functions.operators import OPERATORS
 from honeyhouse.hiveql.signatures import Mismatch
 from honeyhouse.hiveql.syntax import Syntax
-from honeyhouse.hiveql.tree import Call, Expr
+from honeyhouse.hiveql.tree import Call, Expr, TreeNode, walk
 
 __all__ = [
     "ALIASES",
@@ -78,6 +78,16 @@ def kind_of(node: object) -> str | None:
     """The kind of function that a node calls, if it calls one."""
     function = _EVERYTHING.get(node.name) if isinstance(node, Call) else None
     return function.kind if function else None
+
+
+def is_volatile(part: TreeNode) -> bool:
+    """Whether anything in a part of a query gives a random value, or the current time."""
+    for node in walk(part):
+        if isinstance(node, Call):
+            is_now = node.name == "current_timestamp" or (node.name == "unix_timestamp" and not node.args)
+            if is_now or node.name in ("rand", "uuid"):
+                return True
+    return False
 
 
 def is_aggregate(name: str) -> bool:

@@ -48,6 +48,11 @@ class PythonProducer(Producer):
         """Those of its inputs."""
         return list(self.inputs.values())
 
+    @property
+    def runs_python(self) -> bool:
+        """That is all it does."""
+        return True
+
     def produce(self, build: BuildContext) -> Writes:
         """The period's one partition."""
         import pyarrow as pa

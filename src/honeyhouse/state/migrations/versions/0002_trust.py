@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, String, Text, false, inspect
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, String, Text, false, inspect
 
 revision = "0002"
 down_revision = "0001"
@@ -22,6 +22,7 @@ def _flag(name: str) -> Column[bool]:
 def upgrade() -> None:
     """Add columns. No step's code or input changes, so nothing is rebuilt."""
     _add("hh_tables", _flag("is_outside"))
+    _add("hh_tables", Column("reshaped_at", BigInteger, nullable=False, server_default="0"))
     _add("hh_partitions", _flag("no_input"))
     _add("hh_steps", Column("oldest_read", JSON))
     _add("hh_steps", Column("lacking", JSON))
