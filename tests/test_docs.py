@@ -58,7 +58,9 @@ def test_the_readme_s_log_and_metric_with_their_unit_test(tmp_path):
 
 
 def test_the_examples_of_macros_and_python(shop):
-    (macro, query), (functions, task) = (blocks("docs/python.md", each) for each in ("sql", "python"))
+    macro, query, lateral_view = blocks("docs/python.md", "sql")
+    functions, table_function, task = blocks("docs/python.md", "python")
+    shop.write("macros/t.py", table_function)
     for file, text in {"macros/m.sql": macro, "macros/f.py": functions, "sql/sizes.py": task}.items():
         shop.write(file, text)
     shutil.copy(ROOT / "schemas/access_log.json", shop.root / "schemas")
@@ -67,6 +69,7 @@ def test_the_examples_of_macros_and_python(shop):
     shop.task("price_list", "SELECT 'wax' AS sku, ratio(5, 2) AS price")
     shop.run()
     assert shop.rows(query) == [("AL", 2.5)]
+    assert sorted(shop.rows(lateral_view)) == [("a", 1), ("b", 2)]
     assert shop.rows("SELECT round(typical, 6) FROM sizes") == [(4,)]
 
 

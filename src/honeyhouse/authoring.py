@@ -44,7 +44,8 @@ def function(
 
     Types come from its annotations; `returns` is a Hive type, where those cannot say it. A parameter
     in `tables` takes a table's name in SQL, and here its rows as a `pyarrow.Table`, or whatever the
-    callable that it maps to makes of them, once for all calls.
+    callable that it maps to makes of them, once for all calls. One that returns an `Iterator` is a
+    table function, for LATERAL VIEW, and then `returns` is the type of one row.
     """
 
     def declare(function: F) -> F:

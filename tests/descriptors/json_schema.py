@@ -11,7 +11,7 @@ def json_schema():
     for key in ("from", "original", "null"):
         many = schema["$defs"]["Field"]["properties"][key]
         many["type"] = ["string", "array"]
-    for key in ("inbox", "null"):
+    for key in ("inbox", "null", "partition_column"):
         schema["properties"][key]["type"] = ["string", "array"]
     for key in ("key", "null", "start"):
         schema["$defs"]["Version"]["properties"][key]["type"] = ["string", "array"]

@@ -152,7 +152,7 @@ def parse(
     )
     # Today stands in for a missing --date, unless it would decide the year.
     today = None if lacks_year(source.descriptor) else str(utc_now().date())
-    given = date or source.descriptor.date_in(Path(file).name) or today
+    given = date or source.descriptor.date_in(str(file)) or today
     day = parse_period(given) if given else None
     with scratch_engine(settings.timezone) as engine, _opened(file) as stream:
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from honeyhouse.descriptors import misses
@@ -32,7 +32,6 @@ from honeyhouse.hiveql.tree import Expr, Query
 from honeyhouse.periods import Grain
 
 Macros = Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]]
-_PARTITION_PATTERNS = {Grain.DAY: "'ds='yyyy-MM-dd", Grain.HOUR: "'ds='yyyy-MM-dd'/hr='HH"}
 _WRAPPER_START = rf"^(?:[^\t]*\t){{{len(WRAPPER_PARTS)}}}"
 
 
@@ -74,6 +73,12 @@ def _in_column_order(layers: Layers, version: Version, found: Extraction) -> lis
     return [*outer, *zip(found.fields, found.texts, strict=True), *((field, None) for field in computed)]
 
 
+def _partition_pattern(table: Table) -> str:
+    """The date pattern that spells a partition's name, such as `'ds='yyyy-MM-dd'/hr='HH`."""
+    day, *hour = table.partition_by
+    return f"'{day.name}='{table.patterns[0]}" + "".join(f"'/{column.name}='HH" for column in hour)
+
+
 def _also_iso(field: Field) -> Field:
     if field.type != "time" or not field.original:
         return field
@@ -109,8 +114,18 @@ class Compiler:
                 if known != value.type and not (known.is_numeric and value.type.is_numeric):
                     raise ProjectError(f'"{name}" is {known} in one version and {value.type} in another')
                 found[name] = types.common([known, value.type])
-        columns = (*(Column(*pair) for pair in found.items()), Column("log_version", types.STRING))
+        # A table that is named stands for one in Hive, whose readers count on what SELECT * gives.
+        version = Column("log_version", types.STRING, hidden=self.descriptor.table is not None)
+        columns = (*(Column(*pair) for pair in found.items()), version)
         table = Table.by_period(self.name, columns, Grain(self.descriptor.partition))
+        count = len(table.partition_by)
+        table = replace(
+            table,
+            partition_by=tuple(
+                Column(name, types.STRING) for name in self.descriptor.partition_columns[:count]
+            ),
+            patterns=(self.descriptor.partition_format, "HH")[:count],
+        )
         for reserved in ("log_version", *(column.name for column in table.partition_by)):
             if reserved in found:
                 raise ProjectError(
@@ -222,9 +237,7 @@ class Compiler:
         if self.table.grain is not Grain.NONE:
             label = chosen({name: text(time[0]) for name, time in timed.items()})
             reason = f"CASE WHEN {version} IS NULL THEN {no_fit} {self._misdated(moment, label)} END"
-            partition = (
-                f"date_format(coalesce({moment}, dated), {text(_PARTITION_PATTERNS[self.table.grain])})"
-            )
+            partition = f"date_format(coalesce({moment}, dated), {text(_partition_pattern(self.table))})"
         reason = layers.let(reason)
         outputs |= {
             "_file": f"CASE WHEN {reason} IS NOT NULL THEN file END",

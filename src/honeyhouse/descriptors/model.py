@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import os
 import re
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -16,6 +17,7 @@ from honeyhouse.config import Duration, Model, OneOrMore
 from honeyhouse.descriptors.fields import Field
 from honeyhouse.descriptors.formats import FORMATS, web
 from honeyhouse.descriptors.formats.base import RecordFormat
+from honeyhouse.hiveql.tables import INTERNAL
 
 if TYPE_CHECKING:
     FormatName = str
@@ -46,6 +48,22 @@ def _file_date(pattern: str) -> str:
     if not all(pattern.count(part) == 1 for part in ("yyyy", "MM", "dd")):
         raise ValueError("it must have yyyy, MM and dd once each, and may have HH")
     return pattern
+
+
+def table_name(name: str) -> str:
+    """A descriptor's `table`, in lower case. Raises ValueError if it cannot name one."""
+    name = name.strip().lower().removeprefix("default.")
+    if not re.fullmatch(rf"(?!{INTERNAL})[a-z0-9]\w{{0,63}}(\.\w{{1,64}})?", name, re.ASCII):
+        raise ValueError(
+            f'"{name}" cannot name a table. Write NAME or DATABASE.NAME, in letters, digits and _.'
+        )
+    return name
+
+
+def _partition_column(name: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z]\w{0,63}", name, re.ASCII):
+        raise ValueError(f'"{name}" cannot name a partition column. Use letters, digits and _.')
+    return name.lower()
 
 
 class _SharedKeys(Model):
@@ -185,6 +203,8 @@ class Descriptor(_SharedKeys):
 
     json_schema: str | None = pydantic.Field(default=None, alias="$schema")
     description: str = ""
+    table: Annotated[str, AfterValidator(table_name)] | None = None
+    """The table's name, with or without a database. The default is the file's."""
     sources: dict[str, Version] = pydantic.Field(min_length=1)
     """The versions, by name. Each record takes the first that fits it."""
     record_start: Annotated[str, AfterValidator(_pattern)] | None = None
@@ -194,8 +214,15 @@ class Descriptor(_SharedKeys):
     mode: Literal["append", "snapshot"] = "append"
     """For files: with snapshot, each delivery takes the place of the last."""
     file_date: Annotated[str, AfterValidator(_file_date)] | None = None
-    """A date pattern, such as yyyy-MM-dd, to find in a file's name. It stands for --date."""
+    """A date pattern, such as yyyy-MM-dd, to find in a file's name. It stands for --date.
+
+    One with a /, such as dt=yyyy-MM-dd/, is looked for in the file's whole path.
+    """
     partition: Literal["day", "hour", "none"] = "day"
+    partition_column: OneOrMore[Annotated[str, AfterValidator(_partition_column)]] = ()
+    """The name of the day's column, in place of ds. A second one is the hour's, in place of hr."""
+    partition_format: Literal["yyyy-MM-dd", "yyyyMMdd"] = "yyyy-MM-dd"
+    """How the day's column spells the day."""
     encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
     max_rejects: float = pydantic.Field(default=0.05, ge=0, le=1)
     """The share of a file that may be rejected, once it has more than 10 rejects."""
@@ -234,6 +261,22 @@ class Descriptor(_SharedKeys):
             if len({getattr(version, key) for version in self.sources.values()} - {None}) > 1:
                 raise ValueError(f'"{key}" holds for every file, so versions cannot differ in it')
         return self
+
+    @pydantic.model_validator(mode="after")
+    def _names_its_partitions(self) -> Self:
+        most = {"none": 0, "day": 1, "hour": 2}[self.partition]
+        if len(self.partition_column) > most:
+            raise ValueError(
+                f'"partition_column" names more columns than "partition": "{self.partition}" has'
+            )
+        if len(set(self.partition_columns)) < most:
+            raise ValueError('"partition_column" gives the day and the hour one name')
+        return self
+
+    @property
+    def partition_columns(self) -> tuple[str, ...]:
+        """The names of the day's column and of the hour's, whether or not the table has them."""
+        return self.partition_column + ("ds", "hr")[len(self.partition_column) :]
 
     @pydantic.model_validator(mode="after")
     def _has_its_wrapper(self) -> Self:
@@ -296,8 +339,14 @@ class Descriptor(_SharedKeys):
             text,
         )
 
-    def date_in(self, name: str) -> str | None:
-        """The day or the hour that `file_date` finds in a file's name, as `--date` spells it."""
+    @property
+    def is_dated_by_folder(self) -> bool:
+        """Whether `file_date` is found in the folders of a file's path."""
+        return "/" in (self.file_date or "")
+
+    def date_in(self, path: str) -> str | None:
+        """The day or the hour that `file_date` finds in a file's name or path, as `--date` spells it."""
+        name = os.path.abspath(path) if self.is_dated_by_folder else os.path.basename(path)
         pattern = re.escape((self.file_date or "").replace("'", ""))
         for part in ("yyyy", "MM", "dd", "HH"):
             pattern = pattern.replace(part, f"(?P<{part[0]}>[0-9]{{{len(part)}}})", 1)
@@ -312,6 +361,7 @@ class Descriptor(_SharedKeys):
         inert = {
             "json_schema",
             "description",
+            "table",
             "max_rejects",
             "grace",
             "inbox",

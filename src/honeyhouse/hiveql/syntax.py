@@ -98,6 +98,13 @@ class _LiteralParser(HiveParser):
             this.meta["from_first"] = True
         return super()._parse_query_modifiers(this)
 
+    def _parse_partition(self) -> exp.Partition | None:
+        # INSERT OVERWRITE TABLE t PARTITION (...) IF NOT EXISTS SELECT ...
+        partition = super()._parse_partition()
+        if partition and self._match_text_seq("IF", "NOT", "EXISTS"):
+            partition.meta["if_absent"] = True
+        return partition
+
     def _warn_unsupported(self) -> None:
         """sqlglot logs each statement that it cannot parse. Here those are refused by name."""
 

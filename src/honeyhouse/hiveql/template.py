@@ -90,9 +90,13 @@ def substitute(sql: str, values: Mapping[str, Any]) -> str:
 
     def value(match: re.Match[str]) -> str:
         if (found := values.get(match[1])) is None:
+            line = sql.count("\n", 0, match.start()) + 1
+            if match[1].startswith("env:"):
+                remedy = "A task's file can read the environment, and a query cannot."
+                raise SqlError(f'the variable "{match[1]}" is not set', line=line, remedy=remedy)
             raise SqlError(
                 f'the variable "{match[1]}" is not set',
-                line=sql.count("\n", 0, match.start()) + 1,
+                line=line,
                 remedy=(
                     "Set it under vars, or with --var. For the day, write vars:"
                     f' {{{match[1]}: "{{{{ ds }}}}"}} in the header.'

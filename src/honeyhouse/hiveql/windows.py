@@ -83,6 +83,8 @@ class Read:
     own_period_only: bool = False
     # The table that the query names, where it is read through a script's slices.
     stands_for: Table | None = None
+    # It sees no period that begins after the task's own, whatever its conditions ask for.
+    as_of: bool = False
 
 
 def same_period(table: Table) -> Read:
@@ -139,7 +141,7 @@ class Window:
         limit = own.start if earlier_only else own.end
         until_own = bisect_left(self.periods, limit, key=lambda period: period.start)
         low = 0
-        high = until_own if earlier_only else len(self.periods)
+        high = until_own if earlier_only or self.read.as_of else len(self.periods)
         day = self.read.table.partition_by[0].name if conditions else ""
         limits_date = False
         tests = []

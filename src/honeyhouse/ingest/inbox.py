@@ -46,6 +46,8 @@ def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
                 fresh.setdefault(origin, {})[path] = stamp
         if source.descriptor.files_are_snapshots:
             every = {path: stamp for stamps in fresh.values() for path, stamp in stamps.items()}
+            if source.descriptor.is_dated_by_folder:
+                return _folder_snapshots(context, store, source, every, present)
             return _snapshots(context, store, source, every, present) if every else []
         deliveries = []
         for origin, stamps in fresh.items():
@@ -64,7 +66,7 @@ def _snapshots(
     in_order = sorted(present, key=lambda path: (_modified(_stamp(path)), path))
 
     def series(path: str) -> tuple[str, str | None]:
-        return present[path], source.descriptor.date_in(Path(path).name)
+        return present[path], source.descriptor.date_in(path)
 
     newest = {series(path): path for path in in_order}
     deliveries = []
@@ -75,6 +77,20 @@ def _snapshots(
             context.ledger.arrivals.save(source.name, [Arrival(path, fresh[path])])
         else:
             deliveries += _load(context, store, source, present[path], {path: fresh[path]})
+    return deliveries
+
+
+def _folder_snapshots(
+    context: RunContext, store: RawStore, source: Source, fresh: dict[str, str], present: dict[str, str]
+) -> list[Delivery]:
+    """Load each folder that has a fresh file. All its files together are one snapshot."""
+    folders: dict[str, dict[str, str]] = {os.path.dirname(path): {} for path in sorted(fresh)}
+    for path in present:
+        if os.path.dirname(path) in folders and (stamp := _stamp(path)):
+            folders[os.path.dirname(path)][path] = stamp
+    deliveries = []
+    for stamps in filter(None, folders.values()):
+        deliveries += _load(context, store, source, present[min(stamps)], stamps)
     return deliveries
 
 

@@ -249,7 +249,7 @@ class _Load:
         if self.options.date:
             return self.options.date.key
         try:
-            return parse_period(self.source.descriptor.date_in(delivery.name) or "").key
+            return parse_period(self.source.descriptor.date_in(delivery.path) or "").key
         except UsageError:
             return ""  # If its rows need a date, they say so.
 

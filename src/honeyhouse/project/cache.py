@@ -9,6 +9,7 @@ import hashlib
 import logging
 import os
 import pickle
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -81,6 +82,8 @@ def _digest(root: Path, key: str) -> bytes:
         except OSError as error:
             content = str(error).encode()
         hasher.update(b"%b\0%d\0%b" % (os.fsencode(path), len(content), content))
+        for name in re.findall(rb"\$\{env:(\w+)\}", content):
+            hasher.update(ascii(os.environ.get(name.decode())).encode())
     return hasher.digest()
 
 

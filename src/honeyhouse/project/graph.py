@@ -132,8 +132,12 @@ class Project:
 
     def source(self, name: str) -> Source:
         """The source of a name. Raises if there is none, or its descriptor is wrong."""
-        if node := self.nodes.get(name.lower()):
-            raise_all(node.errors)
+        for node in self.nodes.values():
+            # A descriptor that names its table answers to its file's name too.
+            if name.lower() not in self.nodes and node.brings_data and Path(node.file).stem == name:
+                name = node.name
+        if name.lower() in self.nodes:
+            raise_all(self.nodes[name.lower()].errors)
         if name.lower() not in self.sources:
             raise UsageError(
                 f"there is no descriptor schemas/{name}.json",

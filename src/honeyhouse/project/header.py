@@ -72,6 +72,7 @@ class Header(Form):
     every: Grain | None = None
     schedule: Annotated[str, pydantic.AfterValidator(_cron)] | None = None
     start: date | None = None
+    as_of: bool = False
     retries: int | None = pydantic.Field(default=None, ge=0)
     timeout: Duration | None = None
     deadline: Duration | None = None

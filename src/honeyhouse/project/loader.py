@@ -18,12 +18,13 @@ from honeyhouse.project.header import Header, read_defaults
 from honeyhouse.project.kinds.broken import Broken
 from honeyhouse.project.kinds.outside import Describe, read_outside
 from honeyhouse.project.kinds.python import parse_python
-from honeyhouse.project.kinds.source import read_source
+from honeyhouse.project.kinds.source import read_source, source_name
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Node
 from honeyhouse.project.parsed import BindContext, ParsedTask
 from honeyhouse.project.sql_files import parse_sql
 from honeyhouse.scripts.library import Library
+from honeyhouse.scripts.survey import keep_scratch_private
 from honeyhouse.settings import FILE, Settings
 
 # From the project's folder, a file in it, its folder's defaults, the variables given and the library.
@@ -95,8 +96,13 @@ class _Loader:
 
     def read_sources(self) -> None:
         paths = files_in(self._root / "schemas", ".json")
-        for name, file in self._named(paths, str.lower).items():
+        for stem, file in self._named(paths, str.lower).items():
+            name = source_name(self._root / file)
             try:
+                if name != stem and self._files.setdefault(name, file) != file:
+                    error = ProjectError(f'{self._files[name]} already writes the table "{name}"')
+                    self._break(file, file, error)
+                    continue
                 self._claim(name, [name, f"{name}_rejects"])
                 home = (self._root, self._settings.vars)
                 self._add(read_source(self._root / file, file, self._settings.timezone, home))
@@ -123,20 +129,26 @@ class _Loader:
 
     def parse_tasks(self, only: Collection[str] | None) -> None:
         paths = files_in(self._root / "sql", *TASK_ENDINGS)
+        found: dict[str, ParsedTask] = {}
         for name, file in self._named(paths, task_name).items():
             if only is not None and file not in only:
                 continue
             path = self._root / file
             try:
                 parse = TASK_ENDINGS[path.suffix.lower()]
-                parsed = parse(
+                found[name] = parse(
                     self._root, file, self._defaults_of(path.parent), self._variables, self.library
                 )
+            except HoneyhouseError as error:
+                self._break(name, file, error)
+        keep_scratch_private([parsed.file.survey for parsed in found.values()])
+        for name, parsed in found.items():
+            try:
                 self._claim(name, parsed.own_names)
                 self._claim_published(name, parsed.file.header, parsed.own_names - parsed.file.survey.views)
                 self._parsed[name] = parsed
             except HoneyhouseError as error:
-                self._break(name, file, error)
+                self._break(name, parsed.file.path, error)
 
     def bind_tasks(self) -> None:
         declarers: dict[str, str] = {}
@@ -154,7 +166,7 @@ class _Loader:
                 self._break(name, file.path, None, inputs | needs[name])
                 continue
             library = self.library.branch()
-            owned = file.survey.fills | {
+            owned = file.survey.filled | {
                 table for table in file.survey.declares if self._makers[table] == name
             }
             try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import inspect
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
@@ -101,8 +101,24 @@ def _signature(name: str, body: Callable[..., Any], code: str, file: str) -> Pyt
     if nested := [column.name for column in columns if column.type.is_nested]:
         raise ProjectError(f"{nested[0]} cannot be a list or a dict: rows are joined back by their arguments")
     required = sum(each.default is each.empty for each in parameters.values())
+    if typing.get_origin(hints.get("return")) in (Iterator, Iterable, Generator):
+        row = syntax.parse_type(returns) if returns else _row_type(typing.get_args(hints["return"])[0])
+        if row.name != "struct":
+            row = types.struct([("col", row)])
+        return PythonFunction(name, code, file, columns, required, frozenset(tables), types.array(row), True)
     result = syntax.parse_type(returns) if returns else _hive_type(hints.get("return"), "the result")
     return PythonFunction(name, code, file, columns, required, frozenset(tables), result)
+
+
+def _row_type(hint: Any) -> types.Type:
+    """The type of what a table function yields: one value, a tuple, or a NamedTuple."""
+    if hasattr(hint, "_fields"):
+        hints = {name.lower(): each for name, each in typing.get_type_hints(hint).items()}
+    elif typing.get_origin(hint) is tuple:
+        hints = {f"col{at}": each for at, each in enumerate(typing.get_args(hint))}
+    else:
+        return _hive_type(hint, "the result")
+    return types.struct((name, _hive_type(each, "the result")) for name, each in hints.items())
 
 
 def accepts_null(hint: Any) -> bool:

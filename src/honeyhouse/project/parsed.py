@@ -105,7 +105,7 @@ class ParsedTask(ABC):
     @property
     def own_names(self) -> set[str]:
         """The tables and views that only this task may make."""
-        return self.file.survey.fills | self.file.survey.views
+        return self.file.survey.filled | self.file.survey.views
 
     @property
     def wants(self) -> set[str]:
@@ -121,9 +121,13 @@ class ParsedTask(ABC):
         if bound.grain is not Grain.NONE:
             reads = [slices.as_of_its_period(read, context.library) for read in reads]
         reads += self._declared_reads(context.library)
+        if header.as_of:
+            reads = [replace(read, as_of=True) for read in reads]
         self._check_column_names(tables)
         columns = [f"{column.name} {column.type}" for table in bound.outputs for column in table.columns]
         labels = [f"{label} {check.fatal}" for check in bound.checks for label in check.labels]
+        if header.as_of:
+            labels.append("as_of")
         shared_code = sorted(context.library.used)
         return Task(
             name=self.file.name,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def parse_sql(
     shared = _shared_files(root, path) if "{%" in sql else ()
     rendered, variables = template.render(sql, {**header.vars, **overrides}, shared)
     with located(path, rendered):
-        statements, rendered = read_statements(rendered, variables)
+        statements, rendered = read_statements(rendered, variables | _environment())
         if not rendered.text.strip("; \n\t"):
             raise SqlError("the file has no SQL", remedy="Write a SELECT.")
         if len(statements) > 1 and all(isinstance(each, Ask) for each in statements):
@@ -52,6 +53,11 @@ def parse_sql(
             "the script leaves no table", remedy=f"Put CREATE TABLE {name} AS before its last SELECT."
         )
     return ParsedScript(file, rendered, tuple(statements))
+
+
+def _environment() -> dict[str, str]:
+    """The values of `${env:NAME}`. Only a task's file gets them: a query may come from anyone."""
+    return {f"env:{name}": value for name, value in os.environ.items()}
 
 
 def _shared_files(root: Path, path: str) -> tuple[tuple[str, str], ...]:

@@ -176,6 +176,15 @@ def _misplaced(call: Call, where: str) -> SqlError:
     )
 
 
+def _collecting(table_function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that gives all the rows which a table function yields, each as a tuple."""
+
+    def collected(*args: Any) -> list[tuple[Any, ...]]:
+        return [row if isinstance(row, tuple) else (row,) for row in table_function(*args) or ()]
+
+    return collected
+
+
 class FunctionRunner:
     """A lookup that calls the project's functions. `rows_of` gives the query of a table that one names."""
 
@@ -199,6 +208,8 @@ class FunctionRunner:
         body = modules.declared_in(project.root, function.file, authoring.FUNCTION)[function.name]
         hints = typing.get_type_hints(body)
         _, preparers = getattr(body, authoring.FUNCTION)
+        if function.yields_rows:
+            body = _collecting(body)
         columns = _no_rows(call, arguments).columns
         schema = arrow.schema(columns)
         tables = function.tables_of(call)

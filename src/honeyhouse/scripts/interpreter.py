@@ -16,6 +16,7 @@ from honeyhouse.hiveql.tree import Body, Call, Expr, Literal, Output, Query, Ref
 from honeyhouse.hiveql.types import BOOLEAN, STRING
 from honeyhouse.periods import Period
 from honeyhouse.scripts.program import STORE, Delete, Program, Put
+from honeyhouse.scripts.statements import Periods
 
 MAX_DYNAMIC_PARTITIONS = 1000
 DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -94,14 +95,19 @@ class Interpreter:
         self._shown = shown
         self._finish = finish
 
-    def run(self, program: Program) -> None:
+    def run(self, program: Program, *, is_first_period: bool = True) -> None:
         """Carry out a program's operations. A multi-insert's parts all read what was there before it."""
+        passed_over = Periods.LATER if is_first_period else Periods.FIRST
         number = 0
         for operation in program.operations:
             if isinstance(operation, Delete):
-                self._delete(operation)
+                if operation.periods is not passed_over:
+                    self._delete(operation)
                 continue
-            produced = [self._produce(put, str(number + at)) for at, put in enumerate(operation)]
+            produced = [
+                {} if put.periods is passed_over else self._produce(put, str(number + at))
+                for at, put in enumerate(operation)
+            ]
             number += len(operation)
             for put, partitions in zip(operation, produced, strict=True):
                 store = self.stores[put.store.name]
@@ -151,7 +157,6 @@ class Interpreter:
 
     def _produce(self, put: Put, key: str) -> dict[str, Staged]:
         """The rows of an INSERT, by the partition that they go to."""
-        staged = self.engine.stage(self.prepare(put.query, key))
         keys = put.store.partition_by
         constants = (tree.at_period(value, self.period) for value in put.static)
         static = {
@@ -159,6 +164,10 @@ class Interpreter:
             for column, value in zip(keys, constants, strict=False)
             if isinstance(value, Literal)
         }
+        store = self.stores[put.store.name]
+        if put.if_absent and partition_name(static) in {*store.stored, *store.staged}:
+            return {}
+        staged = self.engine.stage(self.prepare(put.query, key))
         if not (dynamic := keys[len(static) :]):
             return {partition_name(static): staged}
         distinct = replace(rows_of(staged.table, dynamic), distinct=True, limit=MAX_DYNAMIC_PARTITIONS + 1)

@@ -10,7 +10,7 @@ from itertools import islice
 from sqlglot import exp
 
 from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import syntax, tree
+from honeyhouse.hiveql import functions, syntax, tree
 from honeyhouse.hiveql.bind import bind
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog
 from honeyhouse.hiveql.nesting import recursive
@@ -69,7 +69,10 @@ class Macro:
 
 @dataclass(frozen=True)
 class PythonFunction:
-    """The signature of an `@function`. `tables` are the parameters that take a table's name."""
+    """The signature of an `@function`. `tables` are the parameters that take a table's name.
+
+    One that `yields_rows` is a table function. It `returns` an array of structs, which `inline` spreads.
+    """
 
     name: str
     code: str
@@ -78,6 +81,7 @@ class PythonFunction:
     required: int
     tables: frozenset[str]
     returns: Type
+    yields_rows: bool = False
 
     def __call__(self, args: Sequence[Expr], catalog: SqlCatalog) -> Expr:
         _check_count(self.name, self.parameters, self.required, args)
@@ -91,7 +95,7 @@ class PythonFunction:
         for name in self.tables_of(call).values():
             if name not in catalog.tables:
                 raise SqlError(f'there is no table "{name}"', remedy=suggest(name, catalog.tables))
-        return call
+        return functions.call("inline", call) if self.yields_rows else call
 
     def tables_of(self, call: Call) -> dict[str, str]:
         """The table that a call names, for each parameter that takes one."""

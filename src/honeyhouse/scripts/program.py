@@ -31,12 +31,17 @@ STORE = "~"
 
 @dataclass(frozen=True)
 class Put:
-    """Rows for a store: its columns, then the partition columns that `static` does not give."""
+    """Rows for a store: its columns, then the partition columns that `static` does not give.
+
+    With `if_absent`, a partition that is there already stays as it is.
+    """
 
     store: Table
     query: Query
     overwrite: bool
     static: tuple[Literal | Param, ...] = ()
+    if_absent: bool = False
+    periods: s.Periods = s.Periods.ALL
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Delete:
 
     store: Table
     condition: Expr
+    periods: s.Periods = s.Periods.ALL
 
 
 # The puts of one multi-insert go together.
@@ -72,6 +78,13 @@ class Program:
         """Every write of rows, in order, with those of a multi-insert one by one."""
         return [put for each in self.operations if isinstance(each, tuple) for put in each]
 
+    @property
+    def has_first_load(self) -> bool:
+        """Whether it does something else in its task's first period than in the later ones."""
+        deletes = [each for each in self.operations if isinstance(each, Delete)]
+        periods = {put.periods for put in self.puts} | {delete.periods for delete in deletes}
+        return bool(periods - {s.Periods.ALL})
+
 
 def bind_program(
     statements: Iterable[s.Statement],
@@ -93,9 +106,11 @@ def bind_program(
     for statement in statements:
         try:
             binder.answer = None
+            binder.enter(statement.periods)
             binder.bind(statement)
         except SqlError as error:
             raise error.at(line=statement.line) from None
+    binder.enter(s.Periods.ALL)
     left = {name: store for name, store in binder.stores.items() if name not in binder.temporary}
     return Program(tuple(binder.operations), left, binder.continues, binder.answer, frozenset(binder.located))
 
@@ -119,6 +134,27 @@ class _ScriptBinder:
     located: set[str] = field(default_factory=set)
     answer: Query | None = None
     count: int = 0
+    periods: s.Periods = s.Periods.ALL
+    # The stores as the statements for later periods found them.
+    before_later: dict[str, Table] = field(default_factory=dict)
+
+    def enter(self, periods: s.Periods) -> None:
+        """Go on to statements that are run in these periods."""
+        if periods is self.periods:
+            return
+        if self.periods is s.Periods.LATER:
+            self._carry_first_load()
+        self.periods = periods
+        self.before_later = dict(self.stores)
+
+    def _carry_first_load(self) -> None:
+        """Where later periods put a new table in an old one's place, the first period keeps its rows."""
+        for name, old in self.before_later.items():
+            new = self.stores.get(name)
+            if new and new.name != old.name:
+                rows = Query(tree.Select(tree.outputs_of("t", old.all_columns), tree.Scan(old, "t")))
+                put = Put(new, _fitted(rows, new.all_columns), overwrite=True, periods=s.Periods.FIRST)
+                self.operations.append((put,))
 
     def bind(self, each: s.Statement) -> None:
         match each:
@@ -162,6 +198,10 @@ class _ScriptBinder:
         store = _checked(
             Table(f"{STORE}{self.count}", shape.columns, shape.partition_by, null_text=shape.null_text)
         )
+        if self.periods is s.Periods.FIRST:
+            # Later periods do not run this CREATE, and find the table as the period before left it.
+            self.dropped.discard(name)
+            continuing = True
         if continuing and name not in self.dropped:
             self.continues[name] = store.name
         return self._name(name, store)
@@ -201,7 +241,8 @@ class _ScriptBinder:
         if query and not each.is_like:
             columns = query.stored_columns
             store = self.create(each.name, Table("", columns, null_text=each.null_text), continuing=False)
-            self.operations.append((Put(store, _with_nulls(_fitted(query, columns), store), overwrite=True),))
+            rows = _with_nulls(_fitted(query, columns), store)
+            self.operations.append((Put(store, rows, overwrite=True, periods=self.periods),))
             return
         shape = Table("", each.columns, each.partition_by, null_text=each.null_text)
         if query:
@@ -231,7 +272,10 @@ class _ScriptBinder:
                 raise SqlError("a dynamic partition column cannot come before a static one")
             targets = store.columns + store.partition_by[len(static) :]
             query = _with_nulls(_fitted(self._query(each.query), targets, each.columns), store)
-            return Put(store, query, each.overwrite, tuple(map(self._constant, static)))
+            if each.if_absent and len(static) < len(keys):
+                raise SqlError("IF NOT EXISTS needs a value for each partition column")
+            constants = tuple(map(self._constant, static))
+            return Put(store, query, each.overwrite, constants, each.if_absent, self.periods)
         except SqlError as error:
             raise error.at(line=each.line) from None
 
@@ -270,7 +314,7 @@ class _ScriptBinder:
         body = keys.bind(test, self.slots).body
         if not isinstance(body, tree.Select) or not evaluate.can_evaluate(body.outputs[0].value):
             raise SqlError("a partition is chosen by comparing its columns with constants")
-        return Delete(store, body.outputs[0].value)
+        return Delete(store, body.outputs[0].value, self.periods)
 
 
 def _checked(store: Table) -> Table:

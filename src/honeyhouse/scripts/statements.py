@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 from sqlglot import exp
@@ -42,12 +43,24 @@ _PINNED = {
 }
 
 
+_PERIODS_SETTING = "honeyhouse.periods"
+
+
+class Periods(StrEnum):
+    """The periods of a task in which a statement is run, as `SET honeyhouse.periods` last said."""
+
+    ALL = "all"
+    FIRST = "first"
+    LATER = "later"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Statement:
     """One statement of a script. `fingerprint` is a hash of what it says, whatever its layout."""
 
     line: int
     fingerprint: str = ""
+    periods: Periods = Periods.ALL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +107,7 @@ class Insert(OnTable):
     overwrite: bool
     partition: Mapping[str, Syntax | None]
     columns: tuple[str, ...]
+    if_absent: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +193,7 @@ class _StatementReader:
         self.slots = rendered.slots
         self.variables = variables
         self.database = ""
+        self.periods = Periods.ALL
 
     def read(self, text: str, line: int) -> Iterator[Statement]:
         if not text or _IGNORED.match(text):
@@ -194,13 +209,20 @@ class _StatementReader:
                 raise SqlError(f"{what} is not supported", remedy=remedy)
         placed = "\n" * (line - 1) + text
         statement = self._by_pattern(placed, line) or self._by_parser(self._parse(placed), line)
-        yield replace(statement, fingerprint=self.database + syntax.fingerprint(placed, self.slots))
+        fingerprint = self.database + syntax.fingerprint(placed, self.slots)
+        if self.periods is not Periods.ALL:
+            fingerprint += self.periods
+        yield replace(statement, fingerprint=fingerprint, periods=self.periods)
 
     def _set(self, name: str, value: str | None) -> None:
         if value is None:
             return
         if name in _PINNED and value.strip().lower() != _PINNED[name]:
             raise SqlError(f"SET {name} would change answers, and is not supported")
+        if name.lower() == _PERIODS_SETTING:
+            if value.strip().lower() not in tuple(Periods):
+                raise SqlError(f'{name} cannot be "{value.strip()}"', remedy="Write first, later or all.")
+            self.periods = Periods(value.strip().lower())
         self.variables[name] = value.strip()
 
     def _parse(self, text: str) -> Syntax:
@@ -352,6 +374,7 @@ class _StatementReader:
             overwrite=bool(node.args.get("overwrite")),
             partition=partition,
             columns=tuple(each.name.lower() for each in schema.expressions) if schema else (),
+            if_absent=bool(spec and spec.meta.get("if_absent")),
         )
 
 

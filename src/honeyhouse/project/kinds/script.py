@@ -11,6 +11,8 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
+from honeyhouse.periods import Grain
+from honeyhouse.project.kinds import first_load
 from honeyhouse.project.nodes import BuildContext
 from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, SqlProducer, located, reads_of
 from honeyhouse.scripts import slices
@@ -21,11 +23,15 @@ from honeyhouse.scripts.program import STORE, Delete, Program, bind_program
 
 @dataclass(frozen=True)
 class ScriptProducer(SqlProducer):
-    """Runs the statements. `checked` is the output to which the task's checks apply, if it has any."""
+    """Runs the statements. `checked` is the output to which the task's checks apply, if it has any.
+
+    `first_mark` is the table that marks its first period, if it does something else in that one.
+    """
 
     program: Program
     outputs: tuple[ScriptOutput, ...]
     checked: ScriptOutput | None
+    first_mark: Table | None = None
 
     @property
     def queries(self) -> Sequence[Query]:
@@ -43,9 +49,11 @@ class ScriptProducer(SqlProducer):
         for output in self.outputs:
             if output.began_in:
                 run.stores[output.began_in] = slices.inherit(output, build.partitions_read(output.history))
+        is_first = first_load.is_first_period(self.first_mark, build)
         with self.locating_errors():
-            run.run(self.program)
+            run.run(self.program, is_first_period=is_first)
         writes = self._writes(build, has_run=True)
+        writes |= first_load.marking(self.first_mark, build, is_first=is_first)
         if self.checked:
             table = self.checked.at(run.period, self.rendered.slots)
             written = [write.staged for write in writes[table] if write.staged]
@@ -56,7 +64,7 @@ class ScriptProducer(SqlProducer):
 
     def undo(self, build: BuildContext) -> Writes:
         """What other periods appended to the same partitions must stay."""
-        return self._writes(build, has_run=False)
+        return self._writes(build, has_run=False) | first_load.marking(self.first_mark, build, is_first=False)
 
     def _writes(self, build: BuildContext, *, has_run: bool) -> Writes:
         writes: Writes = {}
@@ -98,14 +106,22 @@ class ParsedScript(ParsedTask):
                 context.library.slices[output.table.name] = output.slices
         checked = self._checked(outputs)
         checks = self.checks(checked.table, (), context.library) if checked else ()
+        private = {output.slices for output in outputs if output.slices}
+        reads = list(self._reads(program, outputs, context))
+        first_mark = None
+        if program.has_first_load and grain is not Grain.NONE:
+            first_mark = first_load.mark_table(self.file.name, grain)
+            tables.append(first_mark)
+            private.add(first_mark)
+            reads.append(Read(first_mark, "first"))
         return BoundTask(
             producer=ScriptProducer(
-                self.file.path, self.rendered, program, outputs, checked if checks else None
+                self.file.path, self.rendered, program, outputs, checked if checks else None, first_mark
             ),
             grain=grain,
             outputs=tables,
-            private=frozenset(output.slices for output in outputs if output.slices),
-            reads=list(self._reads(program, outputs, context)),
+            private=frozenset(private),
+            reads=reads,
             checks=checks,
             has_unlisted_tables=any(output.is_dated for output in outputs),
         )
@@ -126,7 +142,8 @@ class ParsedScript(ParsedTask):
                     self._check_table(each, program)
                 if isinstance(each, s.CreateView) and each.name in survey.views:
                     self._check_view(each)
-        return program
+        left = {name: store for name, store in program.left.items() if name not in survey.private}
+        return replace(program, left=left)
 
     def _checked(self, outputs: tuple[ScriptOutput, ...]) -> ScriptOutput | None:
         """The output that has the script's name, or else the one created last."""
@@ -145,7 +162,8 @@ class ParsedScript(ParsedTask):
             )
         is_filled_once = create.if_absent and create.query and not create.is_like
         is_dropped = any(isinstance(each, s.Drop) and each.name == create.name for each in self.statements)
-        if is_filled_once and self.rendered.bases() and not is_dropped:
+        is_first_load = create.periods is s.Periods.FIRST
+        if is_filled_once and self.rendered.bases() and not (is_dropped or is_first_load):
             raise SqlError(
                 "CREATE TABLE IF NOT EXISTS ... AS would keep only the first period's rows",
                 line=create.line,
@@ -177,9 +195,9 @@ class ParsedScript(ParsedTask):
             elif store in continued and not _is_replaced_before(program, store, read.alias):
                 output = continued[store]
                 yield Read(output.slices, read.alias) if output.slices else replace(read, table=output.table)
-        # To drop partitions, a period must know which ones the earlier periods left.
-        for operation in program.operations:
-            if isinstance(operation, Delete) and operation.store.name in continued:
+        # To drop partitions, or to keep one, a period must know which ones the earlier periods left.
+        for operation in (*program.operations, *(put for put in program.puts if put.if_absent)):
+            if not isinstance(operation, tuple) and operation.store.name in continued:
                 history = continued[operation.store.name].slices
                 if history:
                     yield Read(history, "delete")
@@ -197,6 +215,7 @@ def _is_replaced_before(program: Program, store: str, alias: str) -> bool:
         seen += len(operation)
         if seen > int(query_number):
             return False
-        if any(put.store.name == store and put.overwrite and not put.store.partition_by for put in operation):
+        puts = [put for put in operation if put.store.name == store and put.periods is not s.Periods.FIRST]
+        if any(put.overwrite and not put.store.partition_by for put in puts):
             return True
     return False

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from honeyhouse import config
 from honeyhouse.descriptors.compile import Compiler, VersionError
-from honeyhouse.descriptors.model import Descriptor, Version, read_descriptor
+from honeyhouse.descriptors.model import Descriptor, Version, read_descriptor, table_name
 from honeyhouse.descriptors.queries import query_of
-from honeyhouse.errors import ProjectError, raise_all
+from honeyhouse.errors import HoneyhouseError, ProjectError, raise_all
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.functions import beyond_hive
 from honeyhouse.hiveql.tables import Table
@@ -56,6 +57,17 @@ def read_source(path: Path, file: str, timezone: str, home: Home | None = None) 
     return source_from(path.stem.lower(), config.read_text(path, file), file, timezone, home)
 
 
+def source_name(path: Path) -> str:
+    """The name of a descriptor's table. It is found even in a wrong file, whose readers must then wait."""
+    with suppress(HoneyhouseError, ValueError):
+        text = config.read_text(path, path.name)
+        # Most descriptors name none, and JSON with comments is slow to parse.
+        written = config.parse_json(text, path.name) if "table" in text else None
+        if isinstance(written, dict) and isinstance(written.get("table"), str):
+            return table_name(written["table"])
+    return path.stem.lower()
+
+
 def _macros(descriptor: Descriptor, home: Home | None) -> dict[str, Macro]:
     """The SQL macros that a descriptor calls. Most call none, and then `macros/` is not read."""
     statements = [statement for each in descriptor.expressions for statement in syntax.parse(each)]
@@ -72,6 +84,7 @@ def _macros(descriptor: Descriptor, home: Home | None) -> dict[str, Macro]:
 def source_from(name: str, text: str, file: str, timezone: str, home: Home | None = None) -> Source:
     """The source of a descriptor's text."""
     descriptor = read_descriptor(text, file)
+    name = descriptor.table or name
     try:
         macros = _macros(descriptor, home)
         compiler = Compiler(name, descriptor, timezone, macros)
