@@ -112,7 +112,11 @@ def test_the_commands_of_a_service(reference, monkeypatch, page, command, port, 
 
 
 def test_the_example_report_and_template_are_sound(reference):
-    for page, language, file in (("dashboards", "yaml", "reports/a.yaml"), ("jobs", "sql", "jobs/a.sql")):
+    for page, language, file in (
+        ("metrics", "yaml", "metrics/hits.yaml"),
+        ("dashboards", "yaml", "reports/a.yaml"),
+        ("jobs", "sql", "jobs/a.sql"),
+    ):
         reference.write(file, blocks(f"docs/{page}.md", language)[0])
     assert "No errors" in reference.cli("check").stderr
 

@@ -71,6 +71,10 @@ class Cancelled(EngineError):
     """A statement was stopped on request."""
 
 
+class OutOfMemory(EngineError):
+    """A query needed more than the limit, although it spilled what it could."""
+
+
 class TransientError(HoneyhouseError):
     """A failure that trying again may cure, such as a lost connection."""
 

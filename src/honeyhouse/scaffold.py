@@ -24,7 +24,7 @@ PARTS = (
 )
 # An empty project has these parts, and these folders with nothing of its own in them.
 _EMPTY_PARTS = (FILE, "descriptor.schema.json", "schemas/_ready", "dags", "plugins")
-_CONTENT_FOLDERS = ("schemas", "sql", "macros", "reports", "jobs", "recommend")
+_CONTENT_FOLDERS = ("schemas", "sql", "macros", "metrics", "reports", "jobs", "recommend")
 
 
 def reference_project() -> Path:
@@ -42,7 +42,7 @@ def create_project(folder: Path, *, empty: bool = False) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if empty:
             for part in _CONTENT_FOLDERS:
-                (folder / part).mkdir()
+                (folder / part).mkdir(exist_ok=True)
         for part in parts:
             _copy(reference_project() / part, folder / part)
         if not (folder / ".gitignore").exists():

@@ -118,6 +118,15 @@ class JobLimits(Form):
     keep: Duration = timedelta(days=1)
 
 
+class MetricLimits(Form):
+    """The limits on a question about metrics. The memory is for all that one process answers at once."""
+
+    timeout: Duration = timedelta(seconds=30)
+    max_memory_mb: Annotated[int, Field(ge=100)] = 512
+    max_rows: PositiveInt = 100_000
+    max_copy_mb: PositiveInt = 2048
+
+
 class Settings(Form):
     """The whole of `warehouse.yaml`."""
 
@@ -130,6 +139,7 @@ class Settings(Form):
     collect: Collect = Collect()
     recommend: Recommend = Recommend()
     jobs: JobLimits = JobLimits()
+    metrics: MetricLimits = MetricLimits()
     targets: dict[str, TargetSettings | None] = {}
 
 

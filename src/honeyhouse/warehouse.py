@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import datetime
+import logging
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from honeyhouse.ingest.parquet import ArrowStream
 
+log = logging.getLogger(__name__)
 _Date = str | datetime.date | None
 
 
@@ -92,6 +94,53 @@ class Warehouse:
         """The rows of a HiveQL query."""
         with self._open() as workspace:
             return workspace.query(sql).read_all()
+
+    def metrics(
+        self,
+        name: str,
+        measure: str | Sequence[str] = (),
+        *,
+        by: str | Sequence[str] = (),
+        grain: str | None = None,
+        start: _Date = None,
+        end: _Date = None,
+        where: str | Sequence[str] | Mapping[str, Any] = (),
+        limit: int | None = None,
+        **days: _Date,
+    ) -> pa.Table:
+        """Some measures of `metrics/NAME.yaml`, as `honeyhouse metrics` gives them.
+
+        `from_` or `from`, and `to`, may stand for `start` and `end`. `where` has the command's filters, or
+        maps dimensions to a value or a list. Each caveat is logged as a warning, and their kinds are in the
+        schema's metadata.
+        """
+        from honeyhouse.metrics.question import Words
+
+        start = days.pop("from", days.pop("from_", start))
+        end = days.pop("to", end)
+        if days:
+            raise TypeError(f"metrics() got an unexpected keyword argument '{min(days)}'")
+        words = Words(_listed(measure), _listed(by), grain, _text(start), _text(end), _filters(where), limit)
+        with self._open() as workspace:
+            answer = workspace.ask(name, words)
+        for caveat in answer.caveats:
+            log.warning("%s: %s", caveat.label, caveat.message)
+        kinds = ", ".join(dict.fromkeys(caveat.kind for caveat in answer.caveats))
+        return answer.rows.replace_schema_metadata({"caveats": kinds})
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def _filters(where: str | Sequence[str] | Mapping[str, Any]) -> list[str]:
+    from honeyhouse.metrics.values import filter_text
+
+    if not isinstance(where, Mapping):
+        return _listed(where)
+    if empty := [name for name, values in where.items() if not _listed(values)]:
+        raise UsageError(f"the filter {empty[0]} has no values")
+    return [f"{name}={filter_text(value)}" for name, values in where.items() for value in _listed(values)]
 
 
 def _text(date: _Date) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -48,6 +48,9 @@ if TYPE_CHECKING:
 
     from honeyhouse.ingest.load import Delivery
     from honeyhouse.ingest.store import RawStore
+    from honeyhouse.metrics.asking import Answer
+    from honeyhouse.metrics.question import Words
+    from honeyhouse.monitoring.caveats import Assessment
     from honeyhouse.monitoring.storage import Inspection
     from honeyhouse.state.files import RawFile
 
@@ -348,6 +351,20 @@ class Workspace:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
         statements: list[Statement] = [Ask(line=1, query=query)]
         return run_statements(statements, self.engine, self.ledger, self.project, self._follow_outside)
+
+    def ask(self, name: str, words: Words) -> Answer:
+        """The answer to a question about the metrics of a name."""
+        from honeyhouse.metrics.asking import Answers
+        from honeyhouse.metrics.files import metrics_named
+        from honeyhouse.monitoring.caveats import assess, part_behind
+
+        def assess_tables(project: Project, tables: Collection[str]) -> Assessment:
+            part = part_behind(project, self.ledger, tables)
+            return assess(part, self.ledger, tables, self.inspect_storage(part))
+
+        self._follow_outside({metrics_named(self.root, name).sound().table})
+        with closing(Answers(self.root, self.target, self.settings, self.ledger, assess_tables)) as answers:
+            return answers.ask(self.project(), name, words)
 
     def _follow_outside(self, tables: set[str]) -> None:
         if outside := tables.intersection(map(str.lower, self.settings.tables)):

@@ -215,6 +215,7 @@ def test_openapi_has_every_route(client):
         "/api/jobs": ["get", "post"],
         "/api/jobs/{id}": ["delete", "get"],
         "/api/jobs/{id}/result": ["get"],
+        "/api/metrics/{name}": ["get"],
         "/api/templates": ["get"],
     }
 

@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from honeyhouse.cli import (
+    asking,
     building,
     collecting,
     loading,
@@ -41,6 +42,7 @@ for module in (
     building,
     testing,
     reading,
+    asking,
     operating,
     collecting,
     serving,

@@ -48,6 +48,7 @@ def check(context: typer.Context, variables: Variables = None) -> None:
     """Validate the whole project without data, and list every error."""
     from honeyhouse.engines import scratch_engine
     from honeyhouse.jobs.templates import check_templates
+    from honeyhouse.metrics.check import check_metrics
     from honeyhouse.reports.check import check_reports
     from honeyhouse.slips import find_slips
     from honeyhouse.validation import check
@@ -56,6 +57,7 @@ def check(context: typer.Context, variables: Variables = None) -> None:
     project = workspace.project(parse_variables(variables))
     with scratch_engine(workspace.settings.timezone) as embedded:
         errors = check(project, workspace.engine, embedded)
+        errors += check_metrics(project, embedded)
     for slip in find_slips(project):
         say(f"Warning: {slip}")
     raise_all([*errors, *check_reports(project), *check_templates(project, workspace.engine)])

@@ -36,6 +36,16 @@ def open_engine(target: Target, timezone: str) -> Engine:
     return DuckDBEngine(Path(target.storage), timezone, target.memory)
 
 
+def open_embedded(target: Target, timezone: str, memory: int, folder: Path) -> tuple[Engine, bool]:
+    """An embedded engine over a target's tables or, if it cannot read those, over copies in a `folder`.
+
+    The second value says whether it needs the copies.
+    """
+    needs_copies = target.engine != "duckdb"
+    storage = str(folder) if needs_copies else target.storage
+    return open_engine(Target(target.name, "duckdb", storage, "", memory), timezone), needs_copies
+
+
 def hive_views(name: str, query: Query, timezone: str) -> list[str]:
     """The DDL for a compiled descriptor as a view in Apache Hive. Needs no server, and no extra."""
     from honeyhouse.engines.hive.renderer import ViewRenderer

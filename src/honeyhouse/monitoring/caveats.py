@@ -32,10 +32,13 @@ LABELS = {
     "outdated": "Old code",
     "warning": "Check warning",
     "unchecked": "Not checked",
+    "expired": "Expired",
     "no-input": "No input",
     "partial": "Partial input",
 }
 _FAULTS = {"broken", "failed", "damaged", "deleted", "short", "refused", "late", "quiet"}
+# Any of these stops a task, which is then stale too.
+_STOPPING = {"broken", "failed", "damaged"}
 _MOST_MESSAGES = 20
 
 
@@ -93,7 +96,7 @@ def assess(
     storage: Inspection,
     earlier: Assessment | None = None,
 ) -> Assessment:
-    """How far the figures of some published tables can be trusted.
+    """How far the figures of some tables can be trusted.
 
     If nothing but the time of day has changed since an `earlier` assessment, its plan is used again.
     """
@@ -121,6 +124,14 @@ def assess(
             deleted.append(_deleted(table))
             caveats[table] = deleted[-1:]
     return Assessment(found, _merged([*causes, *deleted]), caveats, lags)
+
+
+def holding_between(caveats: Sequence[Caveat], start: datetime, end: datetime) -> list[Caveat]:
+    """Those of a table's caveats that a reader of the figures between two local times must be told."""
+    found = [each for each in caveats if each.holds_between(start, end)]
+    if any(each.kind in _STOPPING for each in found):
+        return [each for each in found if each.kind != "stale"]
+    return found
 
 
 def part_behind(project: Project, ledger: Ledger, tables: Collection[str]) -> Project:

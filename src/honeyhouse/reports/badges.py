@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from datetime import datetime, time
 
-from honeyhouse.monitoring.caveats import Assessment, Caveat
+from honeyhouse.monitoring.caveats import Assessment, Caveat, holding_between
 from honeyhouse.monitoring.lag import explain_partial
 from honeyhouse.periods import describe_periods
 from honeyhouse.reports.published import Published
 from honeyhouse.reports.selection import ReportSelection
-
-# Any of these stops a task, which is then stale too.
-_STOPPING = {"broken", "failed", "damaged"}
 
 
 def badges_of(
@@ -20,9 +17,7 @@ def badges_of(
     """A panel's caveats, the gravest first. One that `compares` also shows the days before the range."""
     name = source.table.name
     start, end = _span(source, selection, compares=compares)
-    found = [each for each in assessment.caveats[name] if each.holds_between(start, end)]
-    if any(each.kind in _STOPPING for each in found):
-        found = [each for each in found if each.kind != "stale"]
+    found = holding_between(assessment.caveats[name], start, end)
     partitions = source.within(selection.start, selection.end)
     if lacking := {each.period for each in partitions if each.no_input}:
         message = (

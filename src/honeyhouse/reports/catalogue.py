@@ -13,11 +13,12 @@ from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.lineage.tables import edges_of
+from honeyhouse.metrics.model import label_of
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.reports.files import Report, ReportFile
-from honeyhouse.reports.model import Panel, PanelValue, label_of
+from honeyhouse.reports.model import Panel, PanelValue
 from honeyhouse.reports.published import Published
 from honeyhouse.state.ledger import Ledger
 

@@ -12,13 +12,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from honeyhouse.errors import EngineError, ProjectError, UsageError
+from honeyhouse.metrics.values import filter_value
 from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
 from honeyhouse.reports import formula_sql
 from honeyhouse.reports.badges import badges_of
 from honeyhouse.reports.files import Report
-from honeyhouse.reports.filters import filter_value
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.panel_types.protocol import PanelRequest, PanelType

@@ -8,41 +8,19 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from honeyhouse.config import Form
-
-
-def _lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+from honeyhouse.metrics.model import AnyCase, Better, Format, Name, label_of, refuse_cut_formulas
 
 
 def _split_at_commas(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
 
 
-_AnyCase = pydantic.BeforeValidator(_lower_case)
-Name = Annotated[str, _AnyCase]
 Names = Annotated[tuple[Name, ...], pydantic.BeforeValidator(_split_at_commas)]
 
 
 def slug(text: str) -> str:
     """A title as a part of a URL: `Page views` becomes `page-views`."""
     return re.sub(r"[\W_]+", "-", text.lower()).strip("-")
-
-
-def label_of(column: str) -> str:
-    """A column's name as a heading: `user_id` becomes `User ID`."""
-    words = {"ds": "day", "hr": "hour"}.get(column, column).replace("_", " ").capitalize()
-    return re.sub(r"(?i)\b(id|ip|url)\b", lambda found: found[0].upper(), words)
-
-
-def _is_cut_at_a_comma(given: Any) -> bool:
-    """Between braces, YAML reads `if(a, b, c)` as a value and two more keys."""
-    if not isinstance(given, dict):
-        return False
-    for key, value in given.items():
-        closes_a_call = value is None and str(key).count(")") > str(key).count("(")
-        if closes_a_call or _is_cut_at_a_comma(value):
-            return True
-    return False
 
 
 def _by_label(values: Any, title: str) -> Any:
@@ -64,8 +42,8 @@ class PanelValue(Form):
     """A figure that a panel shows: its formula, and how it is written."""
 
     value: str
-    format: Annotated[Literal["number", "percent", "bytes", "seconds"], _AnyCase] = "number"
-    better: Annotated[Literal["higher", "lower"], _AnyCase] = "higher"
+    format: Format = "number"
+    better: Better = "higher"
     low: str | None = None
     high: str | None = None
     adds_up: bool = False
@@ -99,7 +77,7 @@ class Panel(Form):
     where: str | None = None
     sort: str | None = None
     limit: int | None = pydantic.Field(default=None, ge=1, le=1000)
-    width: Annotated[Literal["third", "half", "full"], _AnyCase] = "half"
+    width: Annotated[Literal["third", "half", "full"], AnyCase] = "half"
     _suffix: str = ""
 
     @pydantic.model_validator(mode="before")
@@ -107,8 +85,7 @@ class Panel(Form):
     def _common_slips(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if _is_cut_at_a_comma(given):
-            raise ValueError("between { and }, put quotes around a formula that has a comma")
+        refuse_cut_formulas(given)
         if stray := given.keys() & (PanelValue.model_fields.keys() - {"value"}):
             example = "values: {value: sum(errors) / sum(requests), format: percent}"
             raise ValueError(f'"{min(stray)}" belongs to a value, as in {example}')

@@ -11,10 +11,12 @@ import sqlalchemy as sa
 from honeyhouse.errors import HoneyhouseError, ProjectError, suggest
 from honeyhouse.hiveql import grouping, quoting, tree
 from honeyhouse.hiveql.types import Type
+from honeyhouse.metrics.model import label_of
+from honeyhouse.metrics.values import filter_value
 from honeyhouse.reports import formulas
-from honeyhouse.reports.filters import ExactDecimal, filter_value
+from honeyhouse.reports.decimals import ExactDecimal
 from honeyhouse.reports.formula_sql import Expression, as_number, column, to_sql
-from honeyhouse.reports.model import Panel, PanelValue, label_of
+from honeyhouse.reports.model import Panel, PanelValue
 from honeyhouse.reports.published import Published, PublishedPartition
 
 Row = Sequence[Any]

@@ -23,9 +23,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from honeyhouse.config.reopening import Reopening
 from honeyhouse.errors import EngineError, HoneyhouseError, TransientError
 from honeyhouse.jobs.results import Expired
+from honeyhouse.metrics.files import UnknownMetrics
+from honeyhouse.metrics.running import Busy, OverLimit
 from honeyhouse.servers import TooLarge
 from honeyhouse.state.jobs import KeyReused, QueueFull
-from honeyhouse.web import api, pages, signing_in
+from honeyhouse.web import api, metrics_api, pages, signing_in
 from honeyhouse.web.access import Gate
 from honeyhouse.web.rendering import page, static_files
 from honeyhouse.web.service import Served, Service, with_service
@@ -51,7 +53,7 @@ def create_app(services: Reopening[Service], gate: Gate, login: str | None = Non
     app.state.services = services
     app.state.gate = gate
     app.state.login = login
-    for router in (_public, api.router, pages.router):
+    for router in (_public, api.router, metrics_api.router, pages.router):
         app.include_router(router)
     if not login:
         app.include_router(signing_in.router)
@@ -129,6 +131,12 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             return error.status_code, error.detail.strip(), error.headers
         case RequestValidationError():
             return 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors()), None
+        case UnknownMetrics():
+            return 404, str(error), None
+        case OverLimit():
+            return 422, str(error), None
+        case Busy():
+            return 429, str(error), {"Retry-After": "5"}
         case TransientError() | sa.exc.TimeoutError():
             # The database's address is for the log, and not for whoever asks.
             log.warning("%s", error)

@@ -15,7 +15,7 @@ from honeyhouse.reports.wording import with_caveats
 from honeyhouse.web.access import REPORTS, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
-from honeyhouse.web.transfers import download_csv
+from honeyhouse.web.transfers import download_csv, with_caveats_header
 
 router = APIRouter(dependencies=[may(REPORTS)], include_in_schema=False)
 
@@ -99,10 +99,7 @@ def panel_csv(kind: str, name: str, panel: str, request: Request, service: Serve
     file = f"{name}-{panel}"
     if "named.caveats" in request.query_params:
         file = with_caveats(file, caveats)
-    response = download_csv(file, *board.download(wanted))
-    if caveats:
-        response.headers["Honeyhouse-Caveats"] = ", ".join(dict.fromkeys(each.kind for each in caveats))
-    return response
+    return with_caveats_header(download_csv(file, *board.download(wanted)), caveats)
 
 
 @router.get("/{kind}/{name}/{panel}.html")

@@ -18,11 +18,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
+from honeyhouse.metrics.model import label_of
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import to_local
 from honeyhouse.reports import wording
 from honeyhouse.reports.files import read_reports
-from honeyhouse.reports.model import label_of
 from honeyhouse.web.service import Service, service_of
 
 

@@ -1,4 +1,4 @@
-"""What a server keeps open between requests: the database. It runs no query on the engine."""
+"""What a server keeps open between requests: the database, and the answers about metrics."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from honeyhouse.config.reopening import Reopening
 from honeyhouse.hiveql.tables import Table
+from honeyhouse.metrics.asking import Answers
 from honeyhouse.project.cache import remembered
 from honeyhouse.project.loader import cached_project
 from honeyhouse.reports.dashboard import Dashboard
@@ -39,6 +40,7 @@ class Service:
         self.ledger = workspace.ledger
         self.publications = Publications(self.ledger)
         self.watch = Watch(workspace)
+        self.answers = Answers(self.root, workspace.target, self.settings, self.ledger, self.watch.of_tables)
         self.tokens = Tokens(self.ledger.database)
         self.jobs = Jobs(self.ledger.database, self.settings.jobs.keep)
         self.submitted = submitted or threading.Event()
@@ -52,6 +54,7 @@ class Service:
 
     def close(self) -> None:
         """Close the idle connections. A request that is under way still finishes."""
+        self.answers.close()
         self.ledger.database.close()
 
     def _last_seen(self, name: str) -> Table | None:

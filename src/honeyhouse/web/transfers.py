@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 from urllib.parse import quote
 
+from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from honeyhouse.hiveql import plain
+from honeyhouse.monitoring.caveats import Caveat
 
 
 def download(name: str, media_type: str, write: Callable[[IO[bytes]], None]) -> StreamingResponse:
@@ -44,3 +46,10 @@ def download_csv(name: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]
         text.detach()
 
     return download(f"{name}.csv", "text/csv; charset=utf-8", write)
+
+
+def with_caveats_header(response: Response, caveats: Sequence[Caveat]) -> Response:
+    """Rows have no place for caveats, so their kinds go in a header."""
+    if caveats:
+        response.headers["Honeyhouse-Caveats"] = ", ".join(dict.fromkeys(each.kind for each in caveats))
+    return response

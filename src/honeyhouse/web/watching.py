@@ -100,7 +100,7 @@ class Watch:
         self._kept: dict[frozenset[str], _Kept] = {}
 
     def of_tables(self, project: Project, tables: Collection[str]) -> Assessment:
-        """The assessment of some published tables, and of what they are made from."""
+        """The assessment of some tables, and of what they are made from."""
         stamp = self._ledger.stamp()
         storage = self._storage.latest(project, stamp)
         today = to_local(utc_now(), project.zone).date()

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import duckdb
 
-from honeyhouse.engines.duckdb.failures import OutOfMemory
 from honeyhouse.engines.duckdb.fallbacks import Installer
+from honeyhouse.errors import OutOfMemory
 from honeyhouse.processes import make_scratch
 
 T = TypeVar("T")

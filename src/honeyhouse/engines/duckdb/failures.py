@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, SqlError, TransientError
+from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, OutOfMemory, SqlError, TransientError
 
 _DEBUG = "Run it again with --debug for the details."
 # What DuckDB says, what to say in its place, and the remedy.
@@ -40,10 +40,6 @@ _REFUSALS = (
     (r"(?i)frame (start|end)", "a window cannot end before it starts", None),
     (r"(?i)DISTINCT", "DISTINCT is not supported in this call", None),
 )
-
-
-class OutOfMemory(EngineError):
-    """A query needed more than the limit, although it spilled what it could."""
 
 
 @contextmanager

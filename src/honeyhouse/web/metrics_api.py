@@ -1,0 +1,47 @@
+"""The route that answers a question about metrics."""
+
+from __future__ import annotations
+
+import io
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from honeyhouse.errors import UsageError, suggest
+from honeyhouse.hiveql import plain
+from honeyhouse.metrics.question import Words
+from honeyhouse.web import api
+from honeyhouse.web.access import REPORTS, may
+from honeyhouse.web.service import Served
+from honeyhouse.web.transfers import with_caveats_header
+
+router = APIRouter(dependencies=[*api.router.dependencies, may(REPORTS)], responses=api.router.responses)
+_Several = Annotated[list[str], Query(default_factory=list)]
+_WORDS = ("measure", "by", "grain", "from", "to", "where", "limit", "format")
+
+
+@router.get("/api/metrics/{name}", responses={200: {"content": {"text/csv": {}}}})
+def ask(
+    name: str,
+    request: Request,
+    service: Served,
+    measure: _Several,
+    by: _Several,
+    where: _Several,
+    grain: str | None = None,
+    start: Annotated[str | None, Query(alias="from")] = None,
+    end: Annotated[str | None, Query(alias="to")] = None,
+    limit: Annotated[int | None, Query(ge=0)] = None,
+    format: Literal["json", "csv"] = "json",
+) -> Response:
+    """Some measures, as `honeyhouse metrics` prints them. `Honeyhouse-Caveats` has any reasons for doubt."""
+    # A misspelt filter would otherwise give the figures of all rows.
+    for key in request.query_params:
+        if key not in _WORDS:
+            raise UsageError(f'there is no parameter "{key}"', remedy=suggest(key, _WORDS))
+    answer = service.answers.ask(service.project(), name, Words(measure, by, grain, start, end, where, limit))
+    text = io.StringIO()
+    write = plain.write_csv if format == "csv" else plain.write_json
+    write(answer.rows.column_names, plain.rows(answer.rows.to_batches()), text)
+    response = Response(text.getvalue(), media_type="text/csv" if format == "csv" else "application/json")
+    return with_caveats_header(response, answer.caveats)
