@@ -174,8 +174,8 @@ def test_doubts_are_said(shop):
 
 
 def test_a_stray_value_and_a_damaged_quote(shop):
-    done = adopt(shop, shop.write("a.csv", ["id,score", *(f"{n},5" for n in range(30)), "30,n/a", '31,"7']))
-    assert 'score: Most values are numbers, but not "n/a"' in done.stderr
+    done = adopt(shop, shop.write("a.csv", ["id,score", *(f"{n},5" for n in range(30)), "30,tbd", '31,"7']))
+    assert 'score: Most values are numbers, but not "tbd"' in done.stderr
     assert shop.rows("SELECT max(id) FROM t") == [(30,)]
 
 
@@ -185,7 +185,7 @@ def test_what_is_unsure_in_a_header_is_said():
             return " ".join(draft(engine, io.BytesIO(text.encode()), "utf-8", []).doubts)
 
     assert "taken for a header" in doubts("ann,london\nbob,paris\n")
-    assert 'are times, but not "0000' in doubts("id,d\n1,2024-03-01\n2,0000-00-00\n3,2024-03-02\n")
+    assert 'are times, but not "soon' in doubts("id,d\n1,2024-03-01\n2,soon\n3,2024-03-02\n")
     assert "column 1 has no name" in doubts(",a,b\n0,1,x\n1,2,y\n")
     with pytest.raises(LoadError, match='two columns named "name"'):
         doubts("id,Name,name\n1,a,b\n")

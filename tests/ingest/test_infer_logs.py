@@ -157,3 +157,136 @@ def test_a_mask_keeps_the_shape():
     assert masked(line, {"user", "ok", "at", "q"}) == (
         '{"user": "Xxx\\tx", "xxx": 1.1e-1, "ok": true, "at": "01 January 2001"} q=x%20x'
     )
+
+
+# Each is 21:05:07 on 13 March 2024, in UTC.
+SPELLINGS = [
+    "2024-03-13 22:05:07 [CET]",
+    "2024-03-13 14:05:07 (PDT)",
+    "2024-03-13 17:05:07 America/New_York",
+    "13.03.2024 22:05:07 [Europe/Berlin]",
+    "2024-03-14 05:05:07 GMT+8",
+    "2024-03-13 16:05:07 UTC-5",
+    "14 Mar 2024 02:35:07 GMT+5:30",
+    "2024-03-13T17:05:07-04:00[America/New_York]",
+    "Wed Mar 13 2024 14:05:07 GMT-0700 (Pacific Daylight Time)",
+    "2024-03-14T02:35:07,000000001+05:30",
+    "2024-03-13t21:05:07z",
+    "3/13/2024 9:05:07 p.m.",
+    "March 13th, 2024 9:05:07 pm",
+    "2024/3/13 下午 9:05:07",
+    "13-MAR-24 09.05.07.000000000 PM",
+    "21:05:07 13/03/2024",
+]
+PLACES = {"a log": "{} INFO up and away", "a column": 'id;when\n1;"{}"', "lined up": "{}  7  8"}
+
+
+@pytest.mark.parametrize("place", ["a log", "a column"])
+@pytest.mark.parametrize("text", SPELLINGS)
+def test_no_part_of_a_time_is_dropped(infer, text, place):
+    found = infer([PLACES[place].format(text)])
+    [row] = found.rows
+    assert [value for value in row.values() if isinstance(value, datetime)] == [EVENING]
+    assert len(found.descriptor.samples) == 1
+
+
+def test_a_time_among_columns_that_are_lined_up_is_rewritten_too(infer):
+    found = infer([PLACES["lined up"].format("2024-03-14 05:05:07 GMT+8")] * 2)
+    assert found.column("field_1") == [EVENING, EVENING]
+
+
+def test_the_next_file_may_have_another_half_of_the_day_but_not_another_place(infer):
+    rows, _ = infer(["Sept 13, 2023 9:05:07 a.m. up"]).parse(["Mar 13, 2024 9:05:07 p.m. up"])
+    assert rows[0]["ts"] == EVENING
+    rows, rejects = infer(["2024-03-13 09:05:07 Asia/Tokyo up"]).parse(["2024-03-13 09:05:07 Asia/Dubai up"])
+    assert (rows, len(rejects)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "word"),
+    [
+        (["PDT 2024-03-13 21:05:07 INFO up"], "PDT"),
+        (["2024-03-13 21:05:07 ET INFO up"], "ET"),
+        (["2024-03-13 21:05:07 Pacific Standard Time INFO up"], "Pacific Standard Time"),
+        (["at,zone", "2024-03-13 21:05:07,Europe/Paris"], "Europe/Paris"),
+        (['date=2024-03-13 time=21:05:07 tz="-0700"'], "tz"),
+    ],
+)
+def test_a_zone_that_stands_apart_is_asked_for(infer, lines, word):
+    assert f"If {word} in the lines is its zone" in infer(lines).doubts
+
+
+def test_a_time_with_an_offset_needs_no_zone(infer):
+    assert infer(["at,zone", "2024-03-13T21:05:07Z,Europe/Paris"]).doubts == ""
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Date,Time,n", "13.03.2024,21:05:07,1"],
+        ["9:05:07 PM\t2024-03-13\t1"],
+        ["date=2024-03-13 time=21:05:07 n=1"],
+        ['{"created": "/Date(1710363907000)/"}'],
+        ["type=SYSCALL msg=audit(1710363907.000:24): n=1"],
+    ],
+)
+def test_a_time_in_two_columns_or_inside_a_value(infer, lines):
+    found = infer(lines)
+    assert (found.column("ts"), found.column("ds")) == ([EVENING], ["2024-03-13"])
+
+
+def test_a_length_of_time_beside_a_date_is_not_its_clock(infer):
+    assert infer(["day,duration", "2024-03-13,01:30:00"]).column("day") == [datetime(2024, 3, 13)]
+
+
+def test_lines_that_change_to_a_count_of_seconds_are_never_joined(infer):
+    new = "1710363907 went on"
+    assert infer([OLD] * 5 + [new] * 3).column("ts")[-4:] == [MORNING, EVENING, EVENING, EVENING]
+    rows, rejects = infer([OLD]).parse([OLD, new])
+    assert (len(rows), len(rejects)) == (1, 1)
+
+
+def test_joining_lines_that_have_a_time_further_in_warns(infer):
+    found = infer([OLD])
+    found.parse([OLD, "Caused by: timeout at 09:05:07", "  at Job.run"])
+    assert found.warnings == ""
+    found.parse([OLD, *[NEW["a time further in"]] * 3])
+    assert "were joined to the record above" in found.warnings
+
+
+def test_damaged_json_is_a_reject_and_no_format_of_its_own(infer):
+    found = infer([NEW["JSON"], NEW["JSON"].replace("2}", "3}"), NEW["JSON"][:-5]])
+    assert (len(found.rows), len(found.rejects)) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['{"id":1}{"id":2}'],
+        ['{"id":1},', '{"id":2}'],
+        ['{"ok": true, "tags": ["a"], "orders": [{"id": 1}, {"id": 2}]}'],
+        [json.dumps({"count": 2, "events": [{"id": 1}, {"id": 2}]}, indent=2)],
+        ["# made by numpy", "# id,name", "1,ann", "2,bo"],
+    ],
+)
+def test_other_ways_of_listing_records(infer, lines):
+    found = infer(lines)
+    assert (found.column("id"), found.rejects) == ([1, 2], [])
+
+
+def test_more_markers_and_codes(infer):
+    found = infer(["sent,n,offset", "0000-00-00 00:00:00,(null),-0700", "2024-03-13 21:05:07,5,-0400"])
+    assert [(row["sent"], row["n"], row["offset"]) for row in found.rows] == [
+        (None, None, "-0700"),
+        (EVENING, 5, "-0400"),
+    ]
+
+
+def test_a_log_that_gains_a_field_gets_a_second_version(infer):
+    found = infer(["2024-03-13 09:05:07\tann\t1"] * 3 + ["2024-03-13 21:05:07\tbo\t2\tnew"] * 3)
+    assert (found.column("field_3"), found.column("field_4")) == ([1] * 3 + [2] * 3, [None] * 3 + ["new"] * 3)
+
+
+def test_a_line_in_colour_is_never_joined(infer):
+    rows, rejects = infer([OLD]).parse([OLD, f"\x1b[31m{OLD}\x1b[0m"])
+    assert ([row["message"] for row in rows], len(rejects)) == (["old"], 1)

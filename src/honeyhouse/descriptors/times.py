@@ -17,10 +17,10 @@ ISO = (
     r"(?:[Tt ](\d\d?:\d\d)(:\d\d)?(?:[.,](\d+))?)?"
     r" ?(?:([Zz]|[A-Z]{3,4})|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?(?: [A-Z]{3,4})?)?$"
 )
-# In Python's syntax: the start of a line that begins with a date and a time, in any usual spelling.
+# In Python's syntax: the start of a line that begins with a date and a time, in any spelling or colour.
 LEADING_TIME = (
-    r"(?:<\d+>(?:1 )?)?\[?(?:\w{3},? )?"
-    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}|[A-Z]\w\w +\d\d?(?:,? \d{4})?|\d{8})[T :_-]+\d\d?:\d\d"
+    r"(?:\x1b\[[\d;]*m)*(?:<\d+>(?:1 )?)?\[?(?:\w{3},? )?"
+    r"(?:\d{1,4}[-/. ]\w{1,3}[-/. ]\d{1,4}|[A-Z]\w\w +\d\d?(?:,? \d{4})?|\d{8})[T \xa0:_-]+\d\d?:\d\d"
 )
 
 
@@ -106,7 +106,7 @@ def _read(layers: Layers, pattern: str, value: str, written_in: str | None, zone
         value, pattern = _without_zone_name(layers, value, pattern, written_in)
     if "SSSSSSS" in pattern:
         # A timestamp has microseconds.
-        value = layers.let(f"regexp_replace({value}, '(:[0-9]+[.,:][0-9]{{6}})[0-9]+', '$1')")
+        value = layers.let(f"regexp_replace({value}, '([:.][0-9]+[.,:][0-9]{{6}})[0-9]+', '$1')")
     return _by_pattern(layers, pattern, value, written_in or zone, zone)
 
 

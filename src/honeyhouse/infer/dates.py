@@ -27,6 +27,11 @@ from honeyhouse.hiveql.datepatterns import MONTHS, WEEKDAYS
 ORDERS = ("dmy", "mdy", "ymd")
 # A time with no year is given this one, which has a 29 February.
 ANY_YEAR = 2000
+# A zone as the time zone database names it.
+PLACE = (
+    "(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)"
+    "(?:/[A-Z][A-Za-z_]+(?:-[A-Za-z]+)*(?:[+-][0-9]+)?)+"
+)
 
 
 def _names(names: tuple[str, ...]) -> str:
@@ -34,9 +39,10 @@ def _names(names: tuple[str, ...]) -> str:
 
 
 # Each group is named for its letters in a Java pattern. A `number` is a day, a month or a year.
+# Java has no letters for `ordinal` and `place`, nor for some spellings of the others: see `respelling.py`.
 _YEAR = r"(?P<yyyy>(?:19|20)\d\d)"
-_MONTH = rf"(?P<MMM>{_names(MONTHS)})(?![a-z])"
-_DAY = r"(?P<d>\d\d?)"
+_MONTH = rf"(?P<MMM>{_names(MONTHS)}|Sept)(?![a-z])"
+_DAY = r"(?P<d>\d\d?)(?:(?P<ordinal>st|nd|rd|th)(?=[ ,]))?"
 _NUMBER = r"(?P<number>\d\d?)"
 _MONTH_DAY = r"(?P<MM>0[1-9]|1[0-2])(?P<dd>[0-3]\d)"
 _WHOLE_DATES = (
@@ -60,21 +66,28 @@ _WEAK_DATES = (
     rf"{_MONTH_DAY}(?= \d\d:)",
 )
 # A comma that may well end a CSV value starts no fraction.
-_FRACTION = r"(?:[.:](?P<S>\d{1,9})|,(?P<S>\d{3}(?:\d{3})?)(?![\d,.;]|$))?"
+_FRACTION = r"(?:[.:](?P<S>\d{1,9})|,(?P<S>(?:\d{3}){1,3})(?![\d,.;]|$))?"
 _WITH_SECONDS = (
     rf"(?:(?P<HH>\d\d?):(?P<mm>\d\d?):(?P<ss>\d\d?){_FRACTION}"
     rf"|(?P<HH>[0-2]\d)(?P<gap>[-._]?)(?P<mm>[0-5]\d)(?P=gap)(?P<ss>[0-5]\d)(?:(?P<S>\d{{3}})|{_FRACTION}))"
 )
-_BETWEEN = r"(?:T|,? +|,? at | - |[-_:./@])"
+_BETWEEN = r"(?:[Tt]|,? +|,? at | - |[-_:./@]| ?(?P<a>[上下]午|오[전후]) ?)"
 _ZONE_NAME = rf"(?P<z>{zones.ANY_NAME})(?![A-Za-z])"
 _OFFSET = r"(?P<Z>[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)(?![\w.]|[:-]\d)"
-_ZONE = rf"(?:(?P<X>Z)(?![A-Za-z])| ?(?:UTC|GMT)?{_OFFSET}(?: {_ZONE_NAME})?| ?{_ZONE_NAME})?"
-_HALF_DAY = r"(?:[ \u202f]?(?P<a>[AP]M|[ap]m)\b)?"
+_SHORT_OFFSET = r"(?:UTC|GMT)(?P<Z>[+-]\d(?::[0-5]\d)?)(?![\w.])"
+_NAME_OR_PLACE = rf"(?:{_ZONE_NAME}|(?P<place>{PLACE}))"
+_ZONE = (
+    rf"(?:(?P<X>[Zz])(?![A-Za-z])| ?(?:UTC|GMT)?{_OFFSET}(?: {_ZONE_NAME})?| ?{_SHORT_OFFSET}"
+    rf"| ?{_NAME_OR_PLACE}| ?\[{_NAME_OR_PLACE}\]| ?\({_NAME_OR_PLACE}\))?"
+)
+_HALF_DAY = r"(?:[ \u202f]?(?P<a>(?:[AP]M|[ap]m)\b|[APap]\.[Mm]\.))?"
 _START = rf"(?<!\d|\d[-/:])(?:(?<![A-Za-z])(?P<EEE>{_names(WEEKDAYS)})\.?,? +)?"
 _WHOLE_DATE = f"(?:{'|'.join(_WHOLE_DATES)})"
 _TIME = (
     rf"{_START}(?:{_WHOLE_DATE}(?:{_BETWEEN}?{_WITH_SECONDS}|{_BETWEEN}(?P<HH>\d\d?):(?P<mm>\d\d))"
     rf"{_HALF_DAY}{_ZONE}"
+    rf"|(?P<HH>\d\d?):(?P<mm>\d\d):(?P<ss>\d\d){_FRACTION}{_HALF_DAY}{_ZONE}"
+    rf",? {_WHOLE_DATE}(?![-/.:T ]?\d\d?:)"
     rf"|(?:{'|'.join(_WEAK_DATES)}){_BETWEEN}{_WITH_SECONDS}{_HALF_DAY}{_ZONE}"
     rf"(?(MMM)(?: {_YEAR}(?![\w.:-]){_ZONE})?))(?!\d)"
 )
@@ -89,12 +102,14 @@ _SHAPES = {
     "MMM": "[A-Za-z]{3,9}",
     "EEE": "[A-Za-z]{3,9}",
     "S": r"\d+",
-    "a": "[APap][Mm]",
-    "X": "Z",
-    "Z": r"[+-]\d\d(?::?\d\d)?",
+    "a": r"(?:[APap]\.[Mm]\.|[APap][Mm]|[上下]午|오[전후])",
+    "X": "[Zz]",
+    "Z": r"[+-]\d\d?(?::?\d\d)?",
+    "ordinal": "[a-z]{2}",
+    "place": r"[A-Za-z_]+/[\w/+-]+",
     "z": "[A-Z]{3,4}",
 }
-_CLOCK_PARTS = ("HH", "mm", "ss", "S", "a", "X", "Z", "z")
+_CLOCK_PARTS = ("HH", "mm", "ss", "S", "a", "X", "Z", "z", "place")
 
 
 class Piece(NamedTuple):

@@ -17,7 +17,7 @@ from honeyhouse.descriptors.records import WRAPPER_PARTS
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import UsageError
 from honeyhouse.hiveql import plain
-from honeyhouse.infer import dates, sampling, spaced, tables
+from honeyhouse.infer import sampling, scattered, spaced, stamped, tables
 from honeyhouse.infer.formats import plain_text, recognise
 from honeyhouse.infer.guesses import DetectedFormat, Guess, Names
 from honeyhouse.infer.masks import masked_sample
@@ -95,6 +95,12 @@ def _doubts(outline: Outline) -> list[str]:
     return list(dict.fromkeys(doubts))
 
 
+def _are_damaged_json(outline: Outline, lines: list[str]) -> bool:
+    """Whether lines that fit no version are broken records of a JSON log, and not another format."""
+    reads_json = any(FORMATS[each.keys["type"]].is_json for each in outline.versions)
+    return reads_json and sum(line.startswith("{") for line in lines) >= len(lines) / 2
+
+
 @dataclass(frozen=True)
 class _Drafter:
     """Tries descriptors on the start of one file."""
@@ -123,11 +129,12 @@ class _Drafter:
     def anew(self) -> DraftDescriptor:
         """A descriptor with a version for each format that the lines have."""
         lines = self.sample.lines
-        found = tables.delimited(lines, is_sheet=True) if self.sample.is_sheet else recognise(lines)
         keys = {"encoding": self.encoding} if self.encoding != "utf-8" else {}
         if self.sample.wrapper:
             keys["wrapper"] = self.sample.wrapper
-        outline = Outline([self._completed(found or tables.of_words(lines), [])], keys)
+        outline = Outline([], keys)
+        for found in self._first_formats():
+            outline.versions.append(self._completed(found, outline.versions))
         tried = self._tried(outline.text(), self.sample.text, _REJECTS_STUDIED)
         while len(outline.versions) < _MOST_VERSIONS and (longer := self._with_next_version(outline, tried)):
             better = self._tried(longer.text(), self.sample.text, _REJECTS_STUDIED)
@@ -135,8 +142,19 @@ class _Drafter:
                 break
             outline = longer
             tried = better
+        scattered.ask_for_zone(outline.versions[0], lines)
         doubts = [*self.sample.doubts, *_doubts(outline)]
         return _result(outline.text(list(self._samples(outline))), doubts, tried.count)
+
+    def _first_formats(self) -> list[DetectedFormat]:
+        """The formats that the lines show before any descriptor has been tried on them."""
+        lines = self.sample.lines
+        if self.sample.is_sheet:
+            return [tables.delimited(lines, is_sheet=True) or tables.of_words(lines)]
+        found = recognise(lines)
+        if found.header:
+            return [found]
+        return tables.by_width(lines, _MOST_VERSIONS) or [found]
 
     def _tried(self, descriptor: str, text: str, limit: int = 1) -> Preview:
         return _tried(self.engine, descriptor, text.encode(self.encoding, "replace"), limit)
@@ -152,6 +170,8 @@ class _Drafter:
         if not (lines := self._joined_records(outline) or rejected):
             return None
         found = recognise(lines)
+        if not FORMATS[found.keys["type"]].is_json and _are_damaged_json(outline, lines):
+            return None
         if not found.time or FORMATS[found.keys["type"]].is_delimited:
             if not self.sample.wrapper:
                 return None
@@ -165,7 +185,7 @@ class _Drafter:
             return []
         is_start = re.compile(outline.record_start).match
         joined = [line for line in self.sample.lines if not (line[0].isspace() or is_start(line))]
-        timed = [line for line in joined[:_REJECTS_STUDIED] if dates.times_in(line[:200])]
+        timed = [line for line in joined[:_REJECTS_STUDIED] if stamped.has_time(line[:200])]
         return timed if len(timed) >= max(3, min(len(self.sample.lines) / 50, 100)) else []
 
     def _completed(self, found: DetectedFormat, earlier: list[DetectedFormat]) -> DetectedFormat:

@@ -16,13 +16,18 @@ from honeyhouse.descriptors.records import Habits
 from honeyhouse.descriptors.times import ISO
 from honeyhouse.descriptors.values import BARE_QUERY
 from honeyhouse.hiveql import types
+from honeyhouse.infer import scattered
 from honeyhouse.infer.guesses import Guess, Names
 from honeyhouse.infer.times import guess_time, guess_unnamed_time
 
 _MOST_KEYS = 40
 _ISO = re.compile(f"(?!0000){ISO}")
 # Among numbers or times these mean that there is none. Among words, NA may be Namibia.
-_NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NaT", "None", "nil", "null", "NULL", "\\N")
+_NO_VALUE = (
+    *("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "nil", "<nil>", "<NA>"),
+    *("null", "Null", "NULL", "(null)", "(NULL)", "<null>", "[NULL]", "\\N"),
+    *("0000-00-00", "0000-00-00 00:00:00"),
+)
 _VERSION_NAME = re.compile(r"version|firmware|(^|_)(v|ver|release|build|rev|revision|sdk|section)($|_)")
 _MEASURE_NAME = re.compile(
     r"amount|price|cost|total|sum|fee|tax|rat(e|ing|io)|score|value|weight|time|revenue"
@@ -50,6 +55,19 @@ def guess_all(
         if each.entry["name"] != written or "expr" in each.entry:
             each.entry = {"name": each.entry["name"], "from": written} | each.entry
     return found
+
+
+def guess_record(
+    columns: Mapping[str, Sequence[Any]], habits: Habits | None = None, *, in_json: bool = False
+) -> list[Guess]:
+    """What `guess_all` gives and, if the record's time must be computed from those fields, one more."""
+    names = Names()
+    found = guess_all(columns, names, habits, in_json=in_json)
+    values = list(columns.values())
+    if any(each.is_time for each in found):
+        return scattered.joined_time(found, values, names)
+    time = scattered.inner_time(found, values, names)
+    return [*found, time] if time else found
 
 
 def guess(
@@ -171,7 +189,7 @@ def _scalar_type(texts: Sequence[str]) -> str:
     if all(text.lower() in ("true", "false") for text in texts):
         return "boolean"
     # A leading zero or plus, or more digits than a number holds, makes it a code.
-    if any(re.match(r"0\d|\+|-?\d{19}", text) for text in texts):
+    if any(re.match(r"-?0\d|\+|-?\d{19}", text) for text in texts):
         return "string"
     if all(re.fullmatch(r"-?[0-9]+", text) for text in texts):
         return "bigint"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from honeyhouse.descriptors.formats import FORMATS
 from honeyhouse.infer import headed, spaced, stamped, syslog, tables
-from honeyhouse.infer.fields import guess_all
+from honeyhouse.infer.fields import guess_record
 from honeyhouse.infer.guesses import DetectedFormat, Guess
 from honeyhouse.infer.stamped import TimeColumn
 
@@ -15,7 +15,7 @@ def recognise(lines: Sequence[str]) -> DetectedFormat:
     """The format of a file's lines: one that knows them for its own, or else the best guess."""
     for name, each in FORMATS.items():
         if found := each.recognise(lines):
-            fields = guess_all(found.values, in_json=each.is_json)
+            fields = guess_record(found.values, in_json=each.is_json)
             return DetectedFormat(
                 found.about, {"type": name}, fields, found.sample, line_start=each.line_start
             )

@@ -14,8 +14,9 @@ _RESERVED = {"ds", "hr", "log_version"}
 class Guess:
     """A field's entry in a descriptor.
 
-    `times` are the values of a time field, and `has_gaps` says that some records have none. `doubt` is what
-    only a person can settle, and `quoted` the value of the file that it shows in double quotes.
+    `times` are the values of a time field, and `has_gaps` says that some records have none. `is_local` says
+    that they have a time of day and no zone. `doubt` is what only a person can settle, and `quoted` the value
+    of the file that it shows in double quotes.
     """
 
     entry: dict[str, Any]
@@ -23,6 +24,7 @@ class Guess:
     doubt: str | None = None
     quoted: str | None = None
     has_gaps: bool = False
+    is_local: bool = False
 
     @property
     def is_time(self) -> bool:

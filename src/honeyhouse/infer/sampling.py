@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import itertools
 import json
 import re
@@ -53,15 +54,16 @@ def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str
         found.doubts = [f"{each}.".replace('with "sheet"', "with --sheet") for each in doubts]
         return found
     start = containers.start_of(stream).decode(encoding, "ignore")
-    if (key := _list_key(start)) or json_documents.is_document(start):
-        found = _sample(json_documents.blocks(stream, encoding, key, doubts.append), encoding)
-        found.version_keys = {"records": key} if key else {}
-        found.doubts = [f"{each}." for each in doubts]
-        if key:
-            found.doubts.append(f'the rows are taken from the list "{key}". For one row, remove "records".')
-            found.text = wrapped_in_list(key, found.lines)
+    if key := _list_key(start):
+        return _of_document(stream, encoding, key)
+    is_document = json_documents.is_document(start)
+    found = (
+        _of_document(stream, encoding) if is_document else _sample(lines.blocks(stream, encoding), encoding)
+    )
+    if key := _only_list_key(found.lines):
+        return _of_document(io.BytesIO(found.text.encode()), "utf-8", key)
+    if is_document:
         return found
-    found = _sample(lines.blocks(stream, encoding), encoding)
     for name, unwrap in WRAPPERS.items():
         inner = [each for line in found.lines if (each := unwrap(line))]
         if _is_wrapped(name, inner, found.lines):
@@ -70,6 +72,31 @@ def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str
             found.lines = [each.line for each in inner if each.line.strip() and not each.goes_on] or ["-"]
             break
     return found
+
+
+def _of_document(stream: IO[bytes], encoding: str, key: str | None = None) -> Sample:
+    """The start of a JSON document, whose records may be the list at a key."""
+    doubts: list[str] = []
+    found = _sample(json_documents.blocks(stream, encoding, key, doubts.append), encoding)
+    found.doubts = [f"{each}." for each in doubts]
+    if key:
+        found.version_keys = {"records": key}
+        found.doubts.append(f'the rows are taken from the list "{key}". For one row, remove "records".')
+        found.text = wrapped_in_list(key, found.lines)
+    return found
+
+
+def _only_list_key(records: Sequence[str]) -> str | None:
+    """The key of the one list of several objects in a file that has turned out to be one object."""
+    if len(records) > 1 or not records[0].lstrip().startswith("{"):
+        return None
+    try:
+        members = json.loads(records[0])
+    except (ValueError, RecursionError):
+        return None
+    lists = {key: value for key, value in members.items() if isinstance(value, list) and len(value) > 1}
+    keys = [key for key, items in lists.items() if all(isinstance(item, dict) for item in items)]
+    return keys[0] if len(keys) == 1 else None
 
 
 def wrapped_in_list(key: str, records: Sequence[str]) -> str:

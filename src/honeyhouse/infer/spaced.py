@@ -63,7 +63,8 @@ def tokens(lines: Sequence[str], *, needs_request: bool, time: str | None = None
             found.entry = {"name": found.entry["name"], "from": variable, "type": "time"}
         else:
             fields.append(found := guess(names.of(variable), values, names))
-            found.entry |= {} if found.entry["name"] == variable else {"from": variable}
+            if found.entry["name"] != variable or "expr" in found.entry:
+                found.entry["from"] = variable
         if time and not any(each.is_time for each in fields) and re.fullmatch(time, values[0]):
             fields[-1] = guess_unnamed_time(fields[-1].entry["name"], values) or fields[-1]
     if "request" not in variables and (needs_request or not any("type" in each.entry for each in fields)):
@@ -71,6 +72,12 @@ def tokens(lines: Sequence[str], *, needs_request: bool, time: str | None = None
     sample = lines[shapes.index(shape)]
     start = rf"\S.*?(?:{time})" if time else ""
     if is_padded:
+        if any("expr" in each.entry for each in fields):
+            # A field that is rewritten needs a `from`, and so the groups need names.
+            for at, each in enumerate(fields):
+                groups[at] = groups[at].replace("(", f"(?<{each.entry['name']}>", 1)
+                if "expr" in each.entry:
+                    each.entry["from"] = each.entry["name"]
         pattern = f" *{' +'.join(groups)} *"
         return DetectedFormat(
             "Fields between spaces.", {"type": "regex", "pattern": pattern}, fields, sample, line_start=start

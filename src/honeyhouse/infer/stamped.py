@@ -104,6 +104,11 @@ def time_column(lines: Sequence[str]) -> TimeColumn | None:
     return min(common, key=rank, default=None)
 
 
+def has_time(line: str) -> bool:
+    """Whether a line has a date with a time of day, or begins with a count since 1970."""
+    return any(family != _EPOCH_FAMILY or stamp.start <= 1 for family, stamp in _stamps_in(line))
+
+
 def _stamps_in(line: str) -> Iterator[tuple[tuple[str, ...], Stamp]]:
     start = line[:_SEARCHED_CHARACTERS]
     for each in dates.times_in(start):

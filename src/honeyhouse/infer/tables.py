@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,13 +12,14 @@ from dataclasses import dataclass
 from honeyhouse.descriptors import spellings
 from honeyhouse.descriptors.records import Habits
 from honeyhouse.errors import LoadError
-from honeyhouse.infer.fields import guess_all
+from honeyhouse.infer.fields import guess_all, guess_record
 from honeyhouse.infer.guesses import DetectedFormat, Guess
 from honeyhouse.ingest import cells, quoted
 from honeyhouse.ingest.layout import HEAD_LINES, is_header_like, plain_name
 
 _SEPARATORS = ("\t", ",", ";", "|", "\x01", "||", "::")
 _MOST = 0.9
+_SHORTEST_STRETCH = 3
 _COMMENT = re.compile(r"#\W|#[\w-]+: ")
 _TOTAL = re.compile(r"\W*(grand )?(totals?|sum|summe|gesamt|totale|合计|总计)\W*", re.IGNORECASE)
 _MAY_BE_RECORD = 'the first row is taken for a header. If it is a record, set "header" to false.'
@@ -91,6 +93,23 @@ def delimited(lines: Sequence[str], *, is_sheet: bool = False) -> DetectedFormat
     )
 
 
+def by_width(lines: Sequence[str], most: int) -> list[DetectedFormat]:
+    """A format for each stretch of a log with no header, if it gains or loses fields along the way."""
+    # A comma or a semicolon may be part of a message.
+    for separator in ("\t", "\x01", "|"):
+        widths = [line.count(separator) for line in lines]
+        lengths = [len(list(same)) for _, same in itertools.groupby(widths)]
+        if not (1 < len(lengths) <= most and min(lengths) >= _SHORTEST_STRETCH and min(widths) > 0):
+            continue
+        stretches: dict[int, list[str]] = {}
+        for line, width in zip(lines, widths, strict=True):
+            stretches.setdefault(width, []).append(line)
+        found = [delimited(each) for each in stretches.values()]
+        if all(each and not each.header and each.keys["array_splitter"] == separator for each in found):
+            return list(filter(None, found))
+    return []
+
+
 def of_words(lines: Sequence[str]) -> DetectedFormat:
     """The format of a sheet that has one column of text."""
     keys = {"type": "csv", "header": True, "extra_fields": "warn"}
@@ -119,13 +138,23 @@ def _splits(lines: Sequence[str], separator: str) -> Iterator[_Split]:
             if is_quoted
             else (line.split(separator) for line in lines)
         )
-        rows, sometimes = _under_one_header(
-            [r for r in cut if any(map(str.strip, r)) and not _COMMENT.match(r[0])]
-        )
+        rows, sometimes = _under_one_header(_without_comments([r for r in cut if any(map(str.strip, r))]))
         for width, count in Counter(map(len, rows)).most_common(1):
             if width > len(separator) and count >= min(len(rows) * _MOST, max(len(rows) - 3, 2), len(rows)):
                 usual = [row for row in rows if len(row) == width]
                 yield _Split(separator, is_quoted, is_escaped, usual, count / len(rows), sometimes)
+
+
+def _without_comments(rows: list[list[str]]) -> list[list[str]]:
+    """The rows that are no comments. A header may be written as one, as in `# id,name`."""
+    kept = [row for row in rows if not _COMMENT.match(row[0])]
+    if not kept or (start := rows.index(kept[0])) == 0:
+        return kept
+    above = rows[start - 1]
+    usual = [row for row in kept[:HEAD_LINES] if len(row) == len(above)]
+    if len(above) == len(kept[0]) and _is_header(above, usual) and not _is_header(usual[0], usual[1:]):
+        return [above, *kept]
+    return kept
 
 
 def _under_one_header(rows: list[list[str]]) -> tuple[list[list[str]], frozenset[str]]:
@@ -165,8 +194,8 @@ def _fields(
     heads = (column[: HEAD_LINES - 1] for column in columns.values())
     numbers = (cell for head in heads if spellings.are_numbers(head) for cell in head)
     habits = spellings.observe(numbers, (), split.separator)
-    fields = guess_all(columns, habits=habits)
-    for name, each in zip(columns, fields, strict=True):
+    fields = guess_record(columns, habits)
+    for name, each in zip(columns, fields, strict=False):
         if name in split.sometimes:
             each.entry["default"] = None
         if "null" in each.entry and markers:

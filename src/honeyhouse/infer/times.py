@@ -6,12 +6,14 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from zoneinfo import available_timezones
 
 from honeyhouse.descriptors import spellings, zones
 from honeyhouse.descriptors.fields import EPOCH_UNITS
-from honeyhouse.infer import dates
+from honeyhouse.infer import dates, respelling
 from honeyhouse.infer.dates import ORDERS, WrittenTime
 from honeyhouse.infer.guesses import Guess
+from honeyhouse.infer.respelling import Respelling
 from honeyhouse.periods import utc_now
 
 _TIME_NAME = re.compile(r"time|date|stamp|(^|_)(t|ts|at|on|dt|day|when|epoch|msec|created|updated)($|_)")
@@ -28,6 +30,7 @@ _EPOCHS = {
     "epoch_ns": re.compile(rf"{_SECONDS}\d{{9}}"),
 }
 _MOST_PATTERNS = 8
+_ENDS_IN_PLACE = re.compile(rf" ?[\[(]?({dates.PLACE})[\])]?$")
 
 
 def guess_time(
@@ -45,12 +48,7 @@ def guess_time(
         return found
     if texts[0].isdecimal() and not is_named:
         return None
-    written = []
-    for text in texts:
-        if (time := dates.whole(text)) is None:
-            return None
-        written.append(time)
-    return _written(name, written, in_log=in_log)
+    return _spelled_out(name, texts, in_log=in_log)
 
 
 def guess_unnamed_time(name: str, texts: Sequence[str]) -> Guess | None:
@@ -109,10 +107,39 @@ def _serial(name: str, texts: Sequence[str]) -> Guess | None:
     return Guess(_entry(name, ["excel"]), moments, doubt)
 
 
+def _spelled_out(name: str, texts: Sequence[str], *, in_log: bool) -> Guess | None:
+    """The entry of times that are no counts, with an `expr` if they must be rewritten first."""
+    # A field has one zone. Only this place is dropped, so a time in another is a reject.
+    place = _ENDS_IN_PLACE.search(respelling.respelled(texts[0])[0])
+    if place and place[1] not in available_timezones():
+        return None
+    written = []
+    needed: set[Respelling] = set()
+    for text in texts:
+        usual, respellings = respelling.respelled(text)
+        time = dates.whole(usual.removesuffix(place[0]) if place else usual)
+        if time is None or time.get("place"):
+            return None
+        written.append(time)
+        needed.update(respellings)
+    found = _written(name, written, in_log=in_log)
+    if found is None:
+        return None
+    respellings = respelling.in_order(needed)
+    if place:
+        respellings.append(respelling.without_ending(place[0]))
+        found.entry["zone"] = place[1]
+    if len({len(each.get("S") or "") for each in written if re.search(r":\d+:\d+:\d+$", each.text)}) > 1:
+        respellings.append(respelling.PADDED_MILLISECONDS)
+    if respellings:
+        found.entry["expr"] = respelling.as_hiveql(respellings, name)
+    return found
+
+
 def _written(name: str, written: Sequence[WrittenTime], *, in_log: bool) -> Guess | None:
-    is_open = any(each.get("number") for each in written)
+    orders = ORDERS if any(each.get("number") for each in written) else ORDERS[:1]
     readings: dict[str, list[datetime]] = {}
-    for order in ORDERS if is_open else ORDERS[:1]:
+    for order in orders:
         moments = [moment for each in written if (moment := each.value(order))]
         if len(moments) == len(written) and moments not in readings.values():
             readings[order] = moments
@@ -123,11 +150,7 @@ def _written(name: str, written: Sequence[WrittenTime], *, in_log: bool) -> Gues
     if len(patterns) > _MOST_PATTERNS:
         return None
     found = Guess(_entry(name, patterns), readings[order])
-    if len({len(each.get("S") or "") for each in written if re.search(r":\d+:\d+:\d+$", each.text)}) > 1:
-        # After a colon, milliseconds are a number of their own: 15:35:7 is 15:35.007.
-        found.entry["expr"] = (
-            f"regexp_replace(regexp_replace(`{name}`, ':([0-9])$', ':0$1'), ':([0-9]{{2}})$', ':0$1')"
-        )
+    found.is_local = bool(written[0].get("HH")) and not any(map(written[0].get, ("X", "Z", "z")))
     doubts = []
     if others:
         found.quoted = written[0].text

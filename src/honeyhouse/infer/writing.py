@@ -14,8 +14,9 @@ from honeyhouse.infer.masks import masked
 from honeyhouse.periods import utc_now
 
 _LONGEST_SPAN = timedelta(days=400)
+_LEADING_EPOCH = r"\[?1\d{9}(?:\d{3}){0,3}(?:\.\d+)?[\]\s|,]"
 # Lines that are records whatever the format is today: any with a time first, and JSON or logfmt with one.
-_ANY_RECORD = rf'{LEADING_TIME}|\{{.*"@?(?:time|timestamp|ts)" *:|(?:time|ts)='
+_ANY_RECORD = rf'{LEADING_TIME}|{_LEADING_EPOCH}|\{{.*"@?(?:time|timestamp|ts)" *:|(?:time|ts)='
 
 
 @dataclass

@@ -23,7 +23,10 @@ from honeyhouse.ingest.lines import BLOCK_CHARACTERS, MAX_LINE_CHARACTERS, Block
 
 _ARRAY = r'\[\s*(?:\{\s*["}]|\]\s*$)'
 _INDENTED = r'\{\s*\n\s*"|\{[^\n]*[,{\[]\s*\n(?:[ \t]+["{]|\{\s*\n)'
-_START = re.compile(rf"[\ufeff\s]*(?:{_ARRAY}|{_INDENTED})")
+# Amazon Firehose writes objects with nothing between them. An array's items may come without its brackets.
+_RUN_TOGETHER = r'\{"[^\n]*\}\{"[^\n]*\n?\Z'
+_WITH_COMMAS = r'\{ *"[^\n]*\},\r?\n\{ *"'
+_START = re.compile(rf"[\ufeff\s]*(?:{_ARRAY}|{_INDENTED}|{_RUN_TOGETHER}|{_WITH_COMMAS})")
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
 _LINE_BREAK = re.compile(r"\n\s*")
 # What can remain of a value that is cut off, after the place at which the parser stops.

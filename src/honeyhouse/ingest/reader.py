@@ -25,7 +25,9 @@ from honeyhouse.ingest.wrappers import Unwrapper
 
 MAX_JSON_NESTING = 200
 _JSON_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[][{}]')
-_LATER_LINE_WITH_TIME = re.compile(f"\n{LEADING_TIME}")
+# A stack trace may name a time. Lines that each have a clock near their start are a log's records.
+_LINES_WITH_CLOCKS = r"(?:\n(?=\S[^\n]{0,80}?\d\d:\d\d:\d\d)[^\n]*+){3}"
+_LATER_LINE_WITH_TIME = re.compile(f"\n{LEADING_TIME}|{_LINES_WITH_CLOCKS}")
 _ESCAPE = re.compile(r"\\(?!N)")
 _FRAME = pa.schema(
     [
@@ -318,7 +320,7 @@ class RecordReader:
         line = "\n".join(texts[at:stop]).rstrip("\n")
         if _LATER_LINE_WITH_TIME.search(line) and self._wanted(number, number + line.count("\n")):
             self._warn(
-                "lines that begin with a time were joined to the record above them."
+                "lines with a time of their own were joined to the record above them."
                 ' If the format has changed, add a version, and let "record_start" match its lines'
             )
         return _Record(number, line, problem=self._problem(line)), line.count("\n") + 1
