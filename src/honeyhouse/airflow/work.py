@@ -177,11 +177,14 @@ class Work:
     def expire(self) -> None:
         """Apply the retention and, if the form says so, drop the tables of deleted tasks."""
         dry_run = bool(self.form["dry_run"])
-        for orphans in (False, True) if self.form["orphans"] else (False,):
-            for table, partition, rows, _ in self.workspace.expire(orphans=orphans, dry_run=dry_run):
-                self.log.info(
-                    "%s %s %s: %s rows.", "Would drop" if dry_run else "Dropped", table, partition, rows
-                )
+        self._expire(orphans=False, dry_run=dry_run)
+        if self.form["orphans"]:
+            self._expire(orphans=True, dry_run=dry_run)
+
+    def _expire(self, *, orphans: bool, dry_run: bool) -> None:
+        verb = "Would drop" if dry_run else "Dropped"
+        for table, partition, rows, _ in self.workspace.expire(orphans=orphans, dry_run=dry_run):
+            self.log.info("%s %s %s: %s rows.", verb, table, partition, rows)
 
     def alert_all(self) -> None:
         """Tell of every incident that has begun or ended."""

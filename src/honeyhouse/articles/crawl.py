@@ -12,7 +12,7 @@ from honeyhouse.articles import urls
 from honeyhouse.articles.client import Client, Postponed, Reply, require_within
 from honeyhouse.articles.extraction import article_in
 from honeyhouse.articles.listings import Link, links_in
-from honeyhouse.articles.snapshot import Snapshot, Visit
+from honeyhouse.articles.snapshot import PullSnapshot, Visit
 from honeyhouse.articles.urls import PageError
 from honeyhouse.events.beacon import page_url
 
@@ -25,7 +25,7 @@ MAX_SITEMAPS = 1000
 class Crawl:
     """Brings a snapshot up to date. An article leaves it only if its page has moved for good."""
 
-    def __init__(self, snapshot: Snapshot, client: Client, start: Sequence[str]) -> None:
+    def __init__(self, snapshot: PullSnapshot, client: Client, start: Sequence[str]) -> None:
         self._snapshot = snapshot
         self._client = client
         self._start = [urls.parse(each).href for each in start]

@@ -44,7 +44,7 @@ class Visit:
 
 
 @dataclass
-class Snapshot:
+class PullSnapshot:
     """Everything is by URL: articles by their own, and the rest by the one that is asked for."""
 
     articles: dict[str, Article] = field(default_factory=dict)

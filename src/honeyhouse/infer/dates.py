@@ -112,7 +112,7 @@ _SHAPES = {
 _CLOCK_PARTS = ("HH", "mm", "ss", "S", "a", "X", "Z", "z", "place")
 
 
-class Piece(NamedTuple):
+class TimePiece(NamedTuple):
     """A part of a time, such as its `yyyy`. With no `part`, it is the text between two."""
 
     part: str
@@ -125,7 +125,7 @@ class WrittenTime:
 
     start: int
     text: str
-    pieces: tuple[Piece, ...]
+    pieces: tuple[TimePiece, ...]
 
     def get(self, part: str) -> str | None:
         """The text of one of its parts, if it has that."""
@@ -216,18 +216,18 @@ class WrittenTime:
     def _numbers(self) -> list[str]:
         return [text for part, text in self.pieces if part == "number"]
 
-    def _in_order(self, order: str) -> Iterator[Piece]:
+    def _in_order(self, order: str) -> Iterator[TimePiece]:
         """The pieces, with each `number` named. One that cannot be in that order stays a number."""
         numbers = self._numbers
         letters = order if len(numbers) == 3 else order.replace("y", "")
-        is_dotted = bool(numbers) and self.has_year and Piece("", ".") in self.pieces[:4]
+        is_dotted = bool(numbers) and self.has_year and TimePiece("", ".") in self.pieces[:4]
         is_possible = not (
             (order == "ymd" and numbers and len(numbers[0] if len(numbers) == 3 else "") != 2)
             or (order == "mdy" and is_dotted and all(int(each) <= 12 for each in numbers[:2]))
         )
         names = iter({"y": "yy", "m": "M", "d": "d"}[letter] for letter in letters)
         for piece in self.pieces:
-            yield Piece(next(names), piece.text) if piece.part == "number" and is_possible else piece
+            yield TimePiece(next(names), piece.text) if piece.part == "number" and is_possible else piece
 
 
 def times_in(line: str) -> list[WrittenTime]:
@@ -254,9 +254,9 @@ def _written(match: regex.Match[str]) -> WrittenTime:
     spans = sorted((span, name) for name in parts for span in match.spans(name))
     for (start, end), part in spans:
         if start > position:
-            pieces.append(Piece("", match.string[position:start]))
-        pieces.append(Piece(part, match.string[start:end]))
+            pieces.append(TimePiece("", match.string[position:start]))
+        pieces.append(TimePiece(part, match.string[start:end]))
         position = end
     if position < match.end():
-        pieces.append(Piece("", match.string[position : match.end()]))
+        pieces.append(TimePiece("", match.string[position : match.end()]))
     return WrittenTime(match.start(), match[0], tuple(pieces))

@@ -21,9 +21,9 @@ from honeyhouse.infer import sampling, scattered, spaced, stamped, tables
 from honeyhouse.infer.formats import plain_text, recognise
 from honeyhouse.infer.guesses import DetectedFormat, Guess, Names
 from honeyhouse.infer.masks import masked_sample
-from honeyhouse.infer.sampling import Sample
+from honeyhouse.infer.sampling import FileSample
 from honeyhouse.infer.times import guess_time
-from honeyhouse.infer.writing import Outline
+from honeyhouse.infer.writing import DraftOutline
 from honeyhouse.ingest import containers
 from honeyhouse.ingest.compression import decompressed
 from honeyhouse.ingest.containers import Container
@@ -70,7 +70,7 @@ def _of_parquet(engine: Engine, content: IO[bytes]) -> DraftDescriptor:
 
     with containers.seekable(content) as file:
         found, head = parquet.recognise(file)
-    outline = Outline([found])
+    outline = DraftOutline([found])
     return _result(outline.text(), _doubts(outline), _tried(engine, outline.text(), head).count)
 
 
@@ -85,7 +85,7 @@ def _result(text: str, doubts: list[str], count: Count) -> DraftDescriptor:
     return DraftDescriptor(text, doubts, sum(count.rows_in.values()), count.rejects)
 
 
-def _doubts(outline: Outline) -> list[str]:
+def _doubts(outline: DraftOutline) -> list[str]:
     doubts = [
         f"{each.entry['name']}: {each.doubt}" for v in outline.versions for each in v.fields if each.doubt
     ]
@@ -95,7 +95,7 @@ def _doubts(outline: Outline) -> list[str]:
     return list(dict.fromkeys(doubts))
 
 
-def _are_damaged_json(outline: Outline, lines: list[str]) -> bool:
+def _are_damaged_json(outline: DraftOutline, lines: list[str]) -> bool:
     """Whether lines that fit no version are broken records of a JSON log, and not another format."""
     reads_json = any(FORMATS[each.keys["type"]].is_json for each in outline.versions)
     return reads_json and sum(line.startswith("{") for line in lines) >= len(lines) / 2
@@ -106,7 +106,7 @@ class _Drafter:
     """Tries descriptors on the start of one file."""
 
     engine: Engine
-    sample: Sample
+    sample: FileSample
     encoding: str
 
     def among(self, ready: Iterable[Path]) -> DraftDescriptor | None:
@@ -132,7 +132,7 @@ class _Drafter:
         keys = {"encoding": self.encoding} if self.encoding != "utf-8" else {}
         if self.sample.wrapper:
             keys["wrapper"] = self.sample.wrapper
-        outline = Outline([], keys)
+        outline = DraftOutline([], keys)
         for found in self._first_formats():
             outline.versions.append(self._completed(found, outline.versions))
         tried = self._tried(outline.text(), self.sample.text, _REJECTS_STUDIED)
@@ -159,7 +159,7 @@ class _Drafter:
     def _tried(self, descriptor: str, text: str, limit: int = 1) -> Preview:
         return _tried(self.engine, descriptor, text.encode(self.encoding, "replace"), limit)
 
-    def _with_next_version(self, outline: Outline, tried: Preview) -> Outline | None:
+    def _with_next_version(self, outline: DraftOutline, tried: Preview) -> DraftOutline | None:
         """The outline with the format of the records that it rejects or joins to others."""
         if any(FORMATS[each.keys["type"]].is_delimited for each in outline.versions):
             return None
@@ -179,7 +179,7 @@ class _Drafter:
             found = plain_text(lines)
         return replace(outline, versions=[*outline.versions, self._completed(found, outline.versions)])
 
-    def _joined_records(self, outline: Outline) -> list[str]:
+    def _joined_records(self, outline: DraftOutline) -> list[str]:
         """Lines that would go into the message above them, though many such have a time of their own."""
         if not outline.record_start:
             return []
@@ -219,7 +219,7 @@ class _Drafter:
                 found.entry["wrapper"] = part
                 yield found
 
-    def _samples(self, outline: Outline) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _samples(self, outline: DraftOutline) -> Iterator[tuple[str, dict[str, Any]]]:
         """For each version, a line that has lost its content, and the row that it gives."""
         for number, found in enumerate(outline.versions, 1):
             if found.sample:

@@ -26,7 +26,7 @@ _LIST_IN_OBJECT = re.compile(rf'[\ufeff\s]*\{{\s*(?:{_PLAIN_MEMBER})*"([^"\\]+)"
 
 
 @dataclass
-class Sample:
+class FileSample:
     """`text` is the start of the file, as lines. `lines` are those that are not blank, unwrapped.
 
     `version_keys` are what a version needs to find these lines in the file, such as its `sheet`.
@@ -41,7 +41,7 @@ class Sample:
     doubts: list[str] = field(default_factory=list)
 
 
-def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str | None) -> Sample:
+def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str | None) -> FileSample:
     """The start of a file that is no Parquet file."""
     doubts: list[str] = []
     if container is Container.WORKBOOK:
@@ -74,7 +74,7 @@ def sample_of(stream: IO[bytes], container: Container, encoding: str, sheet: str
     return found
 
 
-def _of_document(stream: IO[bytes], encoding: str, key: str | None = None) -> Sample:
+def _of_document(stream: IO[bytes], encoding: str, key: str | None = None) -> FileSample:
     """The start of a JSON document, whose records may be the list at a key."""
     doubts: list[str] = []
     found = _sample(json_documents.blocks(stream, encoding, key, doubts.append), encoding)
@@ -104,7 +104,7 @@ def wrapped_in_list(key: str, records: Sequence[str]) -> str:
     return f"{{{json.dumps(key, ensure_ascii=False)}: [{', '.join(records)}]}}"
 
 
-def wrapped(sample: Sample, record: str) -> str:
+def wrapped(sample: FileSample, record: str) -> str:
     """A record as the sample's wrapper would write it, at a time and from a container that are made up."""
     time = "2001-01-01T01:01:01Z"
     first = sample.unwrapped[0]
@@ -124,7 +124,7 @@ def _has_table(head: list[str]) -> bool:
     return sum(sum(map(bool, row)) > 1 for row in csv.reader(head)) > 1
 
 
-def _sample(blocks: Iterable[Block], encoding: str) -> Sample:
+def _sample(blocks: Iterable[Block], encoding: str) -> FileSample:
     text = "\n".join(block.text for block in itertools.islice(blocks, _BLOCKS) if not block.overlong)
     if not (present := [line for line in text.split("\n") if line.strip()]):
         raise LoadError("it is empty")
@@ -133,7 +133,7 @@ def _sample(blocks: Iterable[Block], encoding: str) -> Sample:
             f"it is not {encoding} text",
             remedy="Name its encoding, as in --encoding gbk or --encoding utf-16.",
         )
-    return Sample(f"{text}\n", present)
+    return FileSample(f"{text}\n", present)
 
 
 def _list_key(start: str) -> str | None:

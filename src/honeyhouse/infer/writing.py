@@ -20,7 +20,7 @@ _ANY_RECORD = rf'{LEADING_TIME}|{_LEADING_EPOCH}|\{{.*"@?(?:time|timestamp|ts)" 
 
 
 @dataclass
-class Outline:
+class DraftOutline:
     """A descriptor that is yet to be written. `keys` are those of its top level, such as `encoding`."""
 
     versions: list[DetectedFormat]

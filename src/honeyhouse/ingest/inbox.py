@@ -120,10 +120,9 @@ def matching(root: Path, source: Source) -> dict[str, str]:
         pattern = os.path.normpath(os.path.expanduser(expand(written)))
         for match in sorted(glob.glob(pattern.replace(_ORIGIN, "*"), root_dir=root, recursive=True)):
             # A folder that is named outright stands for the files in it.
-            inside = (
-                sorted((root / match).iterdir()) if match == pattern and (root / match).is_dir() else None
-            )
-            for path in [root / match] if inside is None else inside:
+            is_folder = match == pattern and (root / match).is_dir()
+            paths = sorted((root / match).iterdir()) if is_folder else [root / match]
+            for path in paths:
                 if not _UNFINISHED.search(path.name):
                     found[str(path)] = found.get(str(path)) or _origin(pattern, match)
     return found

@@ -78,7 +78,9 @@ class Pull:
             with streaming.execute(sa.text(self._sql()), {"after": self._after()}) as result:
                 for is_tie, group in itertools.groupby(self._rows(result), key=lambda pair: pair[0]):
                     rows: Iterable[Row] = (row for _, row in group)
-                    for row in self._new_ties(list(rows)) if is_tie else rows:
+                    if is_tie:
+                        rows = self._new_ties(list(rows))
+                    for row in rows:
                         out.write(json.dumps(row, ensure_ascii=False) + "\n")
         if self.version.mode == "snapshot":
             return path

@@ -18,7 +18,7 @@ from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.arrivals import Arrival
 
 if TYPE_CHECKING:
-    from honeyhouse.articles.snapshot import Snapshot
+    from honeyhouse.articles.snapshot import PullSnapshot
 
 # A long pull stores what it has this often, so that the next need not fetch it again after a kill.
 SAVE_SECONDS = 300
@@ -65,7 +65,7 @@ def _pull(
     try:
         from honeyhouse.articles.client import Client
         from honeyhouse.articles.crawl import Crawl
-        from honeyhouse.articles.snapshot import Snapshot
+        from honeyhouse.articles.snapshot import PullSnapshot
     except ModuleNotFoundError as error:
         raise HoneyhouseError(
             f"the type web needs the package {error.name}", file=source.file, remedy=install("web")
@@ -73,7 +73,7 @@ def _pull(
 
     version = source.web
     assert version
-    snapshot = Snapshot()
+    snapshot = PullSnapshot()
     if not is_afresh:
         for file in context.ledger.files.of(source.name).values():
             with store.open_checked(file) as content:
@@ -105,7 +105,7 @@ def _pull(
     return deliveries
 
 
-def _save(context: RunContext, store: RawStore, source: Source, snapshot: Snapshot) -> list[Delivery]:
+def _save(context: RunContext, store: RawStore, source: Source, snapshot: PullSnapshot) -> list[Delivery]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, _FILE)
         with path.open("w", encoding="utf-8", errors="replace") as file:

@@ -1,8 +1,20 @@
 """The last pass: which of the chosen periods must be built, and why.
 
 A step's record has the hash of the code that built it, and a digest of the versions that it read. It is
-stale if either differs now, or if it reads a period that this same run will build or drop. `_step_for`
-has the whole decision, in order.
+stale if either differs now, or if it reads a period that this same run will build or drop.
+
+`find_stale` takes the first of these that holds for a period, and `run --dry-run` prints its reason:
+
+| the period | reason |
+|---|---|
+| is frozen, has expired, or lacks expired input (`may_build`) | none: it is not built |
+| is named with --force, or has columns of an old type | forced |
+| has lost its file | file lost |
+| was cut short as it was committed (`staleness`, as are the next three) | unfinished |
+| has never been built | missing |
+| was built by other code, and the policy restates it | code changed |
+| read other versions than are there now, or than this run will leave | input changed |
+| has the right rows, but wrong marks, a failure on record, or no published copy | touch up |
 """
 
 from __future__ import annotations
@@ -82,6 +94,7 @@ class _Stored:
 
     @staticmethod
     def of(task: Task, snapshot: Snapshot) -> _Stored:
+        """Gather it from all of the task's tables."""
         marks = {}
         of_old_types = set()
         lost = set()

@@ -58,8 +58,14 @@ def _shown(value: Any) -> str | None:
 def _member(value: Any, key: str) -> Any:
     if not isinstance(value, list):
         return value.get(key) if isinstance(value, dict) else None
-    members = (item[key] for item in value if isinstance(item, dict) and item.get(key) is not None)
-    return [each for member in members for each in (member if isinstance(member, list) else [member])] or None
+    found = []
+    for item in value:
+        member = item.get(key) if isinstance(item, dict) else None
+        if isinstance(member, list):
+            found += member
+        elif member is not None:
+            found.append(member)
+    return found or None
 
 
 def _items(value: Any, indexes: list[str]) -> Any:
