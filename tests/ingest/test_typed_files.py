@@ -167,3 +167,22 @@ def test_a_table_that_does_not_fit_says_why(shop):
         shop.warehouse.load("events", pa.table({"ts": [NOON], "who": ["ann"]}))
     with pytest.raises(UsageError, match="cannot be loaded"):
         shop.warehouse.load("events", 5)
+
+
+@pytest.mark.parametrize("kind", [polars.Categorical, polars.Enum(["bo", "ann"])])
+def test_categories_of_polars(shop, kind):
+    ref = [
+        {"name": "who"},
+        {"name": "friends", "type": "array<string>"},
+        {"name": "city", "from": "home.city"},
+    ]
+    shop.source("t", {"partition": "none", "sources": {"v1": {"type": "parquet", "ref": ref}}})
+    frame = polars.DataFrame(
+        {"who": ["ann", None], "friends": [["bo"], []], "home": [{"city": "bo"}, {"city": "ann"}]},
+        schema={"who": kind, "friends": polars.List(kind), "home": polars.Struct({"city": kind})},
+    )
+    shop.warehouse.load("t", frame)
+    assert shop.rows("SELECT who, friends, city FROM t ORDER BY city") == [
+        (None, [], "ann"),
+        ("ann", ["bo"], "bo"),
+    ]

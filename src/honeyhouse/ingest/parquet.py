@@ -34,18 +34,31 @@ def saved(source: str | os.PathLike[str] | ArrowStream, folder: Path) -> str:
     """The path of a file to load. An Arrow table or a DataFrame is first written into the folder."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
+    earlier = len(list(folder.iterdir()))
+    path = folder / (f"table-{earlier + 1}.parquet" if earlier else "table.parquet")
     try:
         table = pa.table(source)
+        table = table.cast(pa.schema(map(_writable, table.schema)))
+        # The same rows must give the same bytes, by which a file is recognised.
+        pq.write_table(table.replace_schema_metadata().combine_chunks(), path)
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise UsageError(
             f"a {type(source).__name__} cannot be loaded: {error}",
             remedy="Give a path, an Arrow table, or a DataFrame whose columns each have one type.",
         ) from None
-    earlier = len(list(folder.iterdir()))
-    path = folder / (f"table-{earlier + 1}.parquet" if earlier else "table.parquet")
-    # The same rows must give the same bytes, by which a file is recognised.
-    pq.write_table(table.replace_schema_metadata().combine_chunks(), path)
     return str(path)
+
+
+def _writable(field: pa.Field) -> pa.Field:
+    """A field in a type that Arrow can write as Parquet. That of Polars' categories is none."""
+    kind = field.type
+    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+        return field.with_type(pa.dictionary(kind.index_type, pa.large_string()))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_writable, kind)))
+    if pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_writable(kind.value_field)))
+    return field
 
 
 @contextmanager
