@@ -329,3 +329,24 @@ def test_articles_that_were_loaded_from_a_file_are_kept(shop, web):
 def test_a_wrong_descriptor(shop, descriptor, message):
     shop.source("blog", descriptor)
     assert re.search(message, shop.cli("check", code=1).stderr)
+
+
+def test_a_parameter_after_a_campaign_tag_still_names_the_article(shop, web):
+    web.pages |= {"/": article("Home"), "/?p=5": article("Five"), "/?utm_source=x&p=6": article("Six")}
+    web.pages["/old"] = (301, {"Location": "/?utm_source=x&p=6"}, "")
+    web.pages["/list.txt"] = f"{web.url}/?utm_source=rss&p=5\r\n\r\n{web.url}/old\r\n"
+    shop.source("blog", web_source(f"{web.url}/list.txt"))
+    pull(shop, web)
+    assert shop.rows("SELECT url, title FROM blog ORDER BY url") == [
+        (f"{web.url}/?p=5", "Five"),
+        (f"{web.url}/?p=6", "Six"),
+    ]
+
+
+@pytest.mark.parametrize("written", ["Fri, 01 Mar 2024 01:00:00 +0800", "2024-03-01T23:00:00-05:00"])
+def test_a_feed_s_day_is_the_site_s_own(shop, web, written):
+    item = f"<item><link>{web.url}/a</link><pubDate>{written}</pubDate></item>"
+    web.pages |= {"/a": article("A", head=""), "/rss": f'<rss version="2.0"><channel>{item}</channel></rss>'}
+    shop.source("blog", web_source(f"{web.url}/rss"))
+    pull(shop, web)
+    assert shop.rows("SELECT published FROM blog") == [(MARCH,)]

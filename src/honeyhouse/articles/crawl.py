@@ -14,7 +14,6 @@ from honeyhouse.articles.extraction import article_in
 from honeyhouse.articles.listings import Link, links_in
 from honeyhouse.articles.snapshot import PullSnapshot, Visit
 from honeyhouse.articles.urls import PageError
-from honeyhouse.events.beacon import page_url
 
 MAX_PAGE_BYTES = 5 << 20
 # As the sitemap protocol has it.
@@ -127,8 +126,8 @@ class Crawl:
         require_within(len(reply.body), MAX_PAGE_BYTES)
         article = article_in(reply, link.published)
         if reply.has_moved:
-            snapshot.articles.pop(page_url(link.url), None)
-        snapshot.articles[page_url(reply.url)] = article
+            snapshot.articles.pop(urls.without_tags(link.url), None)
+        snapshot.articles[urls.without_tags(reply.url)] = article
 
 
 def _merged(earlier: Link | None, link: Link) -> Link:

@@ -10,8 +10,7 @@ from trafilatura.settings import Document
 from w3lib.encoding import html_to_unicode
 
 from honeyhouse.articles.client import Reply
-from honeyhouse.articles.urls import PageError
-from honeyhouse.events.beacon import page_url
+from honeyhouse.articles.urls import PageError, without_tags
 
 Article = dict[str, str | None]
 _HTML = ("", "text/html", "application/xhtml+xml")
@@ -44,7 +43,7 @@ def article_in(reply: Reply, listed_day: str = "") -> Article:
     if not isinstance(found, Document) or not found.text:
         raise PageError("no text was found in it")
     return {
-        "url": page_url(reply.url),
+        "url": without_tags(reply.url),
         "title": found.title,
         "body": found.text.removeprefix(f"{found.title}\n"),
         "published": found.date or listed_day or _chinese_date(html),

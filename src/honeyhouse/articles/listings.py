@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 import time
-from typing import NamedTuple
+from contextlib import suppress
+from datetime import date
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
 
 import feedparser
 from lxml import etree
@@ -12,6 +16,8 @@ from lxml import etree
 from honeyhouse.articles import urls
 from honeyhouse.articles.client import Reply
 from honeyhouse.articles.urls import PageError
+
+_STARTS_WITH_URL = re.compile(rb"(?:\xef\xbb\xbf)?https?://\S+\s*?(?:\n|\Z)")
 
 
 class Link(NamedTuple):
@@ -33,7 +39,7 @@ def links_in(reply: Reply) -> list[Link] | None:
         case "rss" | "feed" | "RDF":
             return _feed(body, reply)
         case _:
-            return None
+            return _text_sitemap(body, reply.url)
 
 
 def _root_name(body: bytes) -> str:
@@ -62,6 +68,14 @@ def _sitemap(body: bytes, base: str) -> list[Link]:
     return links
 
 
+def _text_sitemap(body: bytes, base: str) -> list[Link] | None:
+    """The entries of a sitemap that is a URL on each line, or None for any other text."""
+    if not _STARTS_WITH_URL.match(body):
+        return None
+    lines = body.decode("utf-8-sig", errors="replace").splitlines()
+    return [Link(urls.of_link(line, base)) for line in lines if line.strip()]
+
+
 def _feed(body: bytes, reply: Reply) -> list[Link]:
     headers = {"content-type": reply.headers.get("content-type", ""), "content-location": reply.url}
     # Given bytes, feedparser would first try them as a file's name.
@@ -76,9 +90,19 @@ def _feed(body: bytes, reply: Reply) -> list[Link]:
     # As plain dicts, since feedparser's own warn when a missing `updated` is asked for.
     for entry in map(dict, feed.entries):
         if entry.get("link"):
-            moment = entry.get("published_parsed") or entry.get("updated_parsed")
-            published = time.strftime("%Y-%m-%d", moment) if moment else ""
+            published = _day(entry, "published") or _day(entry, "updated")
             links.append(
                 Link(urls.of_link(entry["link"], reply.url), entry.get("updated", "")[:40], published)
             )
     return links
+
+
+def _day(entry: dict[str, Any], key: str) -> str:
+    """The day of one of an entry's times, in the site's own zone. feedparser would give it in UTC."""
+    written = entry.get(key, "")
+    with suppress(ValueError):
+        return date.fromisoformat(written[:10]).isoformat()
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(written).date().isoformat()
+    moment = entry.get(f"{key}_parsed")
+    return time.strftime("%Y-%m-%d", moment) if moment else ""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from ada_url import URL
 
 from honeyhouse.errors import HoneyhouseError
-from honeyhouse.events.beacon import page_url
+from honeyhouse.events.beacon import CAMPAIGN_TAG
 
 MAX_URL_CHARACTERS = 2000
 
@@ -41,6 +43,18 @@ def of_link(written: str, base: str) -> str:
     'https://example.com/%E8%9C%82%20%E8%9C%9C'
     """
     try:
-        return parse(page_url(written.strip()), base).href
+        url = parse(written.strip(), base)
     except PageError:
         return written.strip()[: MAX_URL_CHARACTERS + 1]
+    return without_tags(url.href)
+
+
+def without_tags(url: str) -> str:
+    """A URL less its campaign tags. The parameters after them stay, since one may name the article.
+
+    >>> without_tags("https://example.com/?utm_source=rss&p=5&gclid=x")
+    'https://example.com/?p=5'
+    """
+    page, _, query = url.partition("?")
+    kept = "&".join(each for each in query.split("&") if not re.match(CAMPAIGN_TAG, each))
+    return f"{page}?{kept}" if kept else page

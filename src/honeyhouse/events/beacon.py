@@ -17,8 +17,9 @@ PATH = "/track.gif"
 # nginx refuses a request line past 8 KiB, and both receivers should take the same beacons.
 MAX_BYTES = 8000
 MAX_HEADER_BYTES = 2000
+CAMPAIGN_TAG = "(utm_[a-z]+|gclid|fbclid|msclkid)="
 # As the macro page_url has it.
-AFTER_THE_PAGE = re.compile(r"(#($|[^/!])|[?&](utm_[a-z]+|gclid|fbclid|msclkid)=).*")
+AFTER_THE_PAGE = re.compile(rf"(#($|[^/!])|[?&]{CAMPAIGN_TAG}).*")
 COLUMNS = {
     "curl": "curl",
     "ref": "referrer",
