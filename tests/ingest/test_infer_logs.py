@@ -91,6 +91,7 @@ def test_a_time_is_found_wherever_it_stands(infer, case):
 def test_milliseconds_after_a_colon_are_a_number(infer):
     found = infer(["20240313-9:5:7:7|step|up", "20240313-9:5:7:70|step|up", "20240313-9:5:7:700|step|up"])
     assert [row["field_1"].microsecond for row in found.rows] == [7000, 70000, 700000]
+    assert "':([0-9])$', ':0$1'" in found.text
 
 
 def test_what_cannot_be_known_is_said(infer):

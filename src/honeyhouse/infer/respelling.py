@@ -72,5 +72,10 @@ def as_hiveql(respellings: Iterable[Respelling], column: str) -> str:
     sql = f"`{column}`"
     for respelling in respellings:
         for pattern, replacement in respelling:
-            sql = f"regexp_replace({sql}, {quoting.text(pattern)}, {quoting.text(replacement)})"
+            sql = f"regexp_replace({sql}, {_literal(pattern)}, {_literal(replacement)})"
     return sql
+
+
+def _literal(text: str) -> str:
+    """A string that a person can read. `quoting.text` hides each $, though only ${ starts a variable."""
+    return quoting.text(text).replace("\\u0024", "$")
