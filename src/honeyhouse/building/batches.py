@@ -24,7 +24,7 @@ _LARGEST_SHARE = 1 / 32
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Steps of one task that share their statements, their commit and their publishing."""
+    """Steps of one task that share their commit, their publishing and, in a SELECT task, their statements."""
 
     task: Task
     steps: Sequence[Step]
@@ -35,11 +35,15 @@ class Batch:
 
 def make_batches(task: Task, steps: Sequence[Step], live: LiveView, batch_rows: int) -> Iterator[Batch]:
     """A task's steps in their order, in batches that each read no more than about `batch_rows` rows."""
-    if len(steps) == 1 or why_not_batched(task, steps[-1].period):
+    shares_sums = _may_add_up_once(task)
+    if len(steps) == 1 or (not shares_sums and why_not_batched(task, steps[-1].period)):
         yield from (Batch(task, [step]) for step in steps)
         return
     yield from (Batch(task, [step]) for step in steps if step.reason is Reason.DROP)
     others = [step for step in steps if step.reason is not Reason.DROP]
+    if shares_sums:
+        yield from (Batch(task, others[at : at + MOST_PERIODS]) for at in range(0, len(others), MOST_PERIODS))
+        return
     largest = int(batch_rows * _LARGEST_SHARE)
     current: list[Step] = []
     total = 0
@@ -56,6 +60,15 @@ def make_batches(task: Task, steps: Sequence[Step], live: LiveView, batch_rows: 
         total += rows
     if current:
         yield Batch(task, current)
+
+
+def _may_add_up_once(task: Task) -> bool:
+    """Whether a task's periods write the same table, and none needs to see what the others left in it.
+
+    To write that table anew after each period would take time with the square of their number.
+    """
+    reads_itself = any(read.table.name in task.claimed for read in task.reads)
+    return task.periods_share_partitions and not (reads_itself or task.checks or task.header.timeout)
 
 
 def why_not_batched(task: Task, period: Period) -> str | None:

@@ -30,6 +30,8 @@ class Product:
     with_intent: Callable[[sa.Connection], None] = field(default=lambda _: None)
     # Only those changes are made, and the step is left to be built again from the start.
     leaves_unfinished: bool = False
+    # No step that may still be built would see the change, so the partitions keep their versions.
+    keeps_versions: bool = False
 
 
 def note_intents(
@@ -87,7 +89,12 @@ def commit(
                     dropped.append((table, partition))
     # After a commit that was cut short, the files may be newer than the versions that the ledger has.
     is_trusted = not any(previous[step].intent for step in products)
-    unchanged = {table: _unchanged(engine, ledger, table, new[table]) for table in new if is_trusted}
+    unchanged: dict[Table, set[str]] = {}
+    for table, staged_by_name in new.items():
+        if all(product.keeps_versions for product in products.values()):
+            unchanged[table] = set(staged_by_name)
+        elif is_trusted:
+            unchanged[table] = _unchanged(engine, ledger, table, staged_by_name)
 
     def record_steps(connection: sa.Connection) -> None:
         records = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from honeyhouse.building import checks
@@ -20,6 +21,9 @@ from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON
 from honeyhouse.state.records import StoredTable
 
+# From a table's name to that table as it was last committed.
+StoredTables = Callable[[str], StoredTable | None]
+
 
 class Computed(NamedTuple):
     """One period's checked partitions, and the checks that only warn which they failed."""
@@ -31,8 +35,7 @@ class Computed(NamedTuple):
 class Computation:
     """Runs a task's producer over the input of one step.
 
-    `stored` gives a table as it was last committed. Without `enforce`, every check only warns.
-    Afterwards, `warnings` has the checks that did.
+    Without `enforce`, every check only warns. Afterwards, `warnings` has the checks that did.
     """
 
     def __init__(
@@ -41,7 +44,7 @@ class Computation:
         project: Project,
         task: Task,
         inputs: StepInput,
-        stored: Callable[[str], StoredTable | None],
+        stored: StoredTables,
         *,
         enforce: bool = True,
     ) -> None:
@@ -56,16 +59,28 @@ class Computation:
             engine, inputs.period, self._shown, lambda query: join_back(query, functions, engine)
         )
         self._build = BuildContext(
-            project.root, self._interpreter, inputs.partitions_of, self._written_by, self._check
+            project.root, self._interpreter, inputs.partitions_of, partial(_written_by, stored), self._check
         )
 
-    def writes(self) -> Writes:
-        """The period's new partitions, checked, and the drops of those that it no longer makes."""
+    def own_writes(self) -> Writes:
+        """The period's new partitions, checked, and the drops of those that it no longer makes.
+
+        Partitions that it shares with other periods are left to `combined`.
+        """
         return self._task.producer.produce(self._build)
+
+    def writes(self) -> Writes:
+        """All that the period writes, when it is built alone."""
+        return self._combined_alone(self.own_writes())
 
     def undoing(self) -> Writes | None:
         """The writes that take the period back, if that takes more than dropping what it wrote."""
-        return self._task.producer.undo(self._build)
+        own = self._task.producer.undo(self._build)
+        return None if own is None else self._combined_alone(own)
+
+    def _combined_alone(self, own: Writes) -> Writes:
+        period = self._inputs.period
+        return combined(self._interpreter.engine, self._task, {period: own}, self._stored)[period]
 
     def _shown(self, query_key: str, scan: tree.Scan) -> tree.Scan:
         alias = f"{query_key}:{scan.alias}"
@@ -78,10 +93,6 @@ class Computation:
         table = self._project.tables[name]
         return tree.Query(tree.read(table, self._inputs.shown(PYTHON + name), table.all_columns))
 
-    def _written_by(self, table: str) -> Mapping[str, Period]:
-        stored = self._stored(table)
-        return {name: each.step for name, each in stored.partitions.items()} if stored else {}
-
     def _check(self, staged: Staged) -> None:
         def counts_of(check: Check) -> list[int | None]:
             assert check.query
@@ -91,3 +102,15 @@ class Computation:
         self.warnings += checks.judge(
             self._task, self._inputs.period, staged.rows, counts_of, enforce=self._enforce
         )
+
+
+def combined(
+    engine: Engine, task: Task, own: Mapping[Period, Writes], stored: StoredTables
+) -> Mapping[Period, Writes]:
+    """Some periods' own writes, with those of the partitions that they share."""
+    return task.producer.combine(own, engine, partial(_written_by, stored))
+
+
+def _written_by(stored: StoredTables, table: str) -> Mapping[str, Period]:
+    found = stored(table)
+    return {name: each.step for name, each in found.partitions.items()} if found else {}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from honeyhouse.background import keep_cancelling
 from honeyhouse.building.commit import Product
-from honeyhouse.building.compute import Computation, Computed
+from honeyhouse.building.compute import Computation, Computed, combined
 from honeyhouse.building.compute_batch import BatchComputation
 from honeyhouse.building.live import LiveView
 from honeyhouse.building.step import RunContext
@@ -56,6 +56,7 @@ def produce(
     if _is_overtaken(gone, live.gone(), due.values()):
         return produce(context, live, list(due), previous)
     products: dict[Period, Product | HoneyhouseError] = {}
+    all_writes = [each.writes for each in results.values() if isinstance(each, Computed)]
     for step, inputs in due.items():
         result = results.get(step.period)
         if isinstance(result, HoneyhouseError):
@@ -69,7 +70,7 @@ def produce(
                 oldest_read=inputs.oldest,
                 lacking=gone.lacking(task, step.period),
             )
-            writes = _with_leftovers(context, result.writes, step, previous[step.period])
+            writes = _with_leftovers(context, result.writes, step, previous[step.period], all_writes)
             products[step.period] = Product(writes, record, marks[step])
     return products
 
@@ -100,19 +101,31 @@ def _compute(
     context: RunContext, task: Task, all_inputs: Sequence[StepInput]
 ) -> Mapping[Period, Computed | HoneyhouseError]:
     """Compute some periods together or, if that fails, one by one, so that the failure stops only its own."""
-    if len(all_inputs) > 1:
+    if len(all_inputs) > 1 and task.producer.select:
         try:
             return BatchComputation(context.engine, context.project, task, all_inputs).results()
         except (Cancelled, TransientError) as error:
             return {each.period: error for each in all_inputs}
         except HoneyhouseError as error:
             log.debug("%s is built one period at a time, as the batch failed: %s", task.name, error)
+    results = _compute_each(context, task, all_inputs)
+    sound = {period: each for period, each in results.items() if isinstance(each, Computed)}
+    if sound:
+        own = {period: each.writes for period, each in sound.items()}
+        for period, writes in combined(context.engine, task, own, context.ledger.table).items():
+            results[period] = Computed(writes, sound[period].warnings)
+    return results
+
+
+def _compute_each(
+    context: RunContext, task: Task, all_inputs: Sequence[StepInput]
+) -> dict[Period, Computed | HoneyhouseError]:
     results: dict[Period, Computed | HoneyhouseError] = {}
     for at, inputs in enumerate(all_inputs):
         computation = Computation(context.engine, context.project, task, inputs, context.ledger.table)
         try:
             with _time_limit(context.engine, task):
-                writes = computation.writes()
+                writes = computation.own_writes()
         except (Cancelled, ProjectError, TransientError) as error:
             # The others would fail in the same way.
             return results | {each.period: error for each in all_inputs[at:]}
@@ -171,17 +184,22 @@ def _undoing(context: RunContext, step: Step, previous: StepRecord) -> Writes:
                 writes[stored.table] = [Write(each.name, each.period, None) for each in own]
             else:
                 writes[table] = []
-    writes = _with_leftovers(context, writes, step, previous)
+    writes = _with_leftovers(context, writes, step, previous, [writes])
     return {table: each for table, each in writes.items() if each}
 
 
-def _with_leftovers(context: RunContext, writes: Writes, step: Step, previous: StepRecord) -> Writes:
-    """The writes, and drops of what a crashed try may have committed and the ledger never had."""
+def _with_leftovers(
+    context: RunContext, writes: Writes, step: Step, previous: StepRecord, batch: Sequence[Writes]
+) -> Writes:
+    """The writes, and drops of what a crashed try may have committed and the ledger never had.
+
+    `batch` has the writes of all the steps that are committed together.
+    """
     if previous.intent is None:
         return writes
     result = {}
     for table, planned in writes.items():
-        known = {write.partition for write in planned}
+        known = {write.partition for each in batch for write in each.get(table, ())}
         if stored := context.ledger.table(table.name):
             known.update(stored.partitions)
         intended = previous.intent.partitions.get(table.name, ())

@@ -69,6 +69,12 @@ def named_drops(project: Project, snapshot: Snapshot, request: RunRequest) -> Pl
         task = project.tasks[node.name]
         for period in sorted(_known_steps(task, snapshot)):
             if period != ALWAYS and request.includes(period):
+                if task.periods_share_partitions and any(
+                    period in snapshot.expired.get(table.name, ()) for table in task.tables
+                ):
+                    raise UsageError(
+                        f"{period.key} of {task.name} cannot be dropped: the state before it has expired"
+                    )
                 steps.append(
                     Step(task, period, Reason.DROP, snapshot.record(task, period), overrides_freezing=True)
                 )

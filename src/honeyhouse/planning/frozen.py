@@ -9,6 +9,9 @@ Say that 1 March has expired from `events`, and `daily` was built from it.
 - A new task that reads seven days can have 2 March, but from too few days. It is built, and its record
   says that it was *lacking* some of `events`, which is an incident.
 
+A table that a script overwrites each day has no periods of its own. What expires is its *state* after
+1 March, which is what a task's 1 March reads, and what the script's 2 March begins from.
+
 No clock decides any of this. Only a record of format 1, which does not say what it read, needs one.
 """
 
@@ -16,6 +19,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 from zoneinfo import ZoneInfo
@@ -53,12 +57,16 @@ class Gone:
             for table in node.outputs:
                 if table.grain is not Grain.NONE:
                     self._add(table, {**unbuildable, **expired.get(table.name, {})})
+                elif node.grain is not Grain.NONE:
+                    self._add(replace(table, grain=node.grain), expired.get(table.name, {}))
 
     def is_frozen(self, node: Node, period: Period, record: StepRecord) -> bool:
         """Whether a step has been built, and to build it again would lose something."""
         if record.code is None:
             return False
         if self.has_taken_input(period, record):
+            return True
+        if node.periods_share_partitions and any(self.has_expired(each.name, period) for each in node.tables):
             return True
         return not set(self.lacking(node, period)) <= set(self.lacked(node, period, record))
 
@@ -105,13 +113,17 @@ class Gone:
             if index := self._indexes.get(name):
                 for at in index.select(read, period, earlier_only=name in node.claimed):
                     missed.setdefault(name, []).append(index.periods[at])
+            states = self._indexes.get(read.stands_for.name) if read.stands_for else None
+            if states and period.end <= states.periods[-1].end:
+                missed[states.table.name] = [states.periods[-1]]
         return missed
 
     def _unbuildable(
         self, node: Node, records_of: Callable[[Node], Mapping[Period, StepRecord]]
     ) -> dict[Period, datetime]:
         """A task's periods that can never be built, each with the time since when."""
-        upstream = [period for name in node.inputs for period in self._since.get(name, ())]
+        names = node.inputs | {read.stands_for.name for read in node.reads if read.stands_for}
+        upstream = [period for name in names for period in self._since.get(name, ())]
         if not upstream or node.grain is Grain.NONE:
             return {}
         records = records_of(node)

@@ -14,7 +14,7 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from honeyhouse.engines.protocol import Staged
+from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.engines.writes import Writes
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.hiveql.tables import Table
@@ -44,6 +44,8 @@ class Node:
     # The tables that users see, and those that only the node's own bookkeeping needs.
     tables: tuple[Table, ...] = ()
     private_tables: tuple[Table, ...] = ()
+    # For each table that its periods overwrite, by name, the private table that has the earlier states.
+    earlier_states: Mapping[str, Table] = field(default_factory=dict)
     reads: tuple[Read, ...] = ()
     code: str = ""
     description: str = ""
@@ -128,6 +130,12 @@ class Producer(ABC):
     @abstractmethod
     def produce(self, build: BuildContext) -> Writes:
         """The checked partitions of one period."""
+
+    def combine(
+        self, own: Mapping[Period, Writes], engine: Engine, written_by: WrittenBy
+    ) -> Mapping[Period, Writes]:
+        """What `produce` or `undo` gave for some periods, with the partitions added that periods share."""
+        return own
 
     @property
     def runs_python(self) -> bool:

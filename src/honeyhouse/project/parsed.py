@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, SqlError, suggest
@@ -45,6 +45,7 @@ class BoundTask:
     # In the order in which they go into the code's hash. The `private` ones are not for users.
     outputs: Sequence[Table]
     private: frozenset[Table] = frozenset()
+    earlier_states: Mapping[str, Table] = field(default_factory=dict)
     reads: Sequence[Read]
     checks: tuple[Check, ...]
     has_unlisted_tables: bool = False
@@ -135,6 +136,7 @@ class ParsedTask(ABC):
             grain=bound.grain,
             tables=tables,
             private_tables=tuple(table for table in bound.outputs if table in bound.private),
+            earlier_states=bound.earlier_states,
             reads=tuple(reads),
             code=code_hash(
                 self.file.fingerprint, bound.grain, context.timezone, *shared_code, *columns, *labels

@@ -14,6 +14,7 @@ from honeyhouse.ingest.refresh import change_files
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.retention.partitions import drop_partitions, mark_expired, overdue, retention_errors
+from honeyhouse.retention.states import forget_states, overdue_states
 from honeyhouse.state.files import RawFile
 from honeyhouse.state.records import Partition
 
@@ -22,16 +23,20 @@ def expire(context: RunContext, store: RawStore, now: datetime, *, dry_run: bool
     """The partitions that were dropped, or would be. The table of a broken node is left alone."""
     raise_all(list(retention_errors(context.project)))
     going = overdue(context.project, context.ledger, now)
+    states = list(overdue_states(context.project, context.ledger, now))
     if not dry_run:
         for table, partitions in going.items():
             _expire(context, store, table, partitions)
+        for each_table in states:
+            forget_states(context, each_table)
+    going |= {each_table.slices_table: each_table.slices for each_table in states}
     return [Built(table, each.name, each.rows, None) for table in going for each in going[table]]
 
 
 def _expire(context: RunContext, store: RawStore, table: str, partitions: list[Partition]) -> None:
     node = context.project.writers[table]
     if partitions:
-        mark_expired(context.ledger, table, partitions)
+        mark_expired(context.ledger, table, [each.period for each in partitions])
     if source := context.project.sources.get(node.name):
         change_files(context, store, source, lambda before: _decide(context, store, source, before))
     else:

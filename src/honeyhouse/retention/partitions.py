@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from honeyhouse.building.commit import Product
@@ -25,7 +25,7 @@ def retention_errors(project: Project) -> Iterator[ProjectError]:
             yield ProjectError(f'retention: there is no table "{name}"', file=FILE, remedy=remedy)
         elif project.writers[name.lower()].is_outside:
             yield ProjectError(f"retention: someone else fills {name}, so it is theirs to drop", file=FILE)
-        elif (table := project.tables.get(name.lower())) and table.grain is Grain.NONE:
+        elif _has_no_history(project, name.lower()):
             yield ProjectError(f"retention: {name} is not partitioned by time", file=FILE)
         elif kept < timedelta(days=1):
             # "6m" is meant as six months, and would drop everything for good.
@@ -33,14 +33,29 @@ def retention_errors(project: Project) -> Iterator[ProjectError]:
             yield ProjectError(f"retention: {name} must be kept for a day or more", file=FILE, remedy=remedy)
 
 
+def _has_no_history(project: Project, name: str) -> bool:
+    table = project.tables.get(name)
+    return (
+        table is not None and table.grain is Grain.NONE and name not in project.writers[name].earlier_states
+    )
+
+
+def horizons(project: Project, now: datetime) -> dict[str, datetime]:
+    """For each table with a retention, the local time by which a period must have ended to expire."""
+    found = {}
+    for name, kept in project.settings.retention.items():
+        if name.lower() in project.tables:
+            age = min(kept, now - datetime(1900, 1, 1))
+            found[name.lower()] = to_local(now - age, project.zone)
+    return found
+
+
 def overdue(project: Project, ledger: Ledger, now: datetime) -> dict[str, list[Partition]]:
     """By table, the partitions whose whole period is older than its retention."""
     found = {}
-    for name, kept in project.settings.retention.items():
-        if name.lower() in project.tables and (stored := ledger.table(name.lower())):
-            age = min(kept, now - datetime(1900, 1, 1))
-            horizon = to_local(now - age, project.zone)
-            found[name.lower()] = [
+    for name, horizon in horizons(project, now).items():
+        if name not in project.writers[name].earlier_states and (stored := ledger.table(name)):
+            found[name] = [
                 each
                 for each in stored.partitions.values()
                 if each.period.end <= horizon or stored.has_expired(each.period)
@@ -48,12 +63,12 @@ def overdue(project: Project, ledger: Ledger, now: datetime) -> dict[str, list[P
     return found
 
 
-def mark_expired(ledger: Ledger, table: str, partitions: list[Partition]) -> None:
-    """Freeze what read some partitions. This comes before they go, so a crash loses no reader's rows."""
+def mark_expired(ledger: Ledger, table: str, periods: Iterable[Period]) -> None:
+    """Freeze what read some periods. This comes before they go, so a crash loses no reader's rows."""
     stored = ledger.table(table)
-    periods = {each.period for each in partitions} - set(stored.expired if stored else ())
+    new = set(periods).difference(stored.expired if stored else ())
     with ledger.database.transaction() as connection:
-        ledger.note_expired(connection, table, periods)
+        ledger.note_expired(connection, table, new)
 
 
 def drop_partitions(context: RunContext, node: Node, table: str, partitions: Collection[Partition]) -> None:

@@ -66,6 +66,15 @@ def plan_output(name: str, program: Program, grain: Grain, slots: Slots) -> Scri
     return ScriptOutput(table, store.name, began_in, slices)
 
 
+def is_overwritten(output: ScriptOutput, program: Program) -> bool:
+    """Whether a period may take away rows that earlier periods left in a table, and not only add to them."""
+    if output.began_in != output.store:
+        return True
+    if any(put.overwrite and put.store.name == output.store for put in program.puts):
+        return True
+    return any(isinstance(each, Delete) and each.store.name == output.store for each in program.operations)
+
+
 def _own_patterns(store: Table, program: Program, grain: Grain) -> tuple[str, ...]:
     """The patterns in which the leading partition columns spell the period, if all writes keep to them."""
     puts = [put for put in program.puts if put.store.name == store.name]

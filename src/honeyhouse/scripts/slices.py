@@ -13,7 +13,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import quote
 
-from honeyhouse.engines.protocol import Staged
+from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.engines.writes import Write, Writes
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.tree import Query, Scan
@@ -82,6 +82,16 @@ def replay(slices: Iterable[str]) -> dict[str, list[str]]:
     return state
 
 
+def overwritten(slices: Iterable[str]) -> set[str]:
+    """The slices that no longer count once all have had their effect.
+
+    >>> overwritten(["hh_step=1/hh_effect=overwrite", "hh_step=2/hh_effect=overwrite"])
+    {'hh_step=1/hh_effect=overwrite'}
+    """
+    names = set(slices)
+    return names.difference(*replay(names).values())
+
+
 def as_of_its_period(read: Read, library: Library) -> Read:
     """A task's read of a sliced table, as a read of the slices up to the task's own period."""
     if read.alias.startswith(PYTHON) or read.table.name not in library.slices:
@@ -117,7 +127,7 @@ def inherit(output: ScriptOutput, partitions: Iterable[str]) -> WorkingTable:
 def writes_of(
     output: ScriptOutput, table: Table, run: Interpreter, written_by: WrittenBy, *, has_run: bool
 ) -> Writes:
-    """The writes for one output. If the script has not run, they take back what its period wrote."""
+    """One period's writes for an output, but for `sums`. If the script has not run, they take it back."""
     made = {
         name: run.merged(staged, table.columns) for name, staged in run.stores[output.store].staged.items()
     }
@@ -127,20 +137,42 @@ def writes_of(
         covers = ALWAYS if table.grain is Grain.NONE else run.period
         return {table: _replacing(run.period, written_by(table.name), made, covers)}
     effects = _effects(output, run, made, has_run=has_run)
-    stored_slices = written_by(output.slices.name)
-    slice_writes = _replacing(run.period, stored_slices, effects, run.period)
-    kept = {name for name, step in stored_slices.items() if step != run.period}
-    before = replay(stored_slices)
-    after = replay(kept | effects.keys())
+    return {output.slices: _replacing(run.period, written_by(output.slices.name), effects, run.period)}
+
+
+def sums(
+    table: Table,
+    slices: Table,
+    slice_writes: Mapping[Period, list[Write]],
+    engine: Engine,
+    written_by: WrittenBy,
+) -> dict[Period, list[Write]]:
+    """The writes that make a table the sum of its slices again, once some periods have changed theirs.
+
+    Each partition is added up once, and its write goes to the last of the periods that had a part in it.
+    """
     present = written_by(table.name)
-    table_writes = []
+    stored = written_by(slices.name).keys()
+    changed = {write.partition: write.staged for writes in slice_writes.values() for write in writes}
+    new = {name: staged for name, staged in changed.items() if staged}
+    before = replay(stored)
+    after = replay((stored - changed.keys()) | new.keys())
+    last_writer = {}
+    for period in sorted(slice_writes):
+        for write in slice_writes[period]:
+            last_writer[_Slice.named(write.partition).partition] = period
+    result: dict[Period, list[Write]] = {period: [] for period in slice_writes}
     for partition in sorted({*after, *present}):
         names = after.get(partition)
+        writer = last_writer.get(partition, max(slice_writes))
         if names is None:
-            table_writes.append(Write(partition, ALWAYS, None))
-        elif names != before.get(partition) or partition not in present or effects.keys() & set(names):
-            table_writes.append(Write(partition, ALWAYS, _sum(output.slices, names, effects, run)))
-    return {output.slices: slice_writes, table: table_writes}
+            result[writer].append(Write(partition, ALWAYS, None))
+        elif names != before.get(partition) or partition not in present or new.keys() & set(names):
+            result[writer].append(Write(partition, ALWAYS, _sum(slices, names, new, engine)))
+        elif present[partition] in slice_writes:
+            # If its file is lost, the period that wrote it last is the one that is built again.
+            result[present[partition]].append(Write(partition, ALWAYS, _sum(slices, names, new, engine)))
+    return result
 
 
 def _replacing(
@@ -172,9 +204,9 @@ def _effects(
     return effects
 
 
-def _sum(slices: Table, names: list[str], effects: Mapping[str, Staged], run: Interpreter) -> Staged:
-    """The rows of some slices together: this period's from `effects`, and the others as stored."""
-    parts = [rows_of(effects[name].table, slices.columns) for name in names if name in effects]
-    if stored := tuple(name for name in names if name not in effects):
+def _sum(slices: Table, names: list[str], new: Mapping[str, Staged], engine: Engine) -> Staged:
+    """The rows of some slices together: those that are `new` as staged, and the others as stored."""
+    parts = [rows_of(new[name].table, slices.columns) for name in names if name in new]
+    if stored := tuple(name for name in names if name not in new):
         parts.append(rows_of(slices, slices.columns, stored))
-    return run.engine.stage(Query(union(parts, slices.columns)))
+    return engine.stage(Query(union(parts, slices.columns)))

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Writes
 from honeyhouse.errors import ProjectError, SqlError
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
-from honeyhouse.periods import Grain
+from honeyhouse.periods import Grain, Period
 from honeyhouse.project.kinds import first_load
 from honeyhouse.project.nodes import BuildContext
 from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, SqlProducer, located, reads_of
 from honeyhouse.scripts import slices
 from honeyhouse.scripts import statements as s
-from honeyhouse.scripts.outputs import ScriptOutput, plan_output
+from honeyhouse.scripts.outputs import ScriptOutput, is_overwritten, plan_output
 from honeyhouse.scripts.program import STORE, Delete, Program, bind_program
 
 
@@ -56,11 +57,26 @@ class ScriptProducer(SqlProducer):
         writes |= first_load.marking(self.first_mark, build, is_first=is_first)
         if self.checked:
             table = self.checked.at(run.period, self.rendered.slots)
+            # The checks of a table that periods share are of all of it, as this period leaves it.
+            writes = self.combine({run.period: writes}, run.engine, build.written_by)[run.period]
             written = [write.staged for write in writes[table] if write.staged]
             # With no partition written, `min_rows` must still fail.
             for staged in written or [run.merged([], table.columns)]:
                 build.check(staged)
         return writes
+
+    def combine(
+        self, own: Mapping[Period, Writes], engine: Engine, written_by: slices.WrittenBy
+    ) -> Mapping[Period, Writes]:
+        """Add up the slices of each table that is kept in slices, unless that was done for the checks."""
+        combined = {period: dict(writes) for period, writes in own.items()}
+        for output in self.outputs:
+            if output.slices and not any(output.table in writes for writes in own.values()):
+                changes = {period: writes[output.slices] for period, writes in own.items()}
+                sums = slices.sums(output.table, output.slices, changes, engine, written_by)
+                for period, writes in sums.items():
+                    combined[period][output.table] = writes
+        return combined
 
     def undo(self, build: BuildContext) -> Writes:
         """What other periods appended to the same partitions must stay."""
@@ -121,6 +137,11 @@ class ParsedScript(ParsedTask):
             grain=grain,
             outputs=tables,
             private=frozenset(private),
+            earlier_states={
+                output.table.name: output.slices
+                for output in outputs
+                if output.slices and is_overwritten(output, program)
+            },
             reads=reads,
             checks=checks,
             has_unlisted_tables=any(output.is_dated for output in outputs),
