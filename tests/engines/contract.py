@@ -200,6 +200,14 @@ class Contract:
         engine.drop(table, "ds=gone")
         assert engine.missing(table, counts) == {"ds=gone"}
 
+    def test_appending_leaves_the_partition_as_it_is(self, engine):
+        table = Table("appended", columns(n="int"), columns(ds="string"))
+        engine.commit(table, "ds=1", upload(engine, table.columns, (1,), (2,)))
+        both = engine.append(table, "ds=1", upload(engine, table.columns, (3,)))
+        assert both.rows == 3
+        assert sorted(rows(engine, "SELECT * FROM t", t=both.table)) == [(1,), (2,), (3,)]
+        assert len(rows(engine, "SELECT n FROM t", ["ds=1"], t=table)) == 2
+
     def test_splitting_keeps_the_order_and_makes_empty_parts(self, engine):
         whole = upload(
             engine, columns(n="int", extra="string", part="int"), (3, "", 2), (9, "", 0), (1, "", 2)

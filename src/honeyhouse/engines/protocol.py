@@ -75,6 +75,9 @@ class Engine(Protocol):
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:
         """Store rows aside, in flat memory. Each batch has the schema of `hiveql.arrow.schema(columns)`."""
 
+    def append(self, table: Table, partition: str, staged: Staged) -> Staged:
+        """Store aside a partition's rows followed by some staged ones, in flat memory."""
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """Some columns of staged rows, in `count` parts by their `key`, from 0. Rows keep their order."""
 

@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -24,10 +25,11 @@ from honeyhouse.building.step import RunContext
 from honeyhouse.engines.protocol import Parsed, Staged
 from honeyhouse.engines.writes import Write
 from honeyhouse.errors import EngineError
-from honeyhouse.hiveql import plain, quoting, tree
+from honeyhouse.hiveql import quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
 from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Table, partition_values
+from honeyhouse.ingest import reasons
 from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.parsing import Count, Parser, Span
 from honeyhouse.periods import ALWAYS, Period, from_key, to_utc
@@ -35,16 +37,13 @@ from honeyhouse.state.files import RawFile, RejectReason
 from honeyhouse.state.records import StepRecord
 
 Files = Mapping[int, RawFile]
-# Reasons that differ only in the value that they quote are one.
-_COMMONEST_REASONS = """
-    SELECT kind, count(*) AS records, min(example) AS example
-    FROM (
-      SELECT regexp_replace(reason, '(?s)^([^"]*): ".*" ', '$1: "..." ') AS kind,
-        concat(file, ':', line_no, ': ', reason) AS example
-      FROM rejects
-    ) kinds
-    GROUP BY kind ORDER BY records DESC, kind LIMIT 10
-"""
+
+
+class _Rejects(NamedTuple):
+    """A source's table of rejects, and the tally of their reasons."""
+
+    rows: Staged | None
+    reasons: list[RejectReason]
 
 
 @dataclass
@@ -162,22 +161,17 @@ class SourceChange:
                 staged = self._append(partition, stored.partitions[partition].rows, staged)
             writes.append(Write(partition, period_of(partition), staged))
         rejects = self._rejects(old)
-        reasons = [self._reasons(write.staged) for write in rejects]
 
         def register(connection: sa.Connection) -> None:
             self.register(connection, registered)
-            for commonest in reasons:
-                ledger.files.note_reasons(connection, source.name, commonest)
+            if rejects:
+                ledger.files.note_reasons(connection, source.name, rejects.reasons)
 
-        all_writes = {source.table: writes, source.rejects: rejects}
+        all_writes = {
+            source.table: writes,
+            source.rejects: [Write("", ALWAYS, rejects.rows)] if rejects else [],
+        }
         return Product(all_writes, StepRecord(source.code), with_intent=register)
-
-    def _reasons(self, rejects: Staged | None) -> list[RejectReason]:
-        if rejects is None:
-            return []
-        query = bind_sql(_COMMONEST_REASONS, SqlCatalog({"rejects": rejects.table}))
-        found = self.context.engine.query(query)
-        return [RejectReason(*row) for row in plain.rows(found)]
 
     def _union(self, parts: list[Staged | None]) -> Staged | None:
         present = [part for part in parts if part]
@@ -189,8 +183,7 @@ class SourceChange:
 
     def _append(self, partition: str, rows: int, new: Staged) -> Staged:
         table = self.parser.source.table
-        both = tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(new.table)))
-        staged = self.context.engine.stage(tree.Query(both))
+        staged = self.context.engine.append(table, partition, new)
         if staged.rows != rows + new.rows:
             raise EngineError(
                 f"{table.name} {partition} holds {staged.rows - new.rows:,} rows,"
@@ -199,16 +192,26 @@ class SourceChange:
             )
         return staged
 
-    def _rejects(self, reparsed: Parsed) -> list[Write]:
+    def _rejects(self, reparsed: Parsed) -> _Rejects | None:
+        """All the source's rejects as they will be. None if they stay as they are."""
+        engine = self.context.engine
+        source = self.parser.source
+        new = self._new.rejects
         if self.all_rejects:
-            return [Write("", ALWAYS, self._union([reparsed.rejects, self._new.rejects]))]
+            rows = self._union([reparsed.rejects, new])
+            return _Rejects(rows, reasons.tally(engine, rows))
         had = {id_: file for id_, file in self.before.items() if file.rejects}
         edited = [id_ for id_, file in had.items() if id_ not in self._kept or id_ in self._settled]
-        if not (edited or self._new.rejects):
-            return []
-        old = self._old_rejects(self.parser.source.rejects, edited) if had else None
-        staged = self._union([old, self._new.rejects])
-        return [Write("", ALWAYS, staged if staged and staged.rows else None)]
+        if not (edited or new):
+            return None
+        if had and new and not edited:
+            rows = engine.append(source.rejects, "", new)
+            known = self.context.ledger.files.reasons(source.name)
+            if sum(each.records for each in known) == rows.rows - new.rows:
+                return _Rejects(rows, reasons.added(known, reasons.tally(engine, new)))
+        else:
+            rows = self._union([self._old_rejects(source.rejects, edited) if had else None, new])
+        return _Rejects(rows if rows and rows.rows else None, reasons.tally(engine, rows))
 
     def _old_rejects(self, table: Table, edited: list[int]) -> Staged:
         """The stored rejects that still hold, under the names that their files have now."""

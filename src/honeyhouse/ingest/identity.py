@@ -11,7 +11,7 @@ from honeyhouse.ingest.store import RawStore
 from honeyhouse.state.files import RawFile, Stage
 
 # Short hashes at these lengths tell which loaded files a shorter one might be the start of.
-_MARK_LENGTHS = tuple(4**power for power in range(2, 20))
+MARK_LENGTHS = tuple(4**power for power in range(2, 20))
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
     hasher = hashlib.sha256()
     position = 0
     found = {}
-    for stop in sorted({*lengths, *_MARK_LENGTHS}):
+    for stop in sorted({*lengths, *MARK_LENGTHS}):
         while position < stop and (data := stream.read(min(stop - position, 1 << 20))):
             hasher.update(data)
             position += len(data)
         if position < stop:
             break
         found[stop] = hasher.hexdigest()
-    marks = tuple(found[length][:8] for length in _MARK_LENGTHS if length in found)
+    marks = tuple(found[length][:8] for length in MARK_LENGTHS if length in found)
     return Content(
         Stage(position, hasher.hexdigest()), marks, frozenset(Stage(*pair) for pair in found.items())
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from honeyhouse.building.step import RunContext
@@ -13,6 +15,7 @@ from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import LoadError, UsageError
 from honeyhouse.ingest import identity, keys
 from honeyhouse.ingest.change import Files, SourceChange
+from honeyhouse.ingest.lookalikes import Lookalikes
 from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile
 from honeyhouse.ingest.refresh import change_files, too_many_rejects
 from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
@@ -55,7 +58,7 @@ class Delivery:
     known_as: str | None = None
     error: LoadError | None = None
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The file's name, without its folder."""
         return "stdin" if self.path == STDIN else os.fsencode(Path(self.path).name).decode(errors="replace")
@@ -164,10 +167,14 @@ class _Load:
         """An edited copy of a file is a new file, and its rows would stand beside the old ones."""
         if self.options.replace or self.source.database:
             return
+        by_name = defaultdict(list)
+        for each in before.values():
+            if each.stored_as:
+                for name in each.names:
+                    by_name[name].append(each)
         for id_, delivery in brought.items():
             file = after[id_]
-            others = identity.comparable_files(before.values(), file.origin, file.date)
-            namesakes = [each for each in others if delivery.name in each.names and each.stored_as]
+            namesakes = identity.comparable_files(by_name[delivery.name], file.origin, file.date)
             is_new = id_ not in before and file.skip < file.length / 2
             if (
                 is_new
@@ -205,9 +212,13 @@ class _Load:
         dates = set(map(self._date, self.deliveries))
         after = {id_: file for id_, file in before.items() if not self._replaces(file, dates)}
         brought: dict[int, Delivery] = {}
+        lookalikes = Lookalikes(self.store, before.values())
+        next_id = max(before, default=0) + 1
         for delivery in (each for each in self.deliveries if not each.error):
-            known = identity.comparable_files(after.values(), self.options.origin, self._date(delivery))
             try:
+                alike = lookalikes.of(delivery.key)
+                files = (after[id_] for id_ in alike if id_ in after)
+                known = identity.comparable_files(files, self.options.origin, self._date(delivery))
                 content = identity.measure_against(self.store, delivery.key, known)
             except LoadError as error:
                 delivery.error = error.at(delivery.path)
@@ -217,12 +228,14 @@ class _Load:
                 if content.whole == file.stages[-1]:
                     self._require_intact(file)
                 after[file.id] = replace(file, stages=tuple(sorted({*file.stages, content.whole})))
+                lookalikes.add(after[file.id])
                 delivery.known_as = file.name
                 continue
             # A file that is only a header begins many others, and none of them is that file grown.
             known = [each for each in known if each.rows or each.rejects or each.id in brought]
-            file = self._register(delivery, content, known, max([0, *before, *after]) + 1)
-            if same := self.options.replace and self._identical(before, file):
+            file = self._register(delivery, content, known, next_id)
+            replaced = (before[id_] for id_ in alike if id_ in before)
+            if same := self.options.replace and self._identical(replaced, file):
                 self._require_intact(same)
                 after[same.id] = same
                 delivery.known_as = same.name
@@ -231,6 +244,8 @@ class _Load:
                 brought[file.id].known_as = delivery.name
             after[file.id] = file
             brought[file.id] = delivery
+            lookalikes.add(file)
+            next_id = max(next_id, file.id + 1)
         return dict(sorted(after.items())), brought
 
     def _replaces(self, file: RawFile, dates: set[str]) -> bool:
@@ -253,10 +268,10 @@ class _Load:
         except UsageError:
             return ""  # If its rows need a date, they say so.
 
-    def _identical(self, files: Mapping[int, RawFile], new: RawFile) -> RawFile | None:
+    def _identical(self, files: Iterable[RawFile], new: RawFile) -> RawFile | None:
         same = (
             each
-            for each in identity.comparable_files(files.values(), new.origin, new.date)
+            for each in identity.comparable_files(files, new.origin, new.date)
             if each.stages[-1] == new.stages[-1]
         )
         return next((each for each in same if not (each.skip or new.skip)), None)

@@ -155,8 +155,7 @@ def change_files(
         else:
             product = change.product(files)
         keys = {file.stored_as for file in change.after.values()}
-        for key in keys:
-            store.keep(key)
+        store.keep(keys)
         obsolete.update({file.stored_as for file in files.values()} - keys - {""})
         return product
 

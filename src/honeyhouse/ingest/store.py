@@ -6,7 +6,8 @@ import hashlib
 import io
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -20,6 +21,7 @@ from honeyhouse.processes import make_scratch, sync
 from honeyhouse.state.files import RawFile
 
 STDIN = "-"
+_MOVES_AT_ONCE = 8
 
 
 class DamagedFile(EngineError):
@@ -106,22 +108,30 @@ class RawStore:
         with self.open(delivered, file.length) as content, copy.open("wb") as written:
             shutil.copyfileobj(content, written, 1 << 20)
         self._spooled[file.stored_as] = copy
-        self.keep(file.stored_as)
+        self.keep([file.stored_as])
 
-    def keep(self, key: str) -> None:
-        """Move a spooled file into the storage. Any other key is there already."""
-        if spooled := self._spooled.pop(key, None):
-            target = f"{self._root}/{key}"
-            try:
-                self._files.makedirs(target.rpartition("/")[0], exist_ok=True)
-                if "file" in self._files.protocol:
-                    shutil.move(spooled, target)
-                    sync(Path(target))
-                    sync(Path(target).parent)
-                else:
-                    self._files.put_file(str(spooled), target)
-            except OSError as error:
-                raise EngineError(f"the raw file cannot be stored: {error}") from error
+    def keep(self, keys: Iterable[str]) -> None:
+        """Move spooled files into the storage. Any other key is there already."""
+        moves = {f"{self._root}/{key}": self._spooled.pop(key) for key in keys if key in self._spooled}
+        folders = {target.rpartition("/")[0] for target in moves}
+        try:
+            for folder in folders:
+                self._files.makedirs(folder, exist_ok=True)
+            # Each file waits for the disk or the network, and they can wait together.
+            with ThreadPoolExecutor(_MOVES_AT_ONCE) as pool:
+                list(pool.map(self._move, moves.values(), moves))
+            if "file" in self._files.protocol:
+                for folder in folders:
+                    sync(Path(folder))
+        except OSError as error:
+            raise EngineError(f"the raw file cannot be stored: {error}") from error
+
+    def _move(self, spooled: Path, target: str) -> None:
+        if "file" in self._files.protocol:
+            shutil.move(spooled, target)
+            sync(Path(target))
+        else:
+            self._files.put_file(str(spooled), target)
 
     def kept(self, source: str) -> set[str]:
         """The keys of a source's files that are in the storage."""

@@ -64,7 +64,7 @@ def health_of(project: Project, ledger: Ledger, assessment: Assessment) -> Healt
         tables,
         faults=[each for each in causes if each.is_fault],
         notes=[each for each in causes if not each.is_fault],
-        reasons={each.table: ledger.files.reasons(each.table) for each in tables if each.rejects},
+        reasons={each.table: ledger.files.reasons(each.table)[:10] for each in tables if each.rejects},
         days={
             name: _by_day(project, ledger, source, files[name])
             for name, source in project.sources.items()

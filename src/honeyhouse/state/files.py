@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from honeyhouse.state.database import Database, put
+from honeyhouse.state.database import Database, put, put_all
 from honeyhouse.state.schema import declared, files, reasons
 
 ALL_ORIGINS = "*"
@@ -96,8 +96,7 @@ class Files:
         """Write the entries of some files, and delete those of others by id."""
         for file_id in removed:
             connection.execute(sa.delete(files).filter_by(source=source, id=file_id))
-        for file in changed:
-            put(connection, files, source=source, **asdict(file))
+        put_all(connection, files, [{"source": source, **vars(file)} for file in changed])
 
     def note_damage(self, source: str, key: str, *, is_damaged: bool) -> None:
         """Record that the copy kept under a key is damaged, or has been mended."""

@@ -121,6 +121,11 @@ class DuckDBEngine:
             file = self._new_file()
             return Staged(Table("staged", columns, staged=str(file)), write(batches, columns, str(file)))
 
+    def append(self, table: Table, partition: str, staged: Staged) -> Staged:
+        """The rows are streamed, since DuckDB's COPY holds hundreds of megabytes to keep their order."""
+        both = Query(tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(staged.table))))
+        return self.upload(self.query(both), both.stored_columns)
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """DuckDB's own PARTITION_BY keeps no order, and writes nothing for a part with no rows."""
         from honeyhouse.engines.parquet import write_apart

@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -97,26 +98,25 @@ def _results(
 
 def _runs(result: pa.Table) -> Iterator[tuple[int, str, pa.Table]]:
     """The good rows of a block, by file and partition."""
-    for file_id in pc.unique(result["_file_id"]).to_pylist():
-        rows = _where(result, "_file_id", file_id)
+    for file_id, rows in _slices(result, "_file_id"):
         # A log is mostly in order of time, and then slices do, with no copy.
-        runs = _encoded(rows)
-        if len(runs.values) > _MOST_RUNS:
+        if len(_encoded(rows, "_partition").values) > _MOST_RUNS:
             rows = rows.take(pc.sort_indices(rows["_partition"]))
-            runs = _encoded(rows)
-        bounds = itertools.pairwise([0, *runs.run_ends.to_pylist()])
-        for partition, (start, end) in zip(runs.values.to_pylist(), bounds, strict=True):
+        for partition, run in _slices(rows, "_partition"):
             if partition is not None:
-                yield file_id, partition, rows.slice(start, end - start)
+                yield file_id, partition, run
 
 
-def _encoded(rows: pa.Table) -> pa.RunEndEncodedArray:
-    return pc.run_end_encode(rows["_partition"].combine_chunks())
+def _slices(rows: pa.Table, column: str) -> Iterator[tuple[Any, pa.Table]]:
+    """Each stretch of rows that have one value in a column, with that value."""
+    runs = _encoded(rows, column)
+    bounds = itertools.pairwise([0, *runs.run_ends.to_pylist()])
+    for value, (start, end) in zip(runs.values.to_pylist(), bounds, strict=True):
+        yield value, rows.slice(start, end - start)
 
 
-def _where(rows: pa.Table, column: str, value: object) -> pa.Table:
-    mask = pc.equal(rows[column], value)
-    return rows if pc.all(mask).as_py() else rows.filter(mask)
+def _encoded(rows: pa.Table, column: str) -> pa.RunEndEncodedArray:
+    return pc.run_end_encode(rows[column].combine_chunks())
 
 
 class _PartitionFiles:

@@ -134,6 +134,11 @@ class HiveEngine:
         folder = self._new_folder()
         return Staged(Table("staged", columns, staged=folder), self._storage.write(folder, batches, columns))
 
+    def append(self, table: Table, partition: str, staged: Staged) -> Staged:
+        """The cluster copies both."""
+        both = tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(staged.table)))
+        return self.stage(Query(both))
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """The rows pass through this process, which is quicker than one more job on the cluster."""
         assert staged.table.staged
