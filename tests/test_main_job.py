@@ -50,7 +50,9 @@ def test_a_late_line_rebuilds_only_what_read_its_day(built):
     rebuilt = {}
     for table, _, partition in (each.partition(" ds=2015-05-") for each in built.run()):
         rebuilt.setdefault(table, []).append(partition)
-    looking_back = {"visitors_7d", "visitor_days", "new_visitors", "retention_cohorts"}
+    assert rebuilt.pop("known_visitors") == ["01"]
+    # 20 May of `visitor_days` comes out the same, so `new_visitors` keeps its own.
+    looking_back = {"visitors_7d", "visitor_days", "retention_cohorts"}
     assert looking_back | {"traffic_daily", "sessions"} < rebuilt.keys()
     assert rebuilt == {table: ["19", "20"] if table in looking_back else ["19"] for table in rebuilt}
     assert built.sql("SELECT requests FROM traffic_daily WHERE ds = '2015-05-19'") == [(2897,)]

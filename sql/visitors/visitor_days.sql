@@ -7,11 +7,16 @@ WITH today AS (
   FROM sessions
   WHERE ds = '{{ ds }}'
 ),
-newcomers_before AS (
-  SELECT ip, first_day
-  FROM visitor_days
-  WHERE ds < '{{ ds }}' AND first_day = ds
+visits AS (
+  SELECT ip, first_day AS day
+  FROM known_visitors
+  WHERE ds = add_months(trunc('{{ ds }}', 'MM'), -1)
+  UNION ALL
+  SELECT ip, ds AS day
+  FROM sessions
+  WHERE ds BETWEEN trunc('{{ ds }}', 'MM') AND '{{ ds }}'
 )
-SELECT today.ip, coalesce(newcomers_before.first_day, '{{ ds }}') AS first_day
+SELECT today.ip, min(visits.day) AS first_day
 FROM today
-LEFT JOIN newcomers_before ON newcomers_before.ip = today.ip
+JOIN visits ON visits.ip = today.ip
+GROUP BY today.ip

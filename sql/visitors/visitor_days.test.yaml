@@ -1,10 +1,10 @@
-date: 2024-03-01
+date: 2024-03-05
 given:
-  sessions: [{ip: old}, {ip: old}, {ip: new}]
-  visitor_days:
-    - {ip: old, first_day: 2024-01-05, ds: 2024-01-05}
-    - {ip: old, first_day: 2024-01-05, ds: 2024-02-29}
-    - {ip: absent, first_day: 2024-02-29, ds: 2024-02-29}
+  sessions: [{ip: old}, {ip: old}, {ip: new}, {ip: recent}, {ip: recent, ds: 2024-03-02}]
+  known_visitors:
+    - {ip: old, first_day: 2024-01-05, ds: 2024-02-01}
+    - {ip: absent, first_day: 2024-02-29, ds: 2024-02-01}
 expect:
   - {ip: old, first_day: 2024-01-05}
-  - {ip: new, first_day: 2024-03-01}
+  - {ip: recent, first_day: 2024-03-02}
+  - {ip: new, first_day: 2024-03-05}
