@@ -35,7 +35,6 @@ from honeyhouse.project.graph import Project
 from honeyhouse.project.loader import cached_project, load_project
 from honeyhouse.project.nodes import Node, Task
 from honeyhouse.project.outline import Outline
-from honeyhouse.querying.query import run_query, run_statements
 from honeyhouse.scripts.statements import Ask, Statement
 from honeyhouse.settings import Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
@@ -343,12 +342,16 @@ class Workspace:
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
+        from honeyhouse.querying.query import run_query
+
         return run_query(
             sql, self.settings.vars, self.engine, self.ledger, self.project, self._follow_outside
         )
 
     def answer(self, query: Syntax) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
+        from honeyhouse.querying.query import run_statements
+
         statements: list[Statement] = [Ask(line=1, query=query)]
         return run_statements(statements, self.engine, self.ledger, self.project, self._follow_outside)
 

@@ -5,8 +5,11 @@ import importlib
 
 for name in (
     "alembic.command",
+    "honeyhouse.building.produce",
+    "honeyhouse.building.workers",
     "honeyhouse.engines.duckdb.engine",
     "honeyhouse.engines.duckdb.parsing",
+    "honeyhouse.querying.query",
     "honeyhouse.workspace",
     "numpy",
     "pyarrow.compute",

@@ -6,22 +6,24 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
-from honeyhouse.building.batches import Batch
-from honeyhouse.building.live import LiveView
-from honeyhouse.building.produce import produce
 from honeyhouse.building.step import Built, Failure, RunContext, execute_all
-from honeyhouse.building.workers import Workers
 from honeyhouse.errors import HoneyhouseError, ProjectError, TransientError
 from honeyhouse.periods import Period
 from honeyhouse.planning.steps import Plan, Step
 from honeyhouse.publish.publisher import withdraw_abandoned
 
+# What builds is imported where it is used, so that a run with nothing to do starts sooner.
+if TYPE_CHECKING:
+    from honeyhouse.building.batches import Batch
+    from honeyhouse.building.live import LiveView
+
 log = logging.getLogger(__name__)
 # Hears of each step as it starts, with the numbers of steps begun before it and planned.
 OnStep = Callable[[Step, int, int], None]
 # Hears of the batches that are running whenever those change, with the numbers of steps done and planned.
-OnProgress = Callable[[Sequence[Batch], int, int], None]
+OnProgress = Callable[[Sequence["Batch"], int, int], None]
 
 
 @dataclass
@@ -58,6 +60,8 @@ def run_plan(
     """Take a plan's steps, up to `jobs` batches at once. Failures go into the `result`, unraised."""
     if not plan.steps:
         return
+    from honeyhouse.building.workers import Workers
+
     run = _Run(plan, on_step)
     try:
         Workers(context, jobs).work_through(plan.steps, run.start, run.end, partial(run.report, on_progress))
@@ -83,6 +87,8 @@ class _Run:
 
     def start(self, batch: Batch) -> Callable[[RunContext, LiveView], dict[Period, Failure]]:
         """The work of a batch whose turn has come, less the steps that a failure has stopped."""
+        from honeyhouse.building.produce import produce
+
         name = batch.task.name
         steps = []
         for step in batch.steps:

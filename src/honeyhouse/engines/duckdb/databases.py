@@ -7,13 +7,15 @@ import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import duckdb
 
-from honeyhouse.engines.duckdb.fallbacks import Installer
 from honeyhouse.errors import OutOfMemory
 from honeyhouse.processes import make_scratch
+
+if TYPE_CHECKING:
+    from honeyhouse.engines.duckdb.fallbacks import Installer
 
 T = TypeVar("T")
 
@@ -114,5 +116,7 @@ class Databases:
         return database
 
     def _with(self, fallbacks: set[str], database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        from honeyhouse.engines.duckdb.fallbacks import Installer
+
         self._installers.setdefault(database, Installer()).install(database, fallbacks)
         return database

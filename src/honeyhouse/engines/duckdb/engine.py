@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,6 @@ from honeyhouse.descriptors.records import RECORDS
 from honeyhouse.engines.digests import digest_sql
 from honeyhouse.engines.duckdb.databases import Databases
 from honeyhouse.engines.duckdb.failures import translate_errors
-from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
 from honeyhouse.engines.duckdb.sqltext import text
 from honeyhouse.engines.protocol import Parsed, Staged
 from honeyhouse.errors import Cancelled, EngineError, TransientError
@@ -28,6 +28,8 @@ from honeyhouse.processes import sync
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
 
 _BATCH_ROWS = 20_000
 _SYNCS_AT_ONCE = 16
@@ -44,7 +46,6 @@ class DuckDBEngine:
     ) -> None:
         self._storage = storage
         self._timezone = timezone
-        self._renderer = DuckDBRenderer(self._file, timezone)
         self._databases = shared or Databases(storage / "staging", memory)
         self._owns_databases = shared is None
         self._staged: list[Path] = []
@@ -53,6 +54,13 @@ class DuckDBEngine:
     def sibling(self) -> DuckDBEngine:
         """It uses the same database, and so the same threads and memory."""
         return DuckDBEngine(self._storage, self._timezone, shared=self._databases)
+
+    @cached_property
+    def _renderer(self) -> DuckDBRenderer:
+        """It is thirty modules, which a run with nothing to do can go without."""
+        from honeyhouse.engines.duckdb.renderer import DuckDBRenderer
+
+        return DuckDBRenderer(self._file, self._timezone)
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
