@@ -39,7 +39,8 @@ def start_spark_cluster(stack, folder, hdfs):
     return servers.start_spark(stack, folder, hdfs, url)
 
 
-def compare(name, port, storage, project, rows):
+def prepare(port, storage, project, rows_by_day):
+    """A project with the task `pages`, and on the server its input `hits` and the peer's table `bare`."""
     create_project(project, empty=True)
     (project / "warehouse.yaml").write_text(
         f"tables: {{hits: {{every: day, partition: {{ds: yyyy-MM-dd}}}}}}\n"
@@ -57,12 +58,27 @@ def compare(name, port, storage, project, rows):
                 f"CREATE EXTERNAL TABLE {table} ({columns}) PARTITIONED BY (ds string)"
                 f" STORED AS PARQUET LOCATION '{root}/{table}'"
             )
-        cursor.execute(
-            f"INSERT OVERWRITE TABLE hits PARTITION (ds = '{DAY}')"
-            " SELECT substr(md5(CAST(n % 200003 AS string)), 1, 12),"
-            " concat('/page/', CAST(n % 5000 AS string)), n % 9999"
-            f" FROM (SELECT posexplode(split(repeat('a,', {rows - 1}), ',')) AS (n, a)) numbers"
-        )
+        for day, rows in rows_by_day.items():
+            cursor.execute(
+                f"INSERT OVERWRITE TABLE hits PARTITION (ds = '{day}')"
+                " SELECT substr(md5(CAST(n % 200003 AS string)), 1, 12),"
+                " concat('/page/', CAST(n % 5000 AS string)), n % 9999"
+                f" FROM (SELECT posexplode(split(repeat('a,', {rows - 1}), ',')) AS (n, a)) numbers"
+            )
+
+
+def require_same_rows(port, requests):
+    with closing(servers.raw_cursor(port)) as cursor:
+        answers = []
+        for table in ("pages", "bare"):
+            cursor.execute(f"SELECT * FROM {table}")
+            answers.append(sorted(cursor.fetchall()))
+    assert answers[0] == answers[1], "the rows differ"
+    assert sum(row[1] for row in answers[0]) == requests
+
+
+def compare(name, port, storage, project, rows):
+    prepare(port, storage, project, {DAY: rows})
 
     # Each side opens a session of its own, as a scheduled task does.
     def ours():
@@ -77,13 +93,7 @@ def compare(name, port, storage, project, rows):
         return Measure(time.perf_counter() - started)
 
     mine, theirs = alternate(ours, peer, rounds=5)
-    with closing(servers.raw_cursor(port)) as cursor:
-        answers = []
-        for table in ("pages", "bare"):
-            cursor.execute(f"SELECT * FROM {table}")
-            answers.append(sorted(cursor.fetchall()))
-    assert answers[0] == answers[1], "the rows differ"
-    assert sum(row[1] for row in answers[0]) == rows
+    require_same_rows(port, rows)
     report(f"A task over {rows:,} rows on {name}", mine, "bare INSERT OVERWRITE", theirs, goal=1.5)
 
 

@@ -79,7 +79,7 @@ def compare(folder, kind, count):
     tables = (project / "var/tables/events", out / "rows")
     digests = [duckdb.sql(DIGEST.format(each)).fetchall()[0] for each in tables]
     assert digests[0] == digests[1], f"the rows differ: {digests}"
-    report(f"Load {digests[0][0]:,} {KINDS[kind]}", mine, "Polars", theirs, goal=1.5)
+    report(f"Load {digests[0][0]:,} {KINDS[kind]}", mine, "Polars", theirs, goal=1.3)
 
 
 def main(count=2_000_000):

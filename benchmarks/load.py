@@ -42,4 +42,4 @@ def main(lines=2_000_000):
             for each in (project / "var/tables/access_log", out / "rows")
         ]
         assert digests[0] == digests[1], f"the rows differ: {digests}"
-        report(f"Load {digests[0][0]:,} access-log lines", mine, "Polars", theirs, goal=1.0)
+        report(f"Load {digests[0][0]:,} access-log lines", mine, "Polars", theirs, goal=0.8)
