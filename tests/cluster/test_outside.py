@@ -65,6 +65,10 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
         ("2024-03-02", 8),
     ]
     assert waits_for_march_2(shop) == []
+    # Its owner's retention takes the oldest day. What was built from that day is frozen.
+    owner("ALTER TABLE {}.orders DROP PARTITION (shop='a', dt=20240301), PARTITION (shop='b/c', dt=20240301)")
+    assert shop.run() == []
+    assert [tuple(row) for row in shop.rows("SELECT total FROM sales WHERE ds = '2024-03-01'")] == [(5,)]
     shop.configure(tables={orders: {"every": "day", "partition": {"ds": "yyyyMMdd"}}})
     assert f'warehouse.yaml: tables: {orders} has no partition column "ds"' in shop.cli("run", code=1).stderr
 

@@ -32,5 +32,7 @@ def test_the_previous_rows_stay_and_the_next_run_publishes(shop, database_server
         server.start()
     totals = "SELECT count(*), sum(n) FROM people"
     assert shop.sql(totals) == [(1, 7)]
+    shop.cli("status", "--check", code=1)
     assert shop.run() == []
+    shop.cli("status", "--check")
     assert shop.sql(totals) == shop.rows(totals) == [(ROWS + 1, ROWS + 7)]
