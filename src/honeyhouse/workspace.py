@@ -276,6 +276,7 @@ class Workspace:
         result.stopped += planned.blocked
         result.waiting.update(planned.waiting)
         result.outdated.update(planned.outdated)
+        result.left_behind.update(planned.left_behind)
         jobs = jobs or self.engine.default_jobs
         run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
         withdraw_unpublished(context, result)

@@ -37,6 +37,23 @@ def test_a_task_that_is_pointed_at_new_and_renamed_ones_keeps_its_frozen_days(sh
     assert any("daily 2024-03-01 is frozen" in note for note in state(shop).notes)
 
 
+def test_what_is_frozen_and_misses_later_data_says_so(shop):
+    shop.task("so_far", SO_FAR)
+    shop.task("ever", "SELECT sum(n) AS n FROM events")
+    shop.run()
+    expire_first_day(shop)
+    shop.run("events", force=True)
+    assert "misses" not in shop.cli("run").stderr
+    assert {each.state for each in state(shop).tables} == {"fresh"}
+    shop.load("events", [event("2024-03-02", "cy", 100)])
+    said = shop.cli("run").stderr
+    for what in ("so_far 2024-03-02", "ever"):
+        message = f"{what} is frozen, as some of its input has expired. It misses data that has come since."
+        assert message in said
+        assert any(note.startswith(message) for note in state(shop).notes)
+    assert {each.table for each in state(shop).tables if each.state == "frozen"} == {"so_far", "ever"}
+
+
 def test_a_script_keeps_its_frozen_days_when_its_file_is_renamed(shop):
     script = shop.task("first_name", SCRIPT % 1)
     shop.run()

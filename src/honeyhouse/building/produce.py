@@ -49,7 +49,7 @@ def produce(
         if not is_frozen and _is_still_due(step, inputs, record):
             due[step] = inputs
         else:
-            kept.append(_Kept(inputs, record, is_frozen))
+            kept.append(_Unchanged(inputs, record, is_frozen))
     _correct_marks(context, task, kept)
     marks = {step: marks_of(inputs, context.project) for step, inputs in due.items()}
     results = _compute(context, task, list(due.values()))
@@ -75,7 +75,7 @@ def produce(
     return products
 
 
-class _Kept(NamedTuple):
+class _Unchanged(NamedTuple):
     """A step whose rows stay as they are."""
 
     inputs: StepInput
@@ -148,7 +148,7 @@ def _is_overtaken(before: Gone, now: Gone, all_inputs: Iterable[StepInput]) -> b
     return False
 
 
-def _correct_marks(context: RunContext, task: Task, steps: Sequence[_Kept]) -> None:
+def _correct_marks(context: RunContext, task: Task, steps: Sequence[_Unchanged]) -> None:
     """Input can become complete, or turn out to be missing, with no change in a step's rows."""
     if not steps:
         return

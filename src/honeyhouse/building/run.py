@@ -39,6 +39,8 @@ class RunResult:
     waiting: dict[str, str] = field(default_factory=dict)
     # By task, the periods that stay as earlier code built them, because they are frozen.
     outdated: dict[str, Sequence[Period]] = field(default_factory=dict)
+    # By task, the frozen periods that miss data which has come since they were built.
+    left_behind: dict[str, Sequence[Period]] = field(default_factory=dict)
 
     def note(self, built: Built) -> None:
         """Add a partition that was committed or dropped."""

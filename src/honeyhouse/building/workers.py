@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 
 class _Worker(NamedTuple):
+    """What one thread builds with: an engine of its own, and its own view of the ledger."""
+
     context: RunContext
     live: LiveView
 

@@ -147,6 +147,9 @@ def report(outcome: RunResult) -> None:
     for name, periods in outcome.outdated.items():
         what = f"{name} {describe_periods(periods)}".strip()
         say(f"{what} is frozen, as its input has expired. It stays as earlier code built it.")
+    for name, periods in outcome.left_behind.items():
+        what = f"{name} {describe_periods(periods)}".strip()
+        say(f"{what} is frozen, as some of its input has expired. It misses data that has come since.")
     dropped = f" Dropped {len(outcome.dropped):,} that no longer had data." if outcome.dropped else ""
     if outcome.built or outcome.errors or dropped:
         say(f"Built {counted(len(outcome.built), 'partition')}.{dropped}")

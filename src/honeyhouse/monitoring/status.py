@@ -99,9 +99,15 @@ def status(
 
 
 def _findings(node: Node, snapshot: Snapshot, planned: Plan) -> Iterator[Finding]:
+    left_behind = planned.left_behind.get(node.name, ())
+    missing = " It misses data that has come since." if left_behind else ""
+    if left_behind and ALWAYS not in left_behind:
+        what = f"{node.name} {describe_periods(left_behind)}"
+        message = f"{what} is frozen, as some of its input has expired.{missing}"
+        yield Finding("frozen", node.name, frozenset(left_behind), message)
     if ALWAYS in planned.frozen.get(node.name, ()):
         message = (
-            f"{node.name} is frozen, as some of its input has expired."
+            f"{node.name} is frozen, as some of its input has expired.{missing}"
             f" `honeyhouse run {node.name} --force` builds it from what is left."
         )
         yield Finding("frozen", node.name, frozenset([ALWAYS]), message)
@@ -140,6 +146,8 @@ def _state(project: Project, node: Node, snapshot: Snapshot, planned: Plan, stal
         return "blocked"
     if node.name in stale:
         return "stale"
+    if node.name in planned.left_behind:
+        return "frozen"
     if node.name in planned.waiting:
         return "waiting"
     return "fresh"

@@ -18,11 +18,11 @@ from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import Period
 from honeyhouse.planning.drops import find_drops, shape_error
 from honeyhouse.planning.frozen import Gone
-from honeyhouse.planning.inputs import PartitionIndex
+from honeyhouse.planning.inputs import PartitionIndex, StepInput
 from honeyhouse.planning.policy import Policy
 from honeyhouse.planning.ranges import Range, choose_periods, find_ranges
 from honeyhouse.planning.snapshot import Snapshot, last_end
-from honeyhouse.planning.stale import find_stale
+from honeyhouse.planning.stale import find_stale, is_newer_than
 from honeyhouse.planning.steps import Plan
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Task
@@ -49,6 +49,7 @@ def plan(project: Project, snapshot: Snapshot, policy: Policy) -> Plan:
         reparsed=[node.name for node in policy.nodes if node.name in snapshot.reparsed],
         frozen=frozen,
         outdated=outdated,
+        left_behind=_left_behind(project, snapshot, frozen, indexes),
         short=short,
     )
 
@@ -107,3 +108,23 @@ def _history(
             if lacked := gone.lacked(task, period, record):
                 short.setdefault(task.name, {})[period] = lacked
     return frozen, outdated, short
+
+
+def _left_behind(
+    project: Project,
+    snapshot: Snapshot,
+    frozen: Mapping[str, Collection[Period]],
+    indexes: Mapping[str, PartitionIndex],
+) -> dict[str, list[Period]]:
+    """What `Plan` calls `left_behind`. Digests cannot tell, as expiry itself has changed them."""
+    found: dict[str, list[Period]] = {}
+    for name, periods in frozen.items():
+        task = project.tasks[name]
+        for period in periods:
+            record = snapshot.record(task, period)
+            # Other code may have read other tables. Such a period is `outdated` anyway.
+            if record.built_at is None or record.code != task.code:
+                continue
+            if is_newer_than(StepInput.of(task, period, indexes), record.built_at):
+                found.setdefault(name, []).append(period)
+    return found

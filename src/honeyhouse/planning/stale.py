@@ -68,8 +68,8 @@ def has_late_data(inputs: StepInput, record: StepRecord, changes: Changes) -> bo
 
 
 def is_newer_than(inputs: StepInput, moment: datetime) -> bool:
-    """Whether a step reads a dated partition that was committed after a UTC time."""
-    return any(each.built_at > moment for part in inputs.dated_parts for each in part.partitions())
+    """Whether a step reads a dated partition that got its rows after a UTC time."""
+    return any(each.changed_at > moment for part in inputs.dated_parts for each in part.partitions())
 
 
 def due_marks(

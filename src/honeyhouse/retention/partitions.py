@@ -65,8 +65,7 @@ def overdue(project: Project, ledger: Ledger, now: datetime) -> dict[str, list[P
 
 def mark_expired(ledger: Ledger, table: str, periods: Iterable[Period]) -> None:
     """Freeze what read some periods. This comes before they go, so a crash loses no reader's rows."""
-    stored = ledger.table(table)
-    new = set(periods).difference(stored.expired if stored else ())
+    new = set(periods).difference(ledger.expired().get(table, ()))
     with ledger.database.transaction() as connection:
         ledger.note_expired(connection, table, new)
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import sqlalchemy as sa
 
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import Period, from_key, utc_now
+from honeyhouse.periods import Grain, Period, from_key, utc_now
 from honeyhouse.state import records
 from honeyhouse.state.arrivals import Arrivals
 from honeyhouse.state.database import Database, ensure, put, put_all
@@ -38,6 +38,9 @@ _NOTE_DONE = sa.update(steps).where(*_THESE_STEPS).values(error=None, failed_at=
 _FORGET_IF_EMPTY = sa.delete(steps).where(*_THESE_STEPS, steps.c.code.is_(None), steps.c.intent.is_(None))
 _UPDATE_PARTITION = sa.update(partitions).where(
     partitions.c.table_name == sa.bindparam("name"), partitions.c.part == sa.bindparam("partition")
+)
+_NOTE_SAME_ROWS = _UPDATE_PARTITION.values(
+    same_since=sa.func.coalesce(partitions.c.same_since, partitions.c.built_at)
 )
 
 
@@ -281,11 +284,12 @@ class Ledger:
             if each.partition in unchanged:
                 kept.append({"name": table.name, "partition": each.partition, **entry})
             else:
-                replaced.append(
-                    {"table_name": table.name, "part": each.partition, "version": revision, **entry}
-                )
+                entry |= {"version": revision, "same_since": None}
+                replaced.append({"table_name": table.name, "part": each.partition, **entry})
         put_all(connection, partitions, replaced)
         if kept:
+            keys = [{"name": each["name"], "partition": each["partition"]} for each in kept]
+            connection.execute(_NOTE_SAME_ROWS, keys)
             connection.execute(_UPDATE_PARTITION, kept)
 
 
@@ -312,14 +316,17 @@ def _read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable 
     if found is None:
         found = [_partition(each) for each in connection.execute(_PARTITIONS, asked)]
     found.sort(key=lambda each: (each.period.start, each.name))
+    table = records.table_from_json(row.name, row.shape)
+    # Of a table without periods, only a script's earlier states expire, and none of its rows.
+    gone = connection.execute(_EXPIRED, asked) if table.grain is not Grain.NONE else ()
     return StoredTable(
-        table=records.table_from_json(row.name, row.shape),
+        table=table,
         node=row.node,
         known_types=row.known_types,
         generation=row.generation,
         revision=row.revision,
         partitions={each.name: each for each in found},
-        expired={from_key(each.period): each.expired_at for each in connection.execute(_EXPIRED, asked)},
+        expired={from_key(each.period): each.expired_at for each in gone},
         is_outside=row.is_outside,
         reshaped_at=row.reshaped_at,
     )
@@ -353,6 +360,7 @@ def _partition(row: sa.Row[Any]) -> Partition:
         partial=row.is_partial,
         built_at=row.built_at,
         no_input=row.no_input,
+        same_since=row.same_since,
     )
 
 

@@ -50,6 +50,13 @@ class Partition:
     partial: bool
     built_at: datetime
     no_input: bool = False
+    # If it has been built again and came out the same: when it was first built with these rows.
+    same_since: datetime | None = None
+
+    @property
+    def changed_at(self) -> datetime:
+        """When it got the rows that it has."""
+        return self.same_since or self.built_at
 
     @property
     def marks(self) -> Marks:
@@ -61,7 +68,7 @@ class Partition:
 class StoredTable:
     """A table as it was last committed, with its partitions in order of period.
 
-    `expired` has the periods that `retention` took from it, and when.
+    `expired` has the periods that `retention` took from it, and when. A table without periods has none.
     """
 
     table: Table

@@ -52,6 +52,7 @@ partitions = sa.Table(
     Column("is_partial", Boolean, nullable=False),
     Column("built_at", Moment, nullable=False),
     Column("no_input", Boolean, nullable=False, server_default=sa.false()),
+    Column("same_since", Moment),
 )
 
 # `state.records.StepRecord` explains the columns.

@@ -4,6 +4,7 @@ from typing import Any
 
 from alembic import op
 from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Integer, String, Text, false, inspect
+from sqlalchemy.dialects.mysql import DATETIME
 
 revision = "0002"
 down_revision = "0001"
@@ -24,6 +25,7 @@ def upgrade() -> None:
     _add("hh_tables", _flag("is_outside"))
     _add("hh_tables", Column("reshaped_at", BigInteger, nullable=False, server_default="0"))
     _add("hh_partitions", _flag("no_input"))
+    _add("hh_partitions", Column("same_since", DateTime().with_variant(DATETIME(fsp=6), "mysql")))
     _add("hh_steps", Column("oldest_read", JSON))
     _add("hh_steps", Column("lacking", JSON))
     _add("hh_steps", _flag("is_publishing"))
