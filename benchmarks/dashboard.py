@@ -1,4 +1,4 @@
-"""The traffic report over two years, beside its own SQL sent straight to SQLite.
+"""A report of published tables over two years, beside its own SQL sent straight to SQLite.
 
 Building the 730 days takes some minutes.
 """
@@ -19,6 +19,31 @@ from tests.support.projects import Shop, hit
 from tests.support.serving import Site, server
 
 DAYS = 730
+REPORT = """\
+title: Traffic
+panels:
+  - {title: Page views, type: number, table: traffic_daily, values: sum(pageviews)}
+  - {title: Visitors a day, type: number, table: traffic_daily, values: avg(visitors)}
+  - {title: Error rate, type: number, table: traffic_daily, values: sum(errors) / sum(requests)}
+  - {title: Data sent, type: number, table: traffic_daily, values: sum(bytes)}
+  - {title: Trend, type: line, table: traffic_daily, by: ds, values: [pageviews, visitors]}
+  - {title: Hours, type: heatmap, table: traffic_hourly, by: [hour, ds], values: pageviews}
+  - title: Pages
+    type: table
+    table: top_pages
+    by: path
+    values: {Views: sum(pageviews), Visitors: max(visitors)}
+    sort: Views desc
+  - {title: Referrers, type: bar, table: referrers, by: host, values: sum(pageviews), limit: 10}
+  - {title: Bots, type: area, table: bots_daily, by: [ds, kind], values: requests}
+  - {title: Errors, type: bar, table: status_codes, where: status >= 400, by: [ds, status], values: requests}
+  - title: Failing paths
+    type: table
+    table: error_pages
+    by: [path, status]
+    values: {Requests: sum(requests), Days: count(*), People: max(people)}
+    sort: Requests desc
+"""
 PAGE = f"/reports/traffic?from={FIRST_DAY}&to={FIRST_DAY + timedelta(DAYS - 1)}"
 
 
@@ -84,6 +109,8 @@ def compare(shop):
 
 def build(root):
     shop = Shop(root, empty=False)
+    shop.write("reports/traffic.yaml", REPORT)
+    (shop.root / "sql/traffic/pageviews.sql").unlink()
     shop.load("access_log", list(lines()))
     shop.run("traffic")
     return shop

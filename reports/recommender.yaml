@@ -9,6 +9,8 @@ panels:
     table: rec_ctr
     where: period = 'all'
     values: {value: sum(clicked) / sum(answers), format: percent}
+  - {title: First day counted, type: number, table: rec_ctr, where: period <> 'all', values: min(period)}
+  - {title: Last day counted, type: number, table: rec_ctr, where: period <> 'all', values: max(period)}
 
   - title: Click-through by algorithm
     description: With 95% intervals.

@@ -25,6 +25,7 @@ panels:
     where: days_later > 0
     by: [days_later, cohort]
     values: {value: sum(visitors) / sum(cohort_size), format: percent}
+    width: full
   - title: Retention curve
     description: The part that came again, by days since the first visit, over all cohorts.
     type: line
@@ -32,6 +33,10 @@ panels:
     where: days_later > 0
     by: days_later
     values: {Came again: {value: sum(visitors) / sum(cohort_size), format: percent}}
+  - title: From a visit to a second page
+    type: funnel
+    table: sessions_daily
+    values: {Sessions: sum(sessions), Saw a second page: sum(sessions) - sum(bounces)}
 
   - title: New and returning people
     type: area
@@ -46,12 +51,9 @@ panels:
     values: {People: people}
 
   - title: Entry pages
-    description: Where sessions began, summed over each day's top list.
+    description: Where sessions began.
     type: table
-    table: entry_pages
-    by: path
-    values:
-      Sessions: sum(sessions)
-      Bounce rate: {value: sum(bounces) / sum(sessions), format: percent}
-    sort: Sessions desc
+    metrics: traffic
+    by: entry_page
+    values: [sessions, bounce_rate]
     width: full

@@ -2,66 +2,74 @@ title: Traffic
 description: Who came, what they read, and what failed.
 order: 1
 days: 7
+filters: path
 panels:
-  - {title: Page views, type: number, table: traffic_daily, values: sum(pageviews)}
-  # Distinct counts do not add up over days, so this is the days' mean.
-  - {title: Visitors a day, type: number, table: traffic_daily, values: avg(visitors)}
-  - title: Error rate
-    type: number
-    table: traffic_daily
-    values: {value: sum(errors) / sum(requests), format: percent, better: lower}
-  - title: Data sent
-    type: number
-    table: traffic_daily
-    values: {value: sum(bytes), format: bytes}
+  - {title: Visitors, type: number, metrics: traffic, values: visitors}
+  - {title: Page views, type: number, metrics: traffic, values: pageviews}
+  - {title: Error rate, type: number, metrics: requests, values: error_rate}
+  - {title: Data sent, type: number, metrics: requests, values: bytes_sent}
 
   - title: Page views and visitors
-    description: Page views are people's. Visitors are addresses, bots' too.
+    description: A visitor is an address that viewed a page. Bots are left out.
     type: line
-    table: traffic_daily
-    by: ds
-    values: {Page views: pageviews, Visitors: visitors}
+    metrics: traffic
+    grain: day
+    values: [pageviews, visitors]
+    width: full
+
+  - {title: Top pages, type: table, metrics: traffic, by: path, values: [pageviews, visitors]}
+  - {title: Entry pages, type: table, metrics: traffic, by: entry_page, values: [sessions, bounce_rate]}
+
+  - title: Top referrers
+    description: Page views that other sites sent.
+    type: bar
+    metrics: traffic
+    where: referrer!=\N
+    by: referrer
+    values: [pageviews]
+    limit: 10
+    width: third
+  - {title: Channels, type: bar, metrics: traffic, by: channel, values: [visitors], limit: 10, width: third}
+  - title: Campaigns
+    type: bar
+    metrics: traffic
+    where: campaign!=\N
+    by: campaign
+    values: [visitors]
+    limit: 10
+    width: third
+
+  - {title: Browsers, type: bar, metrics: traffic, by: browser, values: [visitors], limit: 10}
+  - {title: Systems, type: bar, metrics: traffic, by: system, values: [visitors], limit: 10}
+  - {title: Devices, type: bar, metrics: traffic, by: device, values: [visitors], limit: 10}
+  - {title: Countries, type: bar, metrics: traffic, by: country, values: [visitors], limit: 10}
+
   - title: Page views by hour
     description: In the warehouse's time zone.
     type: heatmap
-    table: traffic_hourly
-    by: [hour, ds]
+    metrics: traffic
+    by: [hour, period]
     values: pageviews
-
-  - title: Top pages
-    description: Summed over each day's top list.
-    type: table
-    table: top_pages
-    by: path
-    values: {Page views: sum(pageviews), Most visitors in a day: max(visitors)}
-    sort: Page views desc
-  - title: Top referrers
-    description: Page views that other sites sent, summed over each day's top list.
-    type: bar
-    table: referrers
-    by: host
-    values: {Page views: sum(pageviews)}
-    sort: Page views desc
-    limit: 10
+    width: full
 
   - title: People and bots
     description: Requests a day.
     type: area
-    table: bots_daily
-    by: [ds, kind]
+    metrics: requests
+    by: [period, client]
     values: requests
   - title: Errors by status
     description: Requests answered with 400 or more.
     type: bar
-    table: status_codes
-    where: status >= 400
-    by: [ds, status]
+    metrics: requests
+    where: outcome=error
+    by: [period, status]
     values: requests
 
   - title: Failing paths
     type: table
-    table: error_pages
+    metrics: requests
+    where: outcome=error
     by: [path, status]
-    values: {Requests: sum(requests), Days seen: count(*), Most people in a day: max(people)}
-    sort: Requests desc
+    values: [requests, addresses]
     width: full

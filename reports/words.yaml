@@ -30,8 +30,8 @@ panels:
   - title: New in searches
     description: Words that nobody searched for in the week before.
     type: table
-    table: rising_words
-    where: usual = 0
+    table: new_words
+    where: is_new
     by: [word, ds]
     values: {Searches: searches}
     sort: Searches desc

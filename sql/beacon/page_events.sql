@@ -4,6 +4,17 @@ description: >
   file_pv_track has a beacon as often as a browser sent it.
 columns:
   tos: Seconds for which the page was visible since its last report of them. Time on page is their sum.
+  ts: When it first arrived, in the warehouse's time zone.
+  event: view, leave, click, like, comment, or a kind of your own.
+  event_id: The beacon's id.
+  curl: The page's URL.
+  title: The page's title.
+  referrer: The page that linked to it.
+  user_name: Who was signed in, if anyone.
+  session_id: The visit. It ends after 30 idle minutes.
+  pid: The site or product.
+  target: For a click, the URL of the link.
+  recommendation: For a click, the id of the recommendation that showed the link.
 */
 WITH earlier AS (
   SELECT DISTINCT event_id

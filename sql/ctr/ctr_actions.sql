@@ -4,6 +4,18 @@ columns:
   lot: From 0 to 9999, by a hash of the user and the video, so the same on every run and engine.
   fold: The lot's last digit.
   held_out: It is in one of the two folds that nothing learns from.
+  uid: The user.
+  user_city: The user's city.
+  item_id: The video.
+  author_id: Who made the video.
+  item_city: The city that the video was made in.
+  channel: Where in the app it was shown.
+  music_id: The video's tune.
+  device: The user's device.
+  publish_hour: The hour of the day in which the video was published, from a hidden origin.
+  duration: The video's seconds, up to max_duration.
+  finish: 1 if it was watched to its end.
+  liked: 1 if it was liked.
 */
 {% set prime = 2147483647 %}
 WITH mixed AS (

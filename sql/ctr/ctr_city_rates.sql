@@ -5,6 +5,10 @@ description: >
   which is made in the same way.
 columns:
   field: user_city or item_city.
+  city: The city, or -1 if it is unknown.
+  fold: The fold whose actions may use these rates.
+  finish_rate: The smoothed part of the city's actions that were finished.
+  like_rate: The same for likes.
 */
 {% set labels = {'finish': 'finish', 'like': 'liked'} %}
 WITH tallies AS (

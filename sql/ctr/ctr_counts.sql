@@ -3,6 +3,8 @@ description: How many actions each user, device, author, tune and video has.
 columns:
   field: The column of ctr_actions that the id is from.
   bin: From 0, the tenth (with 10 bins) of the field's ids that it is in, by actions. Equal counts share a bin.
+  id: The user, device, author, tune or video.
+  actions: How many actions it has.
 */
 WITH counted AS (
   {% for field in ['uid', 'device', 'author_id', 'music_id', 'item_id'] %}

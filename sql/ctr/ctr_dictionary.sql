@@ -3,6 +3,7 @@ description: What each index in ctr_features stands for. The numbers come first,
 columns:
   field: A column of ctr_inputs.
   value: The category's value. NULL for a number.
+  feature_index: Its index in ctr_features, from 0.
 */
 WITH entries AS (
   SELECT pos AS place, field, CAST(NULL AS BIGINT) AS value

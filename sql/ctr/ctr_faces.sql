@@ -1,5 +1,13 @@
 /* task
 description: The largest face in each video that has one.
+columns:
+  item_id: The video.
+  gender: Of the largest face, 0 or 1, as the data set codes it.
+  beauty: The data set's score for that face, from 0 to 1.
+  face_x: The face's place across the picture, from 0 to 1.
+  face_y: Its place down the picture, from 0 to 1.
+  face_width: Its width, as a part of the picture's.
+  face_height: Its height, as a part of the picture's.
 */
 WITH faces AS (
   SELECT

@@ -5,6 +5,13 @@ description: >
   standardised.
 columns:
   held_out: No rate was made from its labels. Test a model on these, and train it on the others.
+  uid: The user.
+  item_id: The video.
+  finish: 1 if it was watched to its end.
+  liked: 1 if it was liked.
+  feature_index: For each field, its index in ctr_dictionary.
+  feature_value: For each field, its value.
+  lot: As in ctr_actions.
 */
 WITH overall AS (
   SELECT

@@ -5,6 +5,15 @@ description: >
 publish: {key: [column_name]}
 columns:
   median: The lowest value that half of the values are at or below. p25, p75 and p99 are the same for their shares.
+  column_name: A column of video_actions.
+  row_count: All rows, with or without a value.
+  distinct_values: How many different values it has.
+  missing: The rows in which it is NULL or -1.
+  minimum: The lowest value.
+  p25: The lowest value that a quarter of the values are at or below.
+  p75: The same for three quarters.
+  p99: The same for 99%.
+  maximum: The highest value.
 */
 {% set columns = [
   'uid', 'user_city', 'item_id', 'author_id', 'item_city', 'channel',

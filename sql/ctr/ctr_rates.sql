@@ -9,6 +9,10 @@ columns:
   feature: channel, duration, audio_cluster or visual_cluster.
   band: The channel or cluster, or the start of 5 seconds of length. The last is 30 seconds and over.
   rate: hits / actions.
+  actions: The band's actions whose label is known.
+  hits: Those in which it is 1.
+  low: The lower end of the rate's interval.
+  high: Its upper end.
 */
 {% set z = 1.96 %}
 WITH outcomes AS (

@@ -8,6 +8,7 @@ columns:
   precision_at_10: The share of 10 recommendations that the user went on to rate.
   recall_at_10: The share of the user's held-out items that were recommended.
   ndcg_at_10: Hits, each worth 1 / log2(1 + its rank), as a share of the most that they could be worth.
+  users: How many users the means are over.
 */
 {% import '_model.sql' as model with context %}
 WITH split AS (

@@ -4,6 +4,9 @@ description: >
 columns:
   recency: 1 for the user's latest rating, 2 for the one before. At equal times, a higher item id is later.
   user_items: How many items the user rated.
+  user_id: Who rated.
+  item_id: What was rated.
+  rating: The rating that counts.
 */
 WITH repeated AS (
   SELECT

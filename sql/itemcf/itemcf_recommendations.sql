@@ -1,6 +1,11 @@
 /* task
 description: The 10 items with the highest scores that each user has not rated. Ties go to the lower item id.
 publish: {key: [user_id, rank]}
+columns:
+  user_id: The user.
+  rank: 1 is the best.
+  item_id: The item that is recommended.
+  score: Its score in itemcf_scores.
 */
 WITH unrated AS (
   SELECT user_id, item_id, score FROM itemcf_scores WHERE NOT rated

@@ -3,6 +3,8 @@ description: The co-occurrence matrix times each user's ratings.
 columns:
   score: Over the items that the user rated, the sum of the rating times the similarity to this item.
   rated: The user has rated this item.
+  user_id: The user.
+  item_id: The item that is scored.
 */
 {% import '_model.sql' as model with context %}
 WITH counted AS (

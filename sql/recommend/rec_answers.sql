@@ -3,6 +3,8 @@ description: The answers that each algorithm gave each visitor in the day.
 columns:
   answers: Those that had at least one article.
   clicked: Those with a click, on the same day, that names the answer and one of its articles.
+  algorithm: The algorithm that answered.
+  visitor: Who was answered, as in rec_impressions.
 */
 WITH clicks AS (
   SELECT DISTINCT recommendation, page_url(target) AS url

@@ -3,6 +3,8 @@ description: The 100 articles that each cluster's readers opened most.
 columns:
   clicks: The readers who opened the article, each counted by their weight in the cluster.
   members: All of the cluster's readers, counted in the same way.
+  cluster_id: A cluster of rec_clusters.
+  url: The article.
 */
 WITH counted AS (
   -- Whole thousandths add up to the same in any order, so that ties are ties on every engine.

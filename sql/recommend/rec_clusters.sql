@@ -5,6 +5,8 @@ description: >
 columns:
   weight: How far the reader belongs to the cluster. In one of MinHash, 1.
   members: The sum of the cluster's weights.
+  reader: Who read, as in rec_events.
+  cluster_id: The cluster, whose name begins with minhash or plsi.
 */
 {% set hashes = var.band_hashes | int %}
 WITH least_hashes AS (

@@ -5,6 +5,8 @@ columns:
   likes: Of those, the ones who liked both.
   comments: Of those, the ones who commented on both.
   strength: The sum of the three, over the root of the product of each article's readers.
+  url: An article.
+  other_url: One that is read near it.
 */
 {% set window = var.window | int %}
 WITH examples AS (

@@ -7,6 +7,12 @@ checks: {assert: ["low <= rate + 0.000001 AND rate <= high + 0.000001"]}
 columns:
   period: The day of the answer, or `all` for the last `ctr_days` together.
   rate: clicked / answers.
+  algorithm: The algorithm that answered.
+  visitors: The distinct visitors whom it answered.
+  answers: Its answers that had at least one article.
+  clicked: Those with a click.
+  low: The lower end of the rate's interval.
+  high: Its upper end.
 */
 {% set z = 1.96 %}
 WITH newest AS (SELECT max(ds) AS last_day FROM rec_answers),

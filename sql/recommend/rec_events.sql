@@ -6,6 +6,8 @@ columns:
   reader: "user:NAME or, for one who is not signed in, session:ID. Empty if the beacon had neither."
   url: The page that was viewed, or that was the target of the click, like or comment.
   moment: In seconds since 1970.
+  event: view, click, like or comment.
+  event_id: The beacon's id.
 */
 SELECT
   CASE

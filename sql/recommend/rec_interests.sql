@@ -4,6 +4,7 @@ columns:
   kind: topics or entities.
   name: The topic's number, from 0, or the entity.
   weight: Its mean weight in the reader's articles. A like or a comment counts the article once more.
+  reader: Who read, as in rec_events.
 */
 WITH features AS (
   SELECT url, 'topics' AS kind, CAST(topic AS STRING) AS name, weight

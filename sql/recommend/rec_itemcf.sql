@@ -6,6 +6,8 @@ columns:
   score: >
     Over the reader's articles that have this one among their 100 nearest, the sum of the cosines,
     each over the root of that article's recency. What was read lately tells most about what is next.
+  reader: Who read, as in rec_events.
+  url: An article that the reader has not opened.
 */
 WITH examples AS (
   SELECT reader, url, recency, count(*) OVER (PARTITION BY url) AS readers FROM rec_reads WHERE is_example

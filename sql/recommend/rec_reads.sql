@@ -5,6 +5,12 @@ columns:
   is_example: The page is in blog, and among those of the reader that the models learn from.
   last_at: The latest event, in seconds since 1970.
   latest_events: The ids of the newest events, by which the recommender knows what is counted here.
+  reader: Who read, as in rec_events.
+  url: The page.
+  views: How often the reader viewed it.
+  clicks: How often the reader clicked a link to it.
+  likes: How often the reader liked it.
+  comments: How often the reader commented on it.
 */
 WITH newest AS (SELECT max(moment) AS moment FROM rec_events),
 events AS (

@@ -2,6 +2,7 @@
 description: The dictionary for vec(). It has the words that are in the most articles, with ties by word.
 columns:
   documents: How many articles have the word.
+  word: The word.
 */
 SELECT word, count(DISTINCT url) AS documents
 FROM blog_texts

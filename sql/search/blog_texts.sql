@@ -1,5 +1,9 @@
 /* task
 description: One row for each URL in blog. If a URL was loaded with several texts, it has the longest.
+columns:
+  url: The article's address.
+  title: Its title.
+  text: Its title and then its body.
 */
 WITH numbered AS (
   SELECT

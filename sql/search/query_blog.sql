@@ -5,6 +5,9 @@ checks: {assert: ["p > 0 AND p <= 1"]}
 columns:
   query_clicks: The query's clicks on all articles.
   p: clicks / query_clicks.
+  query: What was searched for.
+  url: The article that it led to.
+  clicks: How often it did.
 */
 WITH pairs AS (
   SELECT query, url, sum(clicks) AS clicks

@@ -3,6 +3,8 @@ description: The day's page views that came from a search engine, by query and p
 publish: true
 columns:
   query: What was searched for, trimmed, in lower case and single-spaced.
+  url: The page that the search led to.
+  clicks: How often it did.
 */
 WITH searches AS (
   SELECT

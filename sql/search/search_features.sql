@@ -3,6 +3,12 @@ description: Each row of query_blog, with its query and its article as TF-IDF ve
 columns:
   text_match: The cosine of the query and the whole article.
   title_match: The cosine of the query and the title.
+  query: What was searched for.
+  url: The article that it led to.
+  query_clicks: The query's clicks on all articles.
+  p: The share of those that went to this one.
+  query_vector: The query's TF-IDF vector.
+  article_vector: The article's, with its indexes after the query's.
 */
 {% set shift = var.dictionary_size | int %}
 WITH corpus AS (SELECT count(*) AS articles FROM blog_texts),

@@ -3,9 +3,11 @@ description: >
   The other sites that sent the most page views. The log does not say which host is your own,
   so it is taken to be the one whose pages ask for the most assets, unless own_host names it.
 publish: {key: [host]}
-vars: {own_host: ""}
 columns:
   host: The referring site, without www.
+  rank: 1 is the site that sent the most page views.
+  pageviews: The page views that it linked to.
+  visitors: Distinct addresses among those.
 */
 WITH referred AS (
   SELECT

@@ -4,6 +4,8 @@ publish: {key: [path]}
 columns:
   rank: 1 is the day's most viewed page.
   visitors: Distinct addresses that viewed the page.
+  path: The page.
+  pageviews: Its page views in the day.
 */
 WITH pages AS (
   SELECT path, count(*) AS pageviews, count(DISTINCT ip) AS visitors

@@ -4,6 +4,9 @@ publish: {key: [hour]}
 columns:
   hour: 0 to 23, in the warehouse's time zone.
   visitors: Distinct addresses within the hour, so they do not add up to the day's.
+  requests: Every request, by people and bots.
+  bytes: The size of all responses' bodies.
+  pageviews: Pages that people got, assets left out.
 */
 SELECT
   hour(ts) AS hour,

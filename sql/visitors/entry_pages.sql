@@ -4,6 +4,10 @@ publish: {key: [path]}
 vars: {top: 100}
 columns:
   bounce_rate: The part of those sessions that saw no other page, from 0 to 1.
+  rank: 1 is the page on which the most sessions began.
+  path: The page.
+  sessions: The sessions that began on it.
+  bounces: Those that saw no other page.
 */
 WITH entries AS (
   SELECT entry_page AS path, count(*) AS sessions, count(if(pageviews = 1, 1, NULL)) AS bounces

@@ -3,6 +3,8 @@ description: The people who viewed a page on the day, as new or returning.
 publish: true
 columns:
   new_visitors: Addresses that had viewed no page on any earlier day.
+  people: Addresses that viewed a page on the day.
+  returning_visitors: Those that had viewed one on an earlier day.
 checks:
   assert: ["new_visitors + returning_visitors = people"]
 */

@@ -7,6 +7,8 @@ columns:
   cohort: The day on which they first came.
   days_later: From the cohort's day to this one.
   retention: The part of the cohort that came, from 0 to 1.
+  cohort_size: How many people first came on the cohort's day.
+  visitors: Those of them who came on this day.
 checks:
   assert: ["retention BETWEEN 0 AND 1"]
 */

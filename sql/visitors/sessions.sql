@@ -6,6 +6,10 @@ vars: {pause_minutes: 30}
 columns:
   seconds: From the first page view to the last.
   entry_page: The first page viewed. Of several in one second, the first by path.
+  ip: The visitor's address.
+  session_no: 1 for the address's first session of the day.
+  started_at: The time of its first page view.
+  pageviews: How many pages it viewed.
 */
 WITH views AS (
   SELECT ip, ts, path, unix_timestamp(ts) AS second

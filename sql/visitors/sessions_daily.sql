@@ -4,6 +4,9 @@ publish: true
 columns:
   bounces: Sessions of one page view.
   bounce_rate: Bounces as a part of the sessions, from 0 to 1.
+  sessions: All of the day's sessions.
+  pages_per_session: The mean of their page views.
+  seconds_per_session: The mean time from a session's first page view to its last.
 checks:
   assert: ["bounce_rate BETWEEN 0 AND 1"]
 */

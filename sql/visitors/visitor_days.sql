@@ -1,6 +1,9 @@
 /* task
 description: Each address that viewed a page on the day, and the first day on which it ever did.
 checks: {unique: [ip], not_null: [first_day]}
+columns:
+  ip: The address.
+  first_day: The first day on which it viewed a page.
 */
 WITH today AS (
   SELECT DISTINCT ip

@@ -2,6 +2,10 @@
 description: The commonest words of text_lines, with ties by word. macros/stop_words.txt lists those left out.
 publish: {key: [rank]}
 vars: {top_words: 200}
+columns:
+  rank: 1 is the commonest word.
+  word: The word.
+  freq: How often it occurs.
 */
 WITH counted AS (
   SELECT word, count(*) AS freq

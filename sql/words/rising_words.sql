@@ -6,6 +6,8 @@ columns:
   searches: The day's clicks from queries that have the word.
   usual: Their daily mean, over those of the seven days before that had any search.
   rise: (searches + smoothing) / (usual + smoothing), so that one stray search makes no trend.
+  rank: 1 is the word that rose the most.
+  word: A word of the day's searches.
 */
 WITH week AS (
   SELECT ds, query, sum(clicks) AS clicks

@@ -15,6 +15,7 @@ PARTS = (
     "schemas",
     "sql",
     "macros",
+    "metrics",
     "reports",
     "jobs",
     "recommend",

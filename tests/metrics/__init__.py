@@ -37,6 +37,20 @@ measures:
   paid: sum(paid)
   error_rate: {value: "avg(if(status >= 400, 1, 0))", format: percent, better: lower}
 """
+REPORT = """\
+title: Visits
+days: 7
+filters: [page, kind]
+panels:
+  - {title: Visitors, type: number, metrics: visits, values: visitors}
+  - {title: Trend, type: line, metrics: visits, grain: day, values: [requests, error_rate]}
+  - {title: Errors, type: bar, metrics: visits, where: "kind = 'error'", by: [period, status], values: requests}
+  - {title: Leaders, type: bar, metrics: visits, by: page, values: requests, limit: 3}
+  - {title: Heat, type: heatmap, metrics: visits, by: [kind, period], values: requests}
+  - {title: Pages, type: table, metrics: visits, by: page, values: {Hits: requests, Error rate: error_rate}}
+  - {title: Pairs, type: table, metrics: visits, by: [page, status]}
+  - {title: Steps, type: funnel, metrics: visits, values: [requests, visitors]}
+"""
 PAGES = ["/", "/", "/", "/a", "/a", "/蜂", MARKUP, QUOTE, "x' OR '1'='1", "a=b&c", "", None]
 # This day has no input, and the last is partial.
 GAP = 12

@@ -37,6 +37,11 @@ def airflow(tmp_path_factory, database_server, hook):
     for path in [*(shop.root / "sql").rglob("*.*"), *(shop.root / "schemas").glob("*.json")]:
         if path.stem not in ("_defaults", "traffic_daily", "access_log"):
             path.unlink()
+    panels = [
+        "{title: Page views, type: number, table: traffic_daily, values: sum(pageviews)}",
+        "{title: Trend, type: line, table: traffic_daily, by: ds, values: pageviews}",
+    ]
+    shop.write("reports/traffic.yaml", f"title: Traffic\norder: 1\npanels: [{', '.join(panels)}]")
     descriptor = shop.root / "schemas/access_log.json"
     descriptor.write_text(descriptor.read_text().replace('"inbox"', '"grace": "0s", "inbox"', 1))
     shop.write("inbox/access_log/access.log", shared("data/access.log").read_bytes())
@@ -136,7 +141,7 @@ def test_pages_and_jobs_are_behind_airflow_s_login_and_roles(airflow):
         frame.locator(".chart .scatterlayer .trace").first.wait_for()
         with page.expect_download() as download:
             frame.locator("[data-panel=page-views]").get_by_role("link", name="CSV").click()
-        assert download.value.path().read_text() == f"Page views\n{views}\n"
+        assert download.value.path().read_text("utf-8-sig") == f"Page views\n{views}\n"
         assert frame.get_by_role("link", name="Query").count() == 0
         for body in ({"sql": "SELECT 1"}, {"template": "audience"}):
             assert page.request.post(f"{base}/api/jobs", data=body).status == 403

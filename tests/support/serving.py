@@ -44,7 +44,7 @@ class Site:
     def csv(self, path, **asked):
         answer = self.http.get(path, params=asked)
         assert answer.status_code == 200, answer.text
-        return list(csv.reader(io.StringIO(answer.text)))
+        return list(csv.reader(io.StringIO(answer.content.decode("utf-8-sig"))))
 
     def panel(self, path, **asked):
         answer = self.http.get(f"{path}.html", params=asked)
@@ -118,6 +118,28 @@ def server(shop, *options):
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@contextmanager
+def watched_page(browser, url):
+    """It must end with no error in a script, and with nothing asked of any other host."""
+    with closing(browser.new_context(locale="en-US")) as context:
+        opened, faults = context.new_page(), []
+        opened.set_default_timeout(60_000)
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        opened.on(
+            "request",
+            lambda asked: asked.url.startswith((url, "file:", "data:", "blob:")) or faults.append(asked.url),
+        )
+        yield opened
+        assert faults == []
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path().read_text("utf-8-sig")
 
 
 def text_of(page):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from honeyhouse.web.offline import offline_report
-from tests.support.serving import Site, chromium, new_token, server
+from tests.support.serving import Site, chromium, downloaded, new_token, server, watched_page
 from tests.web import MARKUP, published_shop
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -39,28 +39,12 @@ def browser():
 
 @pytest.fixture
 def page(browser, url):
-    """It must end with no error in a script, and with nothing asked of any other host."""
-    with closing(browser.new_context(locale="en-US")) as context:
-        opened, faults = context.new_page(), []
-        opened.set_default_timeout(60_000)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        opened.on(
-            "request",
-            lambda asked: asked.url.startswith((url, "file:", "data:", "blob:")) or faults.append(asked.url),
-        )
+    with watched_page(browser, url) as opened:
         yield opened
-        assert faults == []
 
 
 def panel(page, name):
     return page.locator(f"[data-panel={name}]")
-
-
-def downloaded(page, link):
-    with page.expect_download() as download:
-        link.click()
-    return download.value.path().read_text()
 
 
 def assert_drawn_with_text_as_text(page):
@@ -78,6 +62,9 @@ def test_a_dashboard_is_drawn_filtered_sorted_and_downloaded(page, url):
     page.wait_for_function("() => document.querySelector('.chart svg').clientWidth < 340")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
+    legend = panel(page, "stack").locator(".legend").bounding_box()
+    assert 0 <= legend["x"] <= legend["x"] + legend["width"] <= 360
+
     many = panel(page, "many")
     many.get_by_role("link", name="Square").click()
     expect(many.locator("td").first).to_have_text("24")
@@ -86,6 +73,12 @@ def test_a_dashboard_is_drawn_filtered_sorted_and_downloaded(page, url):
     page.reload()
     expect(many.locator("td").first).to_have_text("14")
 
+    many.get_by_role("link", name="I", exact=True).click()
+    expect(many.locator("td").first).to_have_text("0")
+    many.get_by_role("link", name="I", exact=True).click()
+    expect(many.locator("td").first).to_have_text("24")
+    assert "from=2024-03-05&to=2024-03-08" in page.url
+
     page.get_by_label("Who", exact=True).fill("an")
     expect(page.locator("#choices-who option")).to_have_count(2)
     page.get_by_label("Who", exact=True).fill("ann")
@@ -93,6 +86,7 @@ def test_a_dashboard_is_drawn_filtered_sorted_and_downloaded(page, url):
     page.get_by_role("button", name="Apply").click()
     expect(panel(page, "total").locator(".value")).to_have_text("19")
     assert re.search(r"who=ann.*from=2024-03-02", page.url)
+    expect(many.locator("td").first).to_have_text("24")
     assert downloaded(page, panel(page, "leaders").get_by_role("link", name="CSV")) == "Who,Total\nann,19\n"
 
     panel(page, "latest").get_by_role("link", name="Definition").click()

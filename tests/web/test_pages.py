@@ -78,7 +78,11 @@ def test_health_shows_sources_rejects_and_failed_checks(site):
     ],
 )
 def test_a_url_that_makes_no_sense_is_told_so(site, asked):
-    assert site.http.get(f"/reports/sales?{asked}").status_code == 400
+    assert site.http.get(f"/reports/sales/many.csv?{asked}").status_code == 400
+    page = site.http.get(f"/reports/sales?{asked}")
+    assert 'role="alert"' in page.text
+    # A form can send a wrong day, and the report then stays.
+    assert ('data-panel="total"' in page.text) == ("sort" not in asked)
 
 
 def test_a_new_project_has_every_page(reference):

@@ -1,8 +1,10 @@
 """What the panels show, which is the same from each kind of database."""
 
+import io
 from contextlib import closing
 
 import pytest
+from python_calamine import CalamineWorkbook
 
 from honeyhouse.reports.panel_types import chart
 from tests.support.projects import event
@@ -61,8 +63,9 @@ def test_a_filter_is_a_value(site, who, total):
 
 def test_a_filter_has_its_column_s_type_and_a_panel_without_it_says_so(site):
     assert site.csv(f"{SALES}/people.csv", total="1")[1] == ["3"]
-    refused = site.http.get(SALES, params={"total": "one"})
-    assert (refused.status_code, "takes a value of type bigint" in refused.text) == (400, True)
+    shown = text_of(site.http.get(SALES, params={"total": "one"}).text)
+    assert 'takes a value of type bigint, and "one" is not one. It is not applied. Total 30' in shown
+    assert site.http.get(f"{SALES}/total.csv", params={"total": "one"}).status_code == 400
     assert "Not filtered by Who" in site.panel(f"{SALES}/mean", who="ann")
     assert site.http.get(f"{SALES}/filters/who", params={"holding": "%"}).json() == [QUOTE]
 
@@ -101,6 +104,35 @@ def test_a_table_has_every_digit_of_a_decimal_and_rounds_a_double_only_on_the_pa
     assert site.csv("/reports/exact/it.csv", wide=wide, narrow="0")[1:] == [["0.00", wide]]
     assert site.csv("/reports/exact/it.csv", wide=wide.replace(".01", ".02"))[1:] == []
     (site.shop.root / "reports/exact.yaml").unlink()
+
+
+def test_a_download_is_for_excel_and_has_no_noise(site):
+    cents = "SELECT CAST(i / 10 AS DECIMAL(5,2)) AS exact, i / 10 AS rough, '蜂' AS name FROM many WHERE i IN (1, 2)"
+    site.shop.task("cents", cents, publish=True)
+    site.shop.run()
+    panel = "{title: It, type: table, table: cents, by: name, values: {A: sum(exact), B: sum(rough)}}"
+    site.shop.write("reports/cents.yaml", f"title: Cents\npanels: [{panel}]")
+    assert site.http.get("/reports/cents/it.csv").content == "Name,A,B\n蜂,0.30,0.3\n".encode("utf-8-sig")
+    book = CalamineWorkbook.from_filelike(io.BytesIO(site.http.get("/reports/cents/it.xlsx").content))
+    assert book.get_sheet_by_index(0).to_python() == [["Name", "A", "B"], ["蜂", 0.3, 0.3]]
+    (site.shop.root / "reports/cents.yaml").unlink()
+
+
+@pytest.mark.parametrize("column", ["day", "moment", "compact"])
+def test_a_panel_names_the_days_of_a_table_with_no_partitions(site, column):
+    days = "date_add('2024-03-01', i) AS day, CAST(concat(date_add('2024-03-01', i), ' 23:30:00') AS TIMESTAMP) AS moment"
+    site.shop.task(
+        "dated", f"SELECT i, {days}, CAST(20240301 + i AS STRING) AS compact FROM many", publish=True
+    )
+    site.shop.run()
+    panels = f"""[{{title: It, type: number, table: dated, time: {column}, values: sum(i)}},
+      {{title: Steps, type: funnel, table: dated, time: {column}, by: i, values: count(*) * max(i)}}]"""
+    site.shop.write("reports/dated.yaml", f"title: Dated\ndays: 2\npanels: {panels}")
+    shown = text_of(site.http.get("/reports/dated").text)
+    assert "It 47 ▲ 9.3% from 43" in shown
+    assert "Steps 24 24 100.0% ↓ 95.8% go on 23 23 95.8%" in shown
+    assert site.csv("/reports/dated/it.csv", **{"from": "2024-03-02", "to": "2024-03-04"})[1] == ["6"]
+    (site.shop.root / "reports/dated.yaml").unlink()
 
 
 def test_pages_need_no_engine_and_follow_each_run(site):

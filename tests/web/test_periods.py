@@ -13,6 +13,7 @@ panels:
   - {title: Heat, type: heatmap, table: hourly, by: [hr, ds], values: n}
   - {title: Weeks, type: number, table: weekly, values: sum(n)}
   - {title: Months, type: number, table: monthly, values: sum(n)}
+  - {title: Bars, type: bar, table: weekly, by: ds, values: n}
   - {title: Money, type: table, table: monthly, by: ds, values: [money], sort: money desc}
 """
 
@@ -49,4 +50,5 @@ def test_a_range_takes_whole_periods(shop):
             assert part in shown
         heat = chart_of(site.panel("/reports/periods/heat", **day))
         assert (heat["x"], heat["series"][0]["y"]) == (["00", "01"], [2, 3])
+        assert chart_of(site.panel("/reports/periods/bars"))["x"] == ["19–25 Feb 2024", "26 Feb – 3 Mar 2024"]
         assert "2024-03-01 25.00 2024-02-01 2.50" in text_of(site.panel("/reports/periods/money"))

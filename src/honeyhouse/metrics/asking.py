@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import plain, tree
+from honeyhouse.hiveql.tables import Column
 from honeyhouse.metrics import queries
 from honeyhouse.metrics.binding import BoundMetrics
 from honeyhouse.metrics.coverage import Block, Coverage, Partitions
@@ -178,9 +179,10 @@ class Asker:
         query = queries.change_query(self.bound, question, earlier, falling=falling)
         return rows_of(self._run(query, earlier, question.span))
 
-    def rows_behind(self, question: Question) -> pa.Table:
-        """The latest of the rows that an answer is made of."""
-        return self._run(queries.rows_query(self.bound, question), question.span)
+    def rows_behind(self, question: Question) -> tuple[Sequence[Column], pa.Table]:
+        """The latest of the rows that an answer is made of, after their columns."""
+        query = queries.rows_query(self.bound, question)
+        return query.columns, self._run(query, question.span)
 
     def holds(self, alert: MetricAlert, figures: Mapping[str, float | None]) -> bool:
         """Whether an alert's condition is true of some figures."""
@@ -188,9 +190,10 @@ class Asker:
         [(is_true,)] = rows_of(self._runner.answer(self._project, query, {}))
         return bool(is_true)
 
-    def caveats(self, span: Span) -> list[Caveat]:
-        """What a reader must be told of the figures in a span, the gravest first."""
-        return self.coverage.caveats(span, self.assessment)
+    def caveats(self, span: Span, *, compares: bool = False) -> list[Caveat]:
+        """What a reader must be told of the figures in a span. One who `compares` sees earlier ones too."""
+        pairing = self.coverage.pairing(span) if compares else None
+        return self.coverage.caveats(span, self.assessment, pairing.earlier if pairing else span)
 
     @cached_property
     def assessment(self) -> Assessment:

@@ -77,6 +77,16 @@ class Coverage:
         return Span(min(each.start for each in spans), max(each.end for each in spans)).widened(Grain.DAY)
 
     @cached_property
+    def reached(self) -> Span:
+        """The extent, up to the last hour that has data."""
+        assert self.extent
+        if self.has_own_time:
+            end = max(each.times.end for each in self.blocks if each.times and each.has_input)
+        else:
+            end = max(each.end for each in self._with_input)
+        return Span(self.extent.start, end).widened(Grain.HOUR)
+
+    @cached_property
     def _with_input(self) -> list[Span]:
         spans = []
         for block in self.blocks:
@@ -120,10 +130,13 @@ class Coverage:
         lacking = span.less(span.less(gaps))
         return Pairing(earlier, (*(each.shifted(-shift) for each in lacking), *lacking))
 
-    def caveats(self, span: Span, assessment: Assessment) -> list[Caveat]:
-        """What the reader of an answer about a span must be told, the gravest first."""
+    def caveats(self, span: Span, assessment: Assessment, earlier: Span) -> list[Caveat]:
+        """What the reader of an answer about a span must be told, the gravest first.
+
+        Faults count from the `earlier` span on, with which it is compared.
+        """
         blocks = [each for each in self.blocks if each.is_in(span)]
-        reach = self._reach(span, blocks)
+        reach = self._reach(Span(earlier.start, span.end))
         found = [
             caveat for name in self.stored for caveat in holding_between(assessment.caveats[name], *reach)
         ]
@@ -157,8 +170,9 @@ class Coverage:
         partitions = (each for block in blocks for each in block.partitions.get(table, ()))
         return {each.period for each in partitions if each.partial or each.period in owed}
 
-    def _reach(self, span: Span, blocks: Sequence[Block]) -> Span:
+    def _reach(self, span: Span) -> Span:
         """The periods whose faults matter to a span."""
+        blocks = [each for each in self.blocks if each.is_in(span)]
         start = min([span.start, *(each.period.start for each in blocks)])
         end = max([span.end, *(each.period.end for each in blocks)])
         # Whoever looks at the latest figures must know that later ones are overdue.

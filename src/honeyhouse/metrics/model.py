@@ -129,6 +129,12 @@ class Metrics(Form):
             raise ValueError("two alerts have the same name")
         return self
 
+    @property
+    def formulas(self) -> list[str]:
+        """All its HiveQL about the table's rows."""
+        named = (each.value for each in (*self.dimensions.values(), *self.measures.values()))
+        return [*filter(None, (self.where, self.time)), *named]
+
     def label(self, name: str) -> str:
         """What a page calls a dimension or a measure."""
         found = self.dimensions.get(name) or self.measures.get(name)

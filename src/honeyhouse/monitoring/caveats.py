@@ -74,6 +74,11 @@ class Caveat:
         """Whether someone must act on it."""
         return self.kind in _FAULTS
 
+    @property
+    def casts_doubt(self) -> bool:
+        """Whether a change in its figures is not called good or bad. Nearly every last period is partial."""
+        return self.kind not in ("partial", "no-input")
+
     def holds_between(self, start: datetime, end: datetime) -> bool:
         """Whether it holds for any period from one local time up to another."""
         return not self.periods or any(period.overlaps(start, end) for period in self.periods)

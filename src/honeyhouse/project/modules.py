@@ -51,6 +51,8 @@ def blamed(
             remedy = "Install it where Honeyhouse is installed."
             if (error.name or "").partition(".")[0] in _MINING:
                 remedy = install("mining")
+            if error.name == "maxminddb":
+                remedy = install("geo")
         raise kind(f"{doing}{type(error).__name__}: {error}", file=file, line=line, remedy=remedy) from error
 
 

@@ -28,7 +28,7 @@ def parse_sql(
     """Read a file's header, render its template and parse its statements."""
     yaml, sql = split_header(config.read_text(root / path, path))
     header = read_header(yaml, path).with_defaults(defaults)
-    shared = _shared_files(root, path) if "{%" in sql else ()
+    shared = shared_files(root, path) if "{%" in sql else ()
     rendered, variables = template.render(sql, {**header.vars, **overrides}, shared)
     with located(path, rendered):
         statements, rendered = read_statements(rendered, variables | _environment())
@@ -60,7 +60,7 @@ def _environment() -> dict[str, str]:
     return {f"env:{name}": value for name, value in os.environ.items()}
 
 
-def _shared_files(root: Path, path: str) -> tuple[tuple[str, str], ...]:
+def shared_files(root: Path, path: str) -> tuple[tuple[str, str], ...]:
     """The name and the text of each file that a task may include."""
     beside = sorted((root / path).parent.glob("_*.sql"))
     return tuple((each.name, config.read_text(each, each.relative_to(root).as_posix())) for each in beside)

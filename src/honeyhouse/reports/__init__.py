@@ -1,1 +1,1 @@
-"""Dashboards: the files in reports/, and their numbers. They read the database, and never the engine."""
+"""Dashboards and Explore: what a page shows of published tables, and of metrics."""

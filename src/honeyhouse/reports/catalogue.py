@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,16 +13,24 @@ from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.lineage.tables import edges_of
+from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.metrics.model import label_of
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
+from honeyhouse.reports.called_code import CalledCode, called_code
 from honeyhouse.reports.files import Report, ReportFile
 from honeyhouse.reports.model import Panel, PanelValue
 from honeyhouse.reports.published import Published
 from honeyhouse.state.ledger import Ledger
 
 _MOST_CHARTS = 6
+_REJECT_COLUMNS = {
+    "file": "The raw file that the record is in.",
+    "line_no": "The line on which it begins, from 1.",
+    "reason": "Why it does not fit.",
+    "line": "The record's text.",
+}
 # For each number of charts, widths that fill their rows.
 _WIDTHS: dict[int, list[Any]] = {
     0: [],
@@ -39,7 +47,8 @@ _WIDTHS: dict[int, list[Any]] = {
 class Definition:
     """What a table's page says about it.
 
-    `reads` has how much of each input a partition reads. `uses` are the panels that show the table.
+    `reads` has how much of each input a partition reads. `uses` are the panels that show the table, and
+    `metrics` those defined on it. `called` is what its code and those metrics draw on.
     """
 
     name: str
@@ -50,7 +59,9 @@ class Definition:
     code: str
     reads: Mapping[str, str | None]
     read_by: list[str]
-    uses: list[tuple[ReportFile, Panel]] = field(default_factory=list)
+    uses: list[tuple[ReportFile, Panel]]
+    metrics: list[MetricsFile]
+    called: list[CalledCode]
 
     @property
     def owner(self) -> str | None:
@@ -119,12 +130,15 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
         with suppress(ProjectError):
             code = config.read_text(project.root / node.file, node.file)
     columns = (*table.partition_by, *table.columns) if table else ()
+    metrics = [each for each in read_metrics(project.root) if each.metrics and each.metrics.table == name]
+    formulas = [formula for each in metrics for formula in each.sound().formulas]
+    names = {each.name for each in metrics}
     return Definition(
         name,
         node,
         describe(project, name),
         table.grain if table else node.grain,
-        [(each, node.column_descriptions.get(each.name, "")) for each in columns if not each.hidden],
+        [(each, _meaning(project, node, name, each.name)) for each in columns if not each.hidden],
         code,
         {edge.reads: edge.window for edge in edges_of(project, node) if edge.table == name and edge.reads},
         [table.name for other in project.nodes.values() if name in other.inputs for table in other.tables],
@@ -133,9 +147,31 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
             for each in reports
             if each.report
             for panel in each.report.panels
-            if panel.table == name
+            if panel.table == name or panel.metrics in names
         ],
+        metrics,
+        called_code(project, node.file, "\n".join([code, *formulas])),
     )
+
+
+def _meaning(project: Project, node: Node, table: str, column: str) -> str:
+    """What a column's file says of it or, of one that Honeyhouse adds, what Honeyhouse does."""
+    source = project.sources.get(node.name)
+    if source and table == source.rejects.name:
+        return _REJECT_COLUMNS.get(column, "")
+    if column in node.column_descriptions:
+        return node.column_descriptions[column]
+    if source and column == "log_version":
+        return "The version of the descriptor that read the record."
+    own = project.tables[table]
+    if own.patterns[:1] == ("yyyy-MM-dd",) and column in (each.name for each in own.partition_by[:2]):
+        if column == own.partition_by[0].name:
+            return (
+                "The day." if own.grain in (Grain.DAY, Grain.HOUR) else f"The first day of the {own.grain}."
+            )
+        if own.grain is Grain.HOUR:
+            return "The hour, from 00 to 23."
+    return ""
 
 
 def automatic_report(source: Published) -> Report:

@@ -1,4 +1,4 @@
-"""Validating the reports against the tables that the project publishes. It needs no data."""
+"""Validating the reports against the project's published tables and metrics. It needs no data."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ from collections.abc import Iterator
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
+from honeyhouse.metrics.check import bind_unbuilt
+from honeyhouse.metrics.files import UnknownMetrics, metrics_named, read_metrics
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import Report, read_reports
+from honeyhouse.reports.metric_requests import MetricPanel
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.published import Published
@@ -30,18 +33,45 @@ def check_reports(project: Project) -> Iterator[HoneyhouseError]:
 def _faults(project: Project, report: Report) -> Iterator[tuple[_KeyPath, HoneyhouseError]]:
     for at, panel in enumerate(report.panels):
         try:
-            _check_panel(project, panel)
+            check_panel(project, panel)
         except ProjectError as error:
             yield ["panels", at], ProjectError(f'"{panel.title}": {error.cause}', remedy=error.remedy)
-    if all(name in project.tables for name in report.tables):
-        columns = {column.name for name in report.tables for column in project.tables[name].all_columns}
+    if (columns := _filterable(project, report)) is not None:
         for name in report.filters:
             if name not in columns:
                 cause = f'no table of the report has the column "{name}"'
                 yield ["filters"], ProjectError(cause, remedy=suggest(name, columns))
 
 
-def _check_panel(project: Project, panel: Panel) -> None:
+def _filterable(project: Project, report: Report) -> set[str] | None:
+    """The columns and dimensions of all that a report reads. None if a fault hides some."""
+    metrics = {each.name: each.metrics for each in read_metrics(project.root) if each.metrics}
+    if set(report.tables) - project.tables.keys() or set(report.metrics) - metrics.keys():
+        return None
+    columns = {column.name for name in report.tables for column in project.tables[name].all_columns}
+    return columns.union(*(metrics[name].dimensions for name in report.metrics))
+
+
+def check_panel(project: Project, panel: Panel) -> None:
+    """Raise a panel's first fault. One that lies in another file is left to that file's own check."""
+    if panel.metrics:
+        _check_metric_panel(project, panel)
+    else:
+        _check_table_panel(project, panel)
+
+
+def _check_metric_panel(project: Project, panel: Panel) -> None:
+    try:
+        if bound := bind_unbuilt(project, metrics_named(project.root, panel.metrics)):
+            MetricPanel(panel, bound)
+    except UnknownMetrics as error:
+        raise ProjectError(error.cause, remedy=error.remedy) from None
+    except HoneyhouseError as error:
+        if not any(each.file for each in each_of(error)):
+            raise
+
+
+def _check_table_panel(project: Project, panel: Panel) -> None:
     node = project.writers.get(panel.table)
     if node and node.is_broken:
         return  # Its own errors are listed.
@@ -50,8 +80,8 @@ def _check_panel(project: Project, panel: Panel) -> None:
     if not node.header.publish:
         where = node.file if node.name in project.tasks else "a task that reads it"
         raise ProjectError(
-            f"{panel.table} is not published, and a report reads only the database",
-            remedy=f"Put `publish: true` in the header of {where}.",
+            f"{panel.table} is not published, and a panel's table must be in the database",
+            remedy=f"Put `publish: true` in the header of {where}, or define metrics on it.",
         )
     source = Published(panel.table, project.tables[panel.table], ())
     check_sums(project, PANEL_TYPES[panel.type].query(panel, source))

@@ -61,8 +61,13 @@ class Report(Form):
 
     @property
     def tables(self) -> list[str]:
-        """The tables that its panels read, each once."""
-        return list(dict.fromkeys(panel.table for panel in self.panels))
+        """The published tables that its panels read, each once."""
+        return list(dict.fromkeys(panel.table for panel in self.panels if panel.table))
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that its panels name, each once."""
+        return list(dict.fromkeys(panel.metrics for panel in self.panels if panel.metrics))
 
     def panel(self, id_: str) -> Panel | None:
         """The panel that a URL names, if there is one."""

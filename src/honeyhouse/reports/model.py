@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from honeyhouse.config import Form
-from honeyhouse.metrics.model import AnyCase, Better, Format, Name, label_of, refuse_cut_formulas
+from honeyhouse.metrics.model import PERIOD, AnyCase, Better, Format, Name, label_of, refuse_cut_formulas
 
 
 def _split_at_commas(value: Any) -> Any:
@@ -66,15 +66,21 @@ class PanelValue(Form):
 
 
 class Panel(Form):
-    """One card of a report. `type` is a key of `panel_types.PANEL_TYPES`."""
+    """One card of a report. `type` is a key of `panel_types.PANEL_TYPES`.
+
+    It reads a published `table`, with formulas, or else `metrics`, with the names of what those define.
+    """
 
     title: str = pydantic.Field(min_length=1)
     description: str = ""
     type: Name
-    table: Name
+    table: Name = ""
+    metrics: Name = ""
+    time: Name | None = None
+    grain: Annotated[Literal["hour", "day", "week", "month"], AnyCase] | None = None
     by: Names = ()
     values: dict[str, PanelValue] = pydantic.Field(default_factory=dict)
-    where: str | None = None
+    where: str | tuple[str, ...] | None = None
     sort: str | None = None
     limit: int | None = pydantic.Field(default=None, ge=1, le=1000)
     width: Annotated[Literal["third", "half", "full"], AnyCase] = "half"
@@ -98,6 +104,35 @@ class Panel(Form):
         if isinstance(given, dict) and given.get("values"):
             return given | {"values": _by_label(given["values"], given.get("title") or "Value")}
         return given
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _by_period(cls, given: Any) -> Any:
+        """A panel with a grain is by period, whether or not `by` says so."""
+        if isinstance(given, dict) and given.get("grain") and given.get("metrics"):
+            by = _split_at_commas(given.get("by") or [])
+            if isinstance(by, list) and PERIOD not in (str(each).strip().lower() for each in by):
+                return given | {"by": [PERIOD, *by]}
+        return given
+
+    @pydantic.model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.table) == bool(self.metrics):
+            raise ValueError('a panel names either a "table" or "metrics"')
+        if self.metrics and self.time:
+            raise ValueError('"time" is for a panel of a table. Metrics have theirs in their own file')
+        if self.table and self.grain:
+            raise ValueError('"grain" is for a panel of metrics')
+        if self.table and isinstance(self.where, tuple):
+            raise ValueError('for a table, "where" is one condition. Join several with AND')
+        return self
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """Its `where` as a list: one condition for a table, or any number of filters for metrics."""
+        if isinstance(self.where, tuple):
+            return self.where
+        return (self.where,) if self.where else ()
 
     @property
     def id(self) -> str:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from honeyhouse.errors import HoneyhouseError, ProjectError, suggest
+from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, suggest
 from honeyhouse.hiveql import grouping, quoting, tree
 from honeyhouse.hiveql.types import Type
 from honeyhouse.metrics.model import label_of
 from honeyhouse.metrics.values import filter_value
+from honeyhouse.periods import parse_period
 from honeyhouse.reports import formulas
 from honeyhouse.reports.decimals import ExactDecimal
 from honeyhouse.reports.formula_sql import Expression, as_number, column, to_sql
 from honeyhouse.reports.model import Panel, PanelValue
 from honeyhouse.reports.published import Published, PublishedPartition
+from honeyhouse.reports.selection import ReportSelection
 
 Row = Sequence[Any]
 
@@ -67,6 +70,7 @@ class PanelQuery:
         *,
         lists_rows: bool,
         takes_text: bool,
+        ranks: bool = False,
     ) -> None:
         self.panel = panel
         self.source = source
@@ -93,10 +97,11 @@ class PanelQuery:
         for label, value in panel.values.items():
             self._add_value(label, value)
         self._conditions: list[Expression] = []
-        if panel.where:
+        for condition in panel.filters:
             with _naming("where"):
-                self._conditions.append(to_sql(formulas.bind_condition(panel.where, table), self._is_latest))
-        self.order = self._default_order()
+                self._conditions.append(to_sql(formulas.bind_condition(condition, table), self._is_latest))
+        self._day = self._read_day(panel.time) if panel.time else None
+        self.order = default_order(panel, self._by, self.fields, ranks=ranks)
 
     @property
     def is_by_period(self) -> bool:
@@ -104,31 +109,32 @@ class PanelQuery:
         return set(self.source.period_columns) <= set(self.panel.by)
 
     @property
-    def labels(self) -> list[str]:
-        """A heading for each position of a row."""
-        labels = []
-        for field in self.fields:
-            labels.append(field.label)
-            if field.has_bounds:
-                labels += [f"{field.label} (low)", f"{field.label} (high)"]
-        return labels
-
-    @property
     def reads_last(self) -> bool:
         """Whether any value uses `last`."""
         return any(formulas.IS_LATEST in tree.walk(value) for value in self.bound.values())
 
-    def ignores(self, filters: Mapping[str, str]) -> list[str]:
-        """The filters whose columns the table lacks."""
-        return [name for name in filters if name not in self._types]
+    def extent(self, connection: sa.Connection) -> tuple[date, date] | None:
+        """The first and last days in the column that the panel names as its `time`."""
+        if self._day is None:
+            return None
+        found = sa.select(sa.func.min(self._day), sa.func.max(self._day)).select_from(self.source.relation)
+        first, last = connection.execute(found.where(self._day.between("19000101", "29991231"))).one()
+        try:
+            return (parse_period(first).start.date(), parse_period(last).start.date()) if first else None
+        except UsageError:
+            raise ProjectError(
+                f"time: {self.panel.time} has days that are not written as 2024-03-01"
+            ) from None
 
-    def select(self, partitions: Sequence[PublishedPartition], filters: Mapping[str, str]) -> sa.Select[Any]:
+    def select(self, partitions: Sequence[PublishedPartition], selection: ReportSelection) -> sa.Select[Any]:
         """The panel's rows from some partitions, in no order."""
-        tests = [
+        tests: list[Expression] = [
             self._stored(name) == filter_value(name, text, self._types[name])
-            for name, text in filters.items()
+            for name, text in selection.filters.items()
             if name in self._types
         ]
+        if self._day is not None:
+            tests.append(self._day.between(f"{selection.start:%Y%m%d}", f"{selection.end:%Y%m%d}"))
         # Labels of the report's own could hide the table's columns.
         outputs = (each.label(f"hh_{at}") for at, each in enumerate(self._outputs))
         statement: sa.Select[Any] = (
@@ -169,7 +175,7 @@ class PanelQuery:
         if name not in self._types:
             raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, self._types))
         is_day = table.patterns[:1] == ("yyyy-MM-dd",) and name == table.partition_by[0].name
-        kind = "day" if is_day else _kind_of(self._types[name])
+        kind = "day" if is_day else kind_of(self._types[name])
         self.fields.append(PanelColumn(label_of(name), kind, len(self._outputs)))
         if self._lists_rows:
             self._outputs.append(self._stored(name))
@@ -178,7 +184,7 @@ class PanelQuery:
 
     def _add_value(self, label: str, value: PanelValue) -> None:
         own = self.bound[value.value]
-        self.fields.append(PanelColumn(label, _kind_of(own.type), len(self._outputs), value))
+        self.fields.append(PanelColumn(label, kind_of(own.type), len(self._outputs), value))
         outputs = []
         for formula in value.formulas:
             bound = self.bound[formula]
@@ -192,22 +198,55 @@ class PanelQuery:
             outputs[0] = self._stored(own.name)
         self._outputs += outputs
 
-    def _default_order(self) -> SortOrder:
-        sort = (self.panel.sort or "").strip().lower()
-        if not sort:
-            return SortOrder(1, descending=True) if self.panel.limit else SortOrder(0)
-        written = (*self._by, *(each.value.lower() for each in self.panel.values.values()))
-        positions = {name: at for at, name in enumerate(written)}
-        positions |= {field.label.lower(): at for at, field in enumerate(self.fields)}
-        descending = sort.endswith(" desc")
-        name = sort.removesuffix(" desc" if descending else " asc").strip()
-        if name not in positions:
-            labels = [field.label for field in self.fields]
-            raise ProjectError(f'sort: the panel has no column "{name}"', remedy=suggest(name, labels))
-        return SortOrder(positions[name], descending)
+    def _read_day(self, name: str) -> Expression:
+        """A column's day as `20240301`, whether it is a date, a timestamp or text."""
+        table = self.source.table
+        if self.source.is_dated:
+            raise ProjectError(f"time: {table.name} has partitions by time, and the range goes by those")
+        if name not in self._types:
+            raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, self._types))
+        if not (self._types[name].is_temporal or self._types[name].is_text):
+            raise ProjectError(f"time: {name} is not a date, a timestamp or a day as text")
+        digits = sa.func.replace(sa.func.replace(column(name), "-", ""), "/", "")
+        return sa.func.substr(digits, 1, 8, type_=sa.String)
 
 
-def _kind_of(type_: Type) -> str:
+def default_order(
+    panel: Panel, by: Sequence[str], fields: Sequence[PanelColumn], *, ranks: bool
+) -> SortOrder:
+    """The order that a panel's file asks for. One that `ranks` has its largest values first by default."""
+    sort = (panel.sort or "").strip().lower()
+    if not sort:
+        is_ranking = (panel.limit or ranks) and 0 < len(by) < len(fields)
+        return SortOrder(len(by), descending=True) if is_ranking else SortOrder(0)
+    written = (*by, *(each.value.value.lower() for each in fields if each.value))
+    positions = {name: at for at, name in enumerate(written)}
+    positions |= {field.label.lower(): at for at, field in enumerate(fields)}
+    descending = sort.endswith(" desc")
+    name = sort.removesuffix(" desc" if descending else " asc").strip()
+    if name not in positions:
+        labels = [field.label for field in fields]
+        raise ProjectError(f'sort: the panel has no column "{name}"', remedy=suggest(name, labels))
+    return SortOrder(positions[name], descending)
+
+
+def chosen_order(asked: SortOrder | None, fields: Sequence[PanelColumn], default: SortOrder) -> SortOrder:
+    """The order that a visitor asks for, if the panel has such a column."""
+    return asked if asked and asked.field < len(fields) else default
+
+
+def labels_of(fields: Sequence[PanelColumn]) -> list[str]:
+    """A heading for each position of a row."""
+    labels = []
+    for field in fields:
+        labels.append(field.label)
+        if field.has_bounds:
+            labels += [f"{field.label} (low)", f"{field.label} (high)"]
+    return labels
+
+
+def kind_of(type_: Type) -> str:
+    """A type as one of `PanelColumn`'s kinds."""
     if type_.is_numeric:
         return "number"
     return {"date": "day", "timestamp": "time", "boolean": "boolean"}.get(type_.name, "text")

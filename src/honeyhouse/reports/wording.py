@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from honeyhouse.hiveql import plain
+from honeyhouse.metrics.question import NULL_TEXT, Filter
+from honeyhouse.metrics.spans import Span
 from honeyhouse.monitoring.caveats import Caveat
-from honeyhouse.periods import utc_now
+from honeyhouse.periods import Grain, Period, utc_now
 from honeyhouse.reports.queries import PanelColumn, Row
 
 NOTHING = "–"
@@ -17,6 +20,11 @@ _LONGEST_CELL = 500
 _BYTE_UNITS = ("B", "kB", "MB", "GB", "TB", "PB")
 # From here on, a number is written with an exponent.
 _HUGE = 1e19
+
+
+def is_finite(value: Any) -> bool:
+    """Whether a value is a number that can be drawn: not NULL, NaN or infinite."""
+    return value is not None and math.isfinite(value)
 
 
 def number(value: Any, format: str = "number", places: int = 0) -> str:
@@ -27,6 +35,8 @@ def number(value: Any, format: str = "number", places: int = 0) -> str:
     """
     if value is None:
         return NOTHING
+    if not math.isfinite(value):
+        return plain.to_text(value)
     if format == "percent":
         places = 2 if 0 < abs(value) < 0.01 else 1
         return f"{value * 100:,.{places}f}%"
@@ -63,6 +73,7 @@ def places_in(field: PanelColumn, rows: Sequence[Row]) -> int:
     """The decimals that line a column up. It is 0 if all is whole, or if that would round a value away."""
     column = (row[field.at] for row in rows)
     sizes = [abs(float(value)) for value in column if isinstance(value, float | Decimal) and value]
+    sizes = list(filter(math.isfinite, sizes))
     if all(size == int(size) for size in sizes) or min(sizes) < 0.01 or max(sizes) >= _HUGE:
         return 0
     return 2 if max(sizes) >= 1 else 3
@@ -101,6 +112,42 @@ def bounds(row: Row, field: PanelColumn) -> str:
 def day(value: date) -> str:
     """A date, as `8 Mar 2024`."""
     return f"{value.day} {value:%b %Y}"
+
+
+def span(days: Span) -> str:
+    """A stretch of time, with what its two ends have in common written once."""
+    first = days.start.date()
+    last = days.last.date()
+    if not days.is_whole_days:
+        end = f"{days.end:%H:%M}" if first == last else f"{day(days.end)}, {days.end:%H:%M}"
+        return f"{day(first)}, {days.start:%H:%M}–{end}"
+    if first == last:
+        return day(first)
+    if first.year != last.year:
+        return f"{day(first)} – {day(last)}"
+    if first.month != last.month:
+        return f"{first.day} {first:%b} – {day(last)}"
+    return f"{first.day}–{day(last)}"
+
+
+def period(own: Period, shown: Span) -> str:
+    """A period on an axis or in a heading, as `Mar 2024` or `8 Mar, 07:00`.
+
+    A week has both its ends, and so has a period of which only a part is `shown`.
+    """
+    if shown != Span.of(own):
+        return span(shown)
+    if own.grain is Grain.MONTH:
+        return f"{own.start:%b %Y}"
+    if own.grain is Grain.HOUR:
+        return f"{own.start.day} {own.start:%b, %H:%M}"
+    return span(Span.of(own))
+
+
+def filter_label(chosen: Filter) -> str:
+    """A filter's value, with words for those that have no text."""
+    text = {NULL_TEXT: "(none)", "": "(empty)"}.get(chosen.text, chosen.text)
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
 
 
 def ago(instant: datetime) -> str:

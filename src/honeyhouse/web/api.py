@@ -18,6 +18,7 @@ from honeyhouse.hiveql import plain
 from honeyhouse.jobs import results
 from honeyhouse.jobs.submitted import screen
 from honeyhouse.jobs.templates import read_template, sound_templates
+from honeyhouse.querying.workbook import Sheet
 from honeyhouse.servers import read_body
 from honeyhouse.state.jobs import Job, JobStatus
 from honeyhouse.web import api_models as models
@@ -25,7 +26,7 @@ from honeyhouse.web.access import SQL, TEMPLATES, Visitor, may
 from honeyhouse.web.api_models import JobState, Submission
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
-from honeyhouse.web.transfers import download, download_csv
+from honeyhouse.web.transfers import WORKBOOK, download, download_csv, download_workbook
 
 MOST_PAGE_ROWS = 100_000
 _PARQUET = "application/vnd.apache.parquet"
@@ -99,18 +100,19 @@ def cancel_job(job_id: JobId, service: Served, client: Client) -> JobState:
 @router.get(
     "/api/jobs/{id}/result",
     response_model=models.ResultPage,
-    responses={200: {"content": {"text/csv": {}, _PARQUET: {}}}},
+    responses={200: {"content": {"text/csv": {}, WORKBOOK: {}, _PARQUET: {}}}},
 )
 def get_result(
     job_id: JobId,
     service: Served,
     client: Client,
-    format: Literal["json", "csv", "parquet"] | None = None,
+    format: Literal["json", "csv", "xlsx", "parquet"] | None = None,
+    bom: bool = False,
     limit: Annotated[int, Query(ge=1, le=MOST_PAGE_ROWS)] = 1000,
     offset: Offset = 0,
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
-    """A job's rows. JSON comes in pages. CSV and Parquet have the whole result."""
+    """A job's rows. JSON comes in pages, and the others are whole. With `bom`, Excel can read a CSV."""
     job = _own(service, client, job_id)
     if job.status != JobStatus.SUCCEEDED:
         why = f"failed: {job.error}" if job.error else f"is {job.status}."
@@ -119,7 +121,11 @@ def get_result(
     types = [each["type"] for each in job.result_columns or ()]
     match format or {"text/csv": "csv", _PARQUET: "parquet"}.get(accept):
         case "csv":
-            return download_csv(job.id, names, plain.rows(results.arrow_rows(service.jobs, job)))
+            return download_csv(job.id, names, plain.rows(results.arrow_rows(service.jobs, job)), marked=bom)
+        case "xlsx":
+            return download_workbook(
+                job.id, [Sheet(names, plain.rows(results.arrow_rows(service.jobs, job)))]
+            )
         case "parquet":
             return download(f"{job.id}.parquet", _PARQUET, lambda file: _write_parquet(service, job, file))
     rows = results.json_rows(service.jobs, job, offset, limit)

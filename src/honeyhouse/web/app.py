@@ -27,7 +27,7 @@ from honeyhouse.metrics.files import UnknownMetrics
 from honeyhouse.metrics.running import Busy, OverLimit
 from honeyhouse.servers import TooLarge
 from honeyhouse.state.jobs import KeyReused, QueueFull
-from honeyhouse.web import api, metrics_api, pages, signing_in
+from honeyhouse.web import api, explore_pages, metrics_api, pages, signing_in
 from honeyhouse.web.access import Gate
 from honeyhouse.web.rendering import page, static_files
 from honeyhouse.web.service import Served, Service, with_service
@@ -53,7 +53,7 @@ def create_app(services: Reopening[Service], gate: Gate, login: str | None = Non
     app.state.services = services
     app.state.gate = gate
     app.state.login = login
-    for router in (_public, api.router, metrics_api.router, pages.router):
+    for router in (_public, api.router, metrics_api.router, explore_pages.router, pages.router):
         app.include_router(router)
     if not login:
         app.include_router(signing_in.router)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from base64 import b64encode
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -13,17 +13,19 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from honeyhouse.hiveql import plain
+from honeyhouse.errors import UsageError
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.dashboard import Dashboard
-from honeyhouse.reports.files import read_reports
+from honeyhouse.reports.downloads import write_csv
+from honeyhouse.reports.files import ReportFile, read_reports
 from honeyhouse.reports.model import Panel
+from honeyhouse.reports.queries import labels_of
 from honeyhouse.web.rendering import Links, render, static_files
 from honeyhouse.web.service import Service
 
 MOST_CSV_ROWS = 10_000
-_TABLE_ROWS = 100
+TABLE_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -45,32 +47,40 @@ class _Anchors(Links):
 
     def csv(self, board: Dashboard, panel: Panel) -> str | None:
         """None if there are too many rows."""
-        labels, stream = board.download(panel)
+        try:
+            fields, stream = board.download(panel)
+        except UsageError:
+            return None  # They are over the limit of a question.
         with closing(stream):
             rows = list(islice(stream, MOST_CSV_ROWS + 1))
         if len(rows) > MOST_CSV_ROWS:
             return None
-        text = io.StringIO()
-        plain.write_csv(labels, rows, text)
-        return _data_url("text/csv;charset=utf-8", text.getvalue().encode())
+        file = io.BytesIO()
+        write_csv(labels_of(fields), rows, file)
+        return _data_url("text/csv;charset=utf-8", file.getvalue())
 
 
 def offline_report(service: Service) -> str:
     """One HTML file with every report that has data, and its tables' pages. It opens with no server."""
-    project = service.project()
-    published = service.publications.of()
     boards = {
-        file: service.dashboard(file.report, {}, _TABLE_ROWS)
+        file: service.dashboard(file.report, {}, TABLE_ROWS)
         for file in read_reports(service.root)
-        if file.report and published.keys() & file.report.tables
+        if file.report
     }
-    shown = {name for board in boards.values() for name in board.report.tables} & project.tables.keys()
+    return offline_pages(service, {file: board for file, board in boards.items() if board.has_data})
+
+
+def offline_pages(service: Service, boards: Mapping[ReportFile, Dashboard]) -> str:
+    """The same, of some reports."""
+    project = service.project()
+    shown = {each.table for board in boards.values() for each in board.panels} & project.tables.keys()
     tables = {name: catalogue.define(project, name, boards) for name in sorted(shown)}
     return render(
         "offline.html",
         service,
         _Anchors("", tables=tables),
         visitor=None,
+        explorable=[],
         reports=list(boards),
         boards=boards,
         tables=tables.values(),

@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
 from honeyhouse.errors import suggest
+from honeyhouse.metrics.files import read_metrics
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import ReportFile, read_reports
@@ -15,20 +16,22 @@ from honeyhouse.reports.wording import with_caveats
 from honeyhouse.web.access import REPORTS, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
-from honeyhouse.web.transfers import download_csv, with_caveats_header
+from honeyhouse.web.transfers import download_rows
 
 router = APIRouter(dependencies=[may(REPORTS)], include_in_schema=False)
 
 
 @router.get("/")
 def home(request: Request, service: Served) -> Response:
-    """The first report that has something to show, or else the catalogue."""
+    """The first report that has something to show, or else the first such metrics, or the catalogue."""
     reports = read_reports(service.root)
-    published = service.publications.of()
-    with_data = [each for each in reports if each.report and published.keys() & each.report.tables]
-    if with_data:
-        return report(with_data[0].name, request, service)
-    if reports and not published:
+    for each in reports:
+        if each.report and service.dashboard(each.report, {}).has_data:
+            return report(each.name, request, service)
+    for file in read_metrics(service.root):
+        if file.metrics and service.ledger.table(file.metrics.table):
+            return RedirectResponse(Links(request.scope.get("root_path", "")).to("explore", file.name))
+    if reports and not service.publications.of():
         return report(reports[0].name, request, service)
     return tables(request, service)
 
@@ -87,27 +90,31 @@ def health(request: Request, service: Served) -> Response:
     return page(request, "health.html", health=found, path=("health",))
 
 
-@router.get("/{kind}/{name}/{panel}.csv")
-def panel_csv(kind: str, name: str, panel: str, request: Request, service: Served) -> Response:
-    """All of a panel's rows, as a download. `kind` is `reports` or `tables`.
-
-    The rows have no place for caveats. So these go in a header and, for the pages' links, in the file's name.
-    """
-    board = _board(kind, name, request, service)
-    wanted = _panel(board, panel)
-    caveats = board.caveats(wanted)
-    file = f"{name}-{panel}"
-    if "named.caveats" in request.query_params:
-        file = with_caveats(file, caveats)
-    return with_caveats_header(download_csv(file, *board.download(wanted)), caveats)
-
-
 @router.get("/{kind}/{name}/{panel}.html")
 def panel_html(kind: str, name: str, panel: str, request: Request, service: Served) -> Response:
     """One panel, which the page puts in place of the old when a table is sorted or paged."""
     board = _board(kind, name, request, service)
     shown = board.show(_panel(board, panel))
     return page(request, "panel.html", reports=[], board=board, shown=shown, path=(kind, name))
+
+
+@router.get("/{kind}/{name}/{panel}.{ending}")
+def panel_download(
+    kind: str, name: str, panel: str, ending: str, request: Request, service: Served
+) -> Response:
+    """All of a panel's rows, as a download. `kind` is `reports` or `tables`.
+
+    A CSV has no place for caveats. So these go in a header and, for the pages' links, in the file's name.
+    """
+    if ending not in ("csv", "xlsx"):
+        raise HTTPException(404)
+    board = _board(kind, name, request, service)
+    wanted = _panel(board, panel)
+    caveats = board.caveats(wanted)
+    file = f"{name}-{panel}"
+    if "named.caveats" in request.query_params:
+        file = with_caveats(file, caveats)
+    return download_rows(file, "csv" if ending == "csv" else "xlsx", *board.download(wanted), caveats)
 
 
 def _named(name: str, reports: list[ReportFile]) -> ReportFile:

@@ -18,6 +18,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
+from honeyhouse.metrics.files import read_metrics
 from honeyhouse.metrics.model import label_of
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import to_local
@@ -42,13 +43,21 @@ class Links:
         """Where a badge on the page at `path` leads."""
         return f"{self.to('health')}#{quote(caveat.anchor)}"
 
+    def explore(self, name: str, *parameters: Sequence[tuple[str, str]]) -> str:
+        """Explore, with some lists of parameters. A later range takes the place of an earlier one."""
+        pairs = [pair for each in parameters for pair in each]
+        filters = [pair for pair in pairs if pair[0] == "where"]
+        others = {name: text for name, text in pairs if name != "where"}
+        return f"{self.to('explore', name)}?{urlencode([*others.items(), *filters])}"
+
     def has_table(self, name: str) -> bool:
         """Whether there is a page for a table."""
         return True
 
     def query(self, changes: Mapping[str, Any] | None = None) -> str:
         """The page's parameters with some changed. None takes one away."""
-        parameters = {**self.asked, **(changes or {})}
+        parameters = dict(changes or {})
+        parameters |= {name: text for name, text in self.asked.items() if name not in parameters}
         return "?" + urlencode({name: value for name, value in parameters.items() if value})
 
 
@@ -76,6 +85,12 @@ def _with_code(message: str) -> Markup:
     return Markup(re.sub(r"`(honeyhouse [^`\n]*)`", r"<code>\1</code>", str(escape(message))))
 
 
+def _sentence(error: Exception) -> str:
+    """An error's message, beginning with a capital."""
+    text = str(error)
+    return text[:1].upper() + text[1:]
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -90,6 +105,9 @@ _TEMPLATES.filters.update(
     cell=wording.cell,
     counted=wording.counted,
     day=wording.day,
+    filter_label=wording.filter_label,
+    sentence=_sentence,
+    span=wording.span,
     number=wording.number,
     places_in=wording.places_in,
     with_caveats=wording.with_caveats,
@@ -116,10 +134,17 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     """Answer a request with a template, inside the menu that its visitor may see."""
     service = service_of(request)
     visitor = getattr(request.state, "visitor", None)
+    may_look = visitor and visitor.may("reports")
     if "reports" not in values:
-        values["reports"] = read_reports(service.root) if visitor and visitor.may("reports") else []
+        values["reports"] = read_reports(service.root) if may_look else []
+    values["explorable"] = read_metrics(service.root) if may_look else []
     values["visitor"] = visitor
     values["login"] = request.app.state.login
     values["has_old_settings"] = request.app.state.services.is_behind
-    links = Links(request.scope.get("root_path", ""), request.query_params)
+    asked = dict(request.query_params)
+    if board := values.get("board"):
+        # Its links name the days on show, which the default range would not do tomorrow.
+        asked = {name: text for name, text in asked.items() if name.startswith(("sort.", "page."))}
+        asked = board.selection.parameters | asked
+    links = Links(request.scope.get("root_path", ""), asked)
     return HTMLResponse(render(template, service, links, **values), status)

@@ -50,7 +50,9 @@ class Service:
 
     def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
         """A report, as a URL's parameters ask for it."""
-        return Dashboard(report, self.publications, self.project(), self.watch.of_tables, asked, page_rows)
+        return Dashboard(
+            report, self.publications, self.answers, self.project(), self.watch.of_tables, asked, page_rows
+        )
 
     def close(self) -> None:
         """Close the idle connections. A request that is under way still finishes."""

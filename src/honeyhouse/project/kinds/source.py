@@ -104,12 +104,15 @@ def source_from(name: str, text: str, file: str, timezone: str, home: Home | Non
         grace=descriptor.grace,
         code=code_hash(descriptor.parsing_keys(), timezone, *(each.code for each in macros.values())),
         description=descriptor.description,
-        column_descriptions={
-            str(f.name).lower(): f.description
-            for v in descriptor.sources.values()
-            for f in v.ref
-            if f.description
-        },
+        column_descriptions=_column_descriptions(descriptor),
         descriptor=descriptor,
         compiler=compiler,
     )
+
+
+def _column_descriptions(descriptor: Descriptor) -> dict[str, str]:
+    """What each field says of itself. A custom field's member goes by its key, unless it has a name."""
+    fields = [field for version in descriptor.sources.values() for field in version.ref]
+    named = [(member.name or key, member) for field in fields for key, member in field.members]
+    named += [(str(field.name), field) for field in fields]
+    return {name.lower(): field.description for name, field in named if field.description}

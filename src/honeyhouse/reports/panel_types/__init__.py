@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from honeyhouse.reports.panel_types.bar import BarChart
+from honeyhouse.reports.panel_types.funnel import Funnel
 from honeyhouse.reports.panel_types.heatmap import Heatmap
 from honeyhouse.reports.panel_types.line import AreaChart, LineChart
 from honeyhouse.reports.panel_types.number import NumberPanel
@@ -16,5 +17,6 @@ PANEL_TYPES: dict[str, PanelType] = {
     "bar": BarChart(),
     "area": AreaChart(),
     "heatmap": Heatmap(),
+    "funnel": Funnel(),
     "table": TablePanel(),
 }

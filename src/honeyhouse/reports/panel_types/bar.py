@@ -19,8 +19,8 @@ class BarChart(ChartType):
 
     def draw(self, request: PanelRequest, rows: Sequence[Row]) -> Chart:
         """Bars by text, or with a `limit`, are a ranking. A number in `by` is a name, such as a status."""
-        panel = request.query.panel
-        kind = request.query.fields[0].kind
+        panel = request.panel
+        kind = request.fields[0].kind
         if len(panel.by) == 1 and (kind == "text" or panel.limit):
             chart = series_chart(request, rows, axis="category", is_ranking=True)
             chart["drawing"] = "ranking"

@@ -17,4 +17,4 @@ class Heatmap(ChartType):
     def draw(self, request: PanelRequest, rows: Sequence[Row]) -> Chart:
         """Each series is one row of cells."""
         chart = series_chart(request, rows, every_series=True)
-        return chart | {"drawing": "heatmap", "down": escaped(request.query.fields[1].label)}
+        return chart | {"drawing": "heatmap", "down": escaped(request.fields[1].label)}

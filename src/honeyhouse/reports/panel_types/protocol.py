@@ -3,38 +3,84 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import sqlalchemy as sa
+from typing import Any, NamedTuple
 
 from honeyhouse.errors import ProjectError
+from honeyhouse.metrics.spans import Span
+from honeyhouse.periods import Grain, Period
+from honeyhouse.reports.figures import Figure
 from honeyhouse.reports.model import Panel
-from honeyhouse.reports.published import Published, PublishedPartition, with_input
-from honeyhouse.reports.queries import PanelQuery, SortOrder
-from honeyhouse.reports.selection import ReportSelection
+from honeyhouse.reports.published import Published, PublishedPartition
+from honeyhouse.reports.queries import PanelColumn, PanelQuery, Row, SortOrder
+
+
+class Paging(NamedTuple):
+    """What a URL asks of a panel's rows: their `order`, if not the panel's own, and a `page` from 1."""
+
+    order: SortOrder | None = None
+    page: int = 1
+    page_rows: int = 10
 
 
 @dataclass(frozen=True)
-class PanelRequest:
-    """A visitor's request for one panel.
+class TablePage:
+    """The page numbered `page` of a table's rows. They begin at `offset`, among `total`.
 
-    `in_range` has the table's partitions in the selected days, with input or without. `order` and
-    `page`, which counts from 1, are what the URL asks for.
+    `picks` has, for each row that leads to Explore, the parameters that choose it there.
     """
 
-    query: PanelQuery
-    selection: ReportSelection
-    in_range: Sequence[PublishedPartition]
-    connection: sa.Connection
+    fields: Sequence[PanelColumn]
+    rows: Sequence[Row]
     order: SortOrder
     page: int
-    page_rows: int
+    offset: int
+    total: int
+    picks: Sequence[Sequence[tuple[str, str]]] = ()
 
-    def select(self) -> sa.Select[Any]:
-        """The statement for the panel's rows, from the periods that had input."""
-        return self.query.select(with_input(self.in_range), self.selection.filters)
+
+class PanelRequest(ABC):
+    """A visitor's request for one panel, whether that reads a published table or metrics.
+
+    A row has the columns of `by` and then the values, as `fields` describes them.
+    """
+
+    panel: Panel
+    fields: Sequence[PanelColumn]
+    order: SortOrder
+
+    @abstractmethod
+    def rows(self, limit: int) -> Sequence[Row]:
+        """The first rows in order, one for each point."""
+
+    @abstractmethod
+    def page(self) -> TablePage | None:
+        """The page that is asked for or, if that is past the end, the last. None if there are no rows."""
+
+    @abstractmethod
+    def figure(self) -> Figure | None:
+        """The one value over the whole range."""
+
+    @abstractmethod
+    def grain_of(self, column: str) -> Grain | None:
+        """The length of the periods that a column of `by` has the first days of, if it has."""
+
+    @abstractmethod
+    def without_input(self, column: str, found: Sequence[Any]) -> list[Any]:
+        """If a column tells the period, its values where there was no input, in the type of those `found`."""
+
+    def unpublished(self, days: Sequence[Any]) -> list[Any]:
+        """Those of some days that the table does not have."""
+        return []
+
+    def part_shown(self, period: Period) -> Span:
+        """How much of a period its figures are of."""
+        return Span.of(period)
+
+    def pick(self, column: str, value: Any) -> Mapping[str, str]:
+        """The parameters with which Explore shows only one value of a column. Empty if it cannot."""
+        return {}
 
 
 class PanelType(ABC):
@@ -51,6 +97,8 @@ class PanelType(ABC):
     # `PanelQuery` explains these two.
     lists_rows = False
     takes_text = False
+    # Unless the panel says, its rows are in order of their first value, falling.
+    ranks = False
 
     def check(self, panel: Panel) -> None:
         """Raise a ValueError, whose text is for the report's author, if the panel's keys do not fit."""
@@ -74,7 +122,9 @@ class PanelType(ABC):
         self, panel: Panel, source: Published, latest: Sequence[PublishedPartition] | None = None
     ) -> PanelQuery:
         """The panel's query, in which `last` adds up the partitions in `latest`."""
-        return PanelQuery(panel, source, latest, lists_rows=self.lists_rows, takes_text=self.takes_text)
+        return PanelQuery(
+            panel, source, latest, lists_rows=self.lists_rows, takes_text=self.takes_text, ranks=self.ranks
+        )
 
     @abstractmethod
     def read(self, request: PanelRequest) -> object | None:

@@ -3,6 +3,7 @@
 
 const COLOURS = ["#e8930c", "#3f63d8", "#1a9e8f", "#d6506d", "#8a63d2", "#6f9a2e", "#2f9fd6", "#a8683a", "#c45bb5", "#8b8780"];
 const TICKS = { number: { separatethousands: true }, percent: { tickformat: ".1~%" }, bytes: { tickformat: "~s", ticksuffix: "B" }, seconds: { ticksuffix: "s" } };
+const MOST_HEATMAP_LABELS = 62;
 const AXIS = { ticks: "", automargin: true, fixedrange: true, zeroline: false, ticklabelstandoff: 6 };
 const colourOf = (at) => COLOURS[at % COLOURS.length];
 const styled = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
@@ -89,7 +90,7 @@ function areas(chart) {
   return runs.filter((run) => run.length).flatMap((run, number) => traces.map((trace, at) => {
     const [x, y, customdata] = [trace.x, trace.y, trace.customdata].map((all) => run.map((point) => all[point]));
     const line = asLine({ ...trace, x, y, customdata, error_y: undefined }, colourOf(at), 1.5);
-    return { ...line, stackgroup: `run ${number}`, fillcolor: `${colourOf(at)}55`, showlegend: number === 0 };
+    return { ...line, stackgroup: `run ${number}`, fillcolor: `${colourOf(at)}55`, showlegend: number === 0, meta: { first: run[0] } };
   }));
 }
 
@@ -108,23 +109,78 @@ function ranking(chart, layout, box) {
   }));
 }
 
+// A cell's number, in as few letters as it takes.
+function brief(value, format, room) {
+  if (value === null) return "";
+  const full = written(value, format);
+  if (full.length <= room) return full;
+  if (format === "percent") return `${Math.round(value * 100)}%`;
+  return new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 }).format(value);
+}
+
 function heatmap(chart, layout, box) {
   const names = chart.series.map((series) => series.name);
-  layout.yaxis = { ...namedAxis(names, 18, 9), ticks: "", autorange: "reversed", automargin: true, fixedrange: true, ticklabelstandoff: 6 };
+  const labelled = Math.min(names.length, MOST_HEATMAP_LABELS);
+  box.style.height = `${Math.max(270, labelled * 20 + 56)}px`;
+  layout.yaxis = { ...namedAxis(names, 18, labelled), ticks: "", range: [names.length - 0.5, -0.5], automargin: true, fixedrange: true, ticklabelstandoff: 6 };
   layout.xaxis.title = { text: chart.across, font: { size: 11 }, standoff: 6 };
   Object.assign(layout, { hovermode: "closest", showlegend: false });
   const gap = chart.x.length * names.length < 1500 ? 2 : 0;
+  const width = (box.clientWidth - 110) / chart.x.length;
+  const text = chart.series.map((series) => series.y.map((value) => brief(value, chart.format, width / 7)));
+  const longest = text.flat().reduce((most, each) => Math.max(most, each.length), 1);
+  const size = Math.min(11, (width - gap) / longest / 0.62);
+  // Numbers take the place of the scale, wherever they can be read.
+  const hasNumbers = size >= 7 && labelled === names.length;
   return [{
     type: "heatmap", x: chart.x, y: [...names.keys()], z: chart.series.map((series) => series.y), xgap: gap, ygap: gap,
-    customdata: chart.series.map((series) => described(series).map((text) => `${chart.down}: ${series.name}<br><b>${text}</b>`)),
+    customdata: chart.series.map((series) => described(series).map((each) => `${chart.down}: ${series.name}<br><b>${each}</b>`)),
     hovertemplate: "%{xaxis.title.text}: %{x}<br>%{customdata}<extra></extra>", hoverongaps: false,
     colorscale: [[0, styled("--wash")], [0.55, "#f5a623"], [1, styled("--link") === "#9a5700" ? "#9a4a00" : "#ffe9b8"]],
     colorbar: { thickness: 8, outlinewidth: 0, xpad: 6, ypad: 0, ...TICKS[chart.format] },
+    ...(hasNumbers && { text, texttemplate: "%{text}", textfont: { size }, showscale: false }),
   }];
+}
+
+// Weeks and months have names, of which as many are shown as fit.
+function periodTicks(chart, box) {
+  const step = Math.ceil(chart.x.length / Math.max(1, Math.floor((box.clientWidth - 50) / (Math.max(...chart.x.map((name) => name.length)) * 6.2 + 12))));
+  return { tickvals: chart.x.filter((_, at) => at % step === 0), tickangle: 0 };
+}
+
+// Plotly cuts off a name that is wider than the chart, so one is broken into lines. Returns the legend's height.
+function fitLegend(traces, box) {
+  const room = Math.floor((box.clientWidth - 110) / 6.5);
+  const shown = traces.filter((trace) => trace.name && trace.showlegend !== false);
+  let lines = 0;
+  let longest = 0;
+  for (const trace of shown) {
+    const letters = trace.name.match(/&\w+;|./gsu) ?? [];
+    const parts = [];
+    for (let at = 0; at < letters.length; at += room) parts.push(letters.slice(at, at + room).join(""));
+    trace.name = parts.join("<br>");
+    lines += parts.length;
+    longest = Math.max(longest, Math.min(letters.length, room));
+  }
+  const abreast = Math.max(1, Math.floor((box.clientWidth - 60) / (longest * 6.5 + 50)));
+  return Math.ceil(lines / abreast) * 20;
+}
+
+// A click on a point leads to Explore, with that point's period or value chosen.
+function followPicks(chart, box) {
+  box.removeAllListeners("plotly_click");
+  box.on("plotly_click", ({ points: [point] }) => {
+    const pick = chart.picks[chart.drawing === "heatmap" ? point.pointIndex[1] : (point.data.meta?.first ?? 0) + point.pointIndex];
+    const address = new URL(box.dataset.leadsTo, location);
+    for (const [key, value] of Object.entries(pick)) address.searchParams[key === "where" ? "append" : "set"](key, value);
+    const event = new CustomEvent("chartpick", { detail: address.href, bubbles: true, cancelable: true });
+    if (box.dispatchEvent(event)) location.assign(address);
+  });
 }
 
 function dayTicks(chart, box) {
   const days = (Date.parse(chart.x.at(-1)) - Date.parse(chart.x[0])) / 864e5;
+  if (chart.grain === "hour") return { hoverformat: "%a %-d %b %Y, %H:%M", ...(chart.x.length === 1 && { tickvals: chart.x, tickformat: "%-d %b, %H:%M" }) };
   if (!chart.x.every((each) => each.length === 10)) return {};
   const step = days <= 60 ? { dtick: 864e5 * Math.ceil((days + 1) / (box.clientWidth / 70)), tick0: chart.x[0] } : {};
   return { ...step, tickformat: days > 300 ? "%b %Y" : "%-d %b", hoverformat: "%a %-d %b %Y", tickangle: 0 };
@@ -138,7 +194,7 @@ function gapBands(chart) {
   const gaps = new Set(chart.gaps);
   const places = chart.x.map((x, at) => {
     if (chart.axis === "category") return at;
-    return chart.axis === "date" ? Date.parse(x) : x;
+    return chart.axis === "date" ? Date.parse(x.length === 10 ? x : `${x.replace(" ", "T")}Z`) : x;
   });
   const half = Math.min(...places.slice(1).map((place, at) => place - places[at])) / 2;
   const written = (place) => (chart.axis === "date" ? new Date(place).toISOString() : place);
@@ -156,15 +212,13 @@ function gapBands(chart) {
 
 function draw(box) {
   const chart = (box.chart ??= JSON.parse(box.firstElementChild.textContent));
-  // A long legend takes room of its own.
-  if (chart.series.length > 4 && !["heatmap", "ranking"].includes(chart.drawing)) box.style.height = `${270 + 12 * chart.series.length}px`;
   const layout = {
     font: { family: styled("font-family"), size: 11.5, color: styled("--quiet") },
     paper_bgcolor: "#0000", plot_bgcolor: "#0000", margin: { l: 12, r: 18, t: 8, b: 28 },
     hovermode: "x unified", dragmode: false,
     hoverlabel: { bgcolor: styled("--card"), bordercolor: styled("--line"), font: { color: styled("--ink") }, namelength: 60 },
     showlegend: chart.series.length > 1 || Boolean(chart.stacks),
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1.02, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 1, xanchor: "right", y: 1.02, yanchor: "bottom", traceorder: "normal", maxheight: 1 },
     xaxis: { ...AXIS, type: chart.axis, showgrid: false, spikethickness: 1, spikedash: "solid", spikecolor: styled("--line"), ...(chart.axis === "date" && dayTicks(chart, box)) },
     yaxis: { ...AXIS, gridcolor: styled("--faint"), rangemode: "tozero", nticks: 6, ...TICKS[chart.format] },
     colorway: COLOURS, shapes: chart.gaps.length ? gapBands(chart) : [],
@@ -172,8 +226,12 @@ function draw(box) {
   };
   // Otherwise the names come in the order of the traces, which need not have them all.
   if (chart.axis === "category") Object.assign(layout.xaxis, { categoryorder: "array", categoryarray: chart.x });
+  if (chart.axis === "category" && chart.grain) Object.assign(layout.xaxis, periodTicks(chart, box));
   const traces = DRAWINGS[chart.drawing ?? "plain"](chart, layout, box);
+  // A long legend takes room of its own.
+  if (layout.showlegend && chart.drawing !== "ranking") box.style.height = `${250 + fitLegend(traces, box)}px`;
   Plotly.react(box, traces, layout, { displayModeBar: false });
+  if (chart.picks && box.dataset.leadsTo) followPicks(chart, box);
 }
 
 // A chart is drawn when it first has a size, and again when that changes.
@@ -186,5 +244,10 @@ const sizes = new ResizeObserver((entries) => {
     }
   }
 });
-document.querySelectorAll(".chart").forEach((box) => sizes.observe(box));
+const watchCharts = (part) => part.querySelectorAll(".chart").forEach((box) => sizes.observe(box));
+function forgetChart(box) {
+  sizes.unobserve(box);
+  Plotly.purge(box);
+}
+watchCharts(document);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".chart.js-plotly-plot").forEach(draw));

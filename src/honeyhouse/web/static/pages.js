@@ -1,6 +1,25 @@
 // Pages work as plain links and forms. This spares some reloads, and suggests filters' values.
 "use strict";
 
+// The address names the days on show, so that a copy of it shows the same ones tomorrow.
+const pinned = document.querySelector("[data-address]");
+if (pinned) history.replaceState(null, "", pinned.dataset.address + location.hash);
+
+// A table may have been sorted since the page came, and another range or filter keeps that order.
+function keepOrders(asked) {
+  const form = document.querySelector("form.controls");
+  for (const [key, value] of asked) {
+    if (!form || !key.startsWith("sort.")) continue;
+    const input = form.elements[key] ?? form.appendChild(Object.assign(document.createElement("input"), { type: "hidden", name: key }));
+    input.value = value;
+    for (const link of form.querySelectorAll(".presets a")) {
+      const address = new URL(link.href);
+      address.searchParams.set(key, value);
+      link.href = address;
+    }
+  }
+}
+
 document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-swap][href]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -17,6 +36,7 @@ document.addEventListener("click", async (event) => {
   if (!answer?.ok) return location.assign(`?${asked}`);
   panel.outerHTML = await answer.text();
   history.replaceState(null, "", `?${asked}`);
+  keepOrders(asked);
   const again = document.querySelectorAll(`[data-panel="${panel.dataset.panel}"] a[data-swap]`);
   [...again].find((each) => each.textContent === link.textContent)?.focus({ preventScroll: true });
 });

@@ -85,7 +85,7 @@ async function showRows(job, offset) {
   Object.assign(one("#previous"), { disabled: !offset, onclick: () => showRows(job, Math.max(offset - PAGE_ROWS, 0)).catch(complain) });
   Object.assign(one("#next"), { disabled: end >= job.row_count, onclick: () => showRows(job, end).catch(complain) });
   one("#result time").textContent = `Kept until ${new Date(job.expires_at).toLocaleString()}`;
-  for (const format of ["csv", "parquet"]) one(`#${format}`).href = `${form.dataset.api}/${job.id}/result?format=${format}`;
+  for (const format of ["csv", "xlsx", "parquet"]) one(`#${format}`).href = `${form.dataset.api}/${job.id}/result?format=${format}&bom=true`;
   one("#result").hidden = false;
 }
 

@@ -1,0 +1,119 @@
+"""Explore, and panels of metrics, in Chromium at a desktop's and a phone's width."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.metrics import REPORT, people
+from tests.support.serving import chromium, downloaded, server, watched_page
+from tests.web import MARKUP
+
+pytestmark = pytest.mark.xdist_group("explore")
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def url(visited):
+    visited.write("reports/visits.yaml", REPORT)
+    with server(visited, "--no-worker") as started:
+        yield started.url
+    assert "Traceback" not in started.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(params=[1280, 360])
+def page(request, browser, url):
+    with watched_page(browser, url) as opened:
+        opened.set_viewport_size({"width": request.param, "height": 800})
+        yield opened
+
+
+def expect_requests(page, rows):
+    expect(page.locator("[data-measure=requests] .value")).to_have_text(str(len(rows)))
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def row(page, dimension, label):
+    return page.locator(f"[data-dimension={dimension}] li").filter(has=page.get_by_text(label, exact=True))
+
+
+def click_bar(page, chart, at):
+    bar = chart.locator(".bars .point").nth(at)
+    chart.scroll_into_view_if_needed()
+    expect(bar).to_be_visible()
+    box = bar.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(chart.locator(".hoverlayer > *").first).to_be_attached()
+    page.mouse.down()
+    page.mouse.up()
+
+
+def test_clicks_filter_everything_and_back_undoes_them(page, url):
+    week = people(24, 30)
+    page.goto(f"{url}/explore/visits")
+    expect_requests(page, week)
+    assert "from=2024-03-24&to=2024-03-30" in page.url
+    expect(page.locator(".chips .badge")).to_have_text("Partial input")
+
+    row(page, "page", "/a").locator(".pick").click()
+    expect_requests(page, [each for each in week if each.page == "/a"])
+    page.get_by_label("Search Page").press_sequentially("ONERROR")
+    expect(page.locator("[data-dimension=page] li")).to_have_count(1)
+    expect(page.get_by_label("Search Page")).to_be_focused()
+    row(page, "page", MARKUP).locator(".pick").click()
+    chosen = [each for each in week if each.page in ("/a", MARKUP)]
+    expect_requests(page, chosen)
+    expect(page.locator("[data-chip=page] b")).to_have_text(["/a", MARKUP])
+    assert page.locator("main img").count() == 0
+
+    page.get_by_label("Exclude 404").click()
+    expect_requests(page, [each for each in chosen if each.status != 404])
+    page.locator("#verb-page").click()
+    others = [each for each in week if each.page not in ("/a", MARKUP) and each.status != 404]
+    expect_requests(page, others)
+    page.reload()
+    expect_requests(page, others)
+    page.go_back()
+    page.go_back()
+    expect_requests(page, chosen)
+    page.get_by_role("link", name="Clear all").click()
+    expect_requests(page, week)
+
+    page.get_by_role("link", name="Week", exact=True).click()
+    click_bar(page, page.locator(".chart"), 1)
+    expect_requests(page, people(25, 30))
+
+    page.get_by_role("link", name="Two-way table").click()
+    page.get_by_label("Down").select_option("kind")
+    expect(page.locator(".two-way tbody tr")).to_have_count(3)
+    page.locator(".two-way tbody tr", has_text="error").locator("td a").first.click()
+    cell = [each for each in people(25, 30) if (each.kind, each.page) == ("error", "/")]
+    expect_requests(page, cell)
+    page.get_by_role("link", name="Rows", exact=True).click()
+    expect(page.locator(".rows tbody tr")).to_have_count(len(cell))
+    expect_requests(page, cell)
+    assert (
+        len(downloaded(page, page.locator(".rows").get_by_role("link", name="CSV")).splitlines())
+        == len(cell) + 1
+    )
+
+
+def test_a_panel_leads_to_explore_and_a_heatmap_has_its_numbers(page, url):
+    page.goto(f"{url}/reports/visits?from=2024-03-01&kind=ok")
+    heat = page.locator("[data-panel=heat]")
+    expect(heat.locator(".ytick")).to_have_count(30)
+    expect(heat.locator(".heatmap-label").first).to_have_text(
+        str(sum(each.kind == "ok" for each in people(1, 1)))
+    )
+    assert page.evaluate(
+        "[...document.querySelectorAll('[data-panel=pairs] .scroll')].every((box) => box.scrollWidth <= box.clientWidth || innerWidth > 760)"
+    )
+    click_bar(page, page.locator("[data-panel=leaders] .chart"), 0)
+    expect(page).to_have_url(re.compile("/explore/visits"))
+    expect_requests(page, [each for each in people() if (each.kind, each.page) == ("ok", "/")])
