@@ -18,6 +18,7 @@ NAMES = [
     "hive_history",
     "dag_parsing",
     "dashboard",
+    "metrics",
     "jobs",
     "itemcf",
     "ctr",

@@ -46,12 +46,18 @@ class OutsideTable(Form):
 
 
 class Notify(Form):
-    """Where alerts are sent: to a webhook, by mail, or both."""
+    """Where alerts are sent: to a webhook, by mail, or both. `url` is where their links lead."""
 
     webhook: str | None = None
     email: OneOrMore[str] = ()
     smtp: str | None = None
     sender: str | None = None
+    url: str = "http://127.0.0.1:8000"
+
+    @property
+    def pages_url(self) -> str:
+        """The address of the dashboards, with no slash at its end."""
+        return expand(self.url).strip().rstrip("/")
 
 
 def _beacon_column(name: str) -> str:

@@ -44,12 +44,20 @@ def row(page, dimension, label):
 
 
 def click_bar(page, chart, at):
-    bar = chart.locator(".bars .point").nth(at)
-    chart.scroll_into_view_if_needed()
-    expect(bar).to_be_visible()
-    box = bar.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect(chart.locator(".hoverlayer > *").first).to_be_attached()
+    """A chart is drawn again when its size settles, so the pointer goes to the bar until that answers."""
+    centre = """([chart, at]) => {
+        const bar = document.querySelectorAll(`${chart} .bars .point`)[at];
+        bar?.scrollIntoView({block: "center"});
+        const box = bar?.getBoundingClientRect();
+        return box?.width && [box.x + box.width / 2, box.y + box.height / 2];
+    }"""
+    for _ in range(100):
+        x, y = page.wait_for_function(centre, arg=[chart, at]).json_value()
+        page.mouse.move(x + 2, y)
+        page.mouse.move(x, y)
+        page.wait_for_timeout(300)
+        if page.locator(f"{chart} .hoverlayer > *").count():
+            break
     page.mouse.down()
     page.mouse.up()
 
@@ -86,7 +94,7 @@ def test_clicks_filter_everything_and_back_undoes_them(page, url):
     expect_requests(page, week)
 
     page.get_by_role("link", name="Week", exact=True).click()
-    click_bar(page, page.locator(".chart"), 1)
+    click_bar(page, ".chart", 1)
     expect_requests(page, people(25, 30))
 
     page.get_by_role("link", name="Two-way table").click()
@@ -114,6 +122,6 @@ def test_a_panel_leads_to_explore_and_a_heatmap_has_its_numbers(page, url):
     assert page.evaluate(
         "[...document.querySelectorAll('[data-panel=pairs] .scroll')].every((box) => box.scrollWidth <= box.clientWidth || innerWidth > 760)"
     )
-    click_bar(page, page.locator("[data-panel=leaders] .chart"), 0)
+    click_bar(page, "[data-panel=leaders] .chart", 0)
     expect(page).to_have_url(re.compile("/explore/visits"))
     expect_requests(page, [each for each in people() if (each.kind, each.page) == ("ok", "/")])

@@ -119,7 +119,7 @@ class Dags:
         if dag := self._maintenance_dag("jobs", "* * * * *", "Runs the SQL that was submitted over HTTP."):
             JobsOperator(task_id="work", dag=dag, deployment=self.deployment)
         if self.outline.notifies and (
-            dag := self._maintenance_dag("alerts", intake, "Sends alerts, and recoveries.")
+            dag := self._maintenance_dag("alerts", intake, "Sends alerts, recoveries and reports.")
         ):
             AlertOperator(task_id="alerts", dag=dag, deployment=self.deployment)
         return self.dags

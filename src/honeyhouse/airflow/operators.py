@@ -136,7 +136,7 @@ class ExpireOperator(WarehouseOperator):
 
 
 class AlertOperator(WarehouseOperator):
-    """Sends the alerts and recoveries that are due."""
+    """Sends the alerts, recoveries and reports that are due."""
 
     def perform(self, work: Work) -> None:
         work.alert_all()

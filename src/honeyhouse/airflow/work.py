@@ -187,10 +187,14 @@ class Work:
             self.log.info("%s %s %s: %s rows.", verb, table, partition, rows)
 
     def alert_all(self) -> None:
-        """Tell of every incident that has begun or ended."""
-        storage = self.workspace.inspect_storage(self.project)
-        for alert in send_alerts(self.project, self.workspace.ledger, utc_now(), storage=storage):
-            self.log.info("Sent: %s", alert.title)
+        """Tell of every incident that has begun or ended, and send the reports and alerts that are due."""
+        from honeyhouse.telling.due import send_due
+
+        send_due(
+            self.workspace,
+            utc_now(),
+            lambda each: self.log.info("%s: %s", each.status.capitalize(), each.about),
+        )
 
     def alert(self) -> None:
         """Tell of this node's failure or recovery at once. The alerts DAG makes up for what fails here."""

@@ -24,6 +24,7 @@ from honeyhouse.cli import (
     reading,
     recommending,
     serving,
+    telling,
     testing,
 )
 from honeyhouse.cli.shared import Invocation, say
@@ -43,6 +44,7 @@ for module in (
     testing,
     reading,
     asking,
+    telling,
     operating,
     collecting,
     serving,

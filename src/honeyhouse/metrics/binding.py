@@ -30,6 +30,9 @@ from honeyhouse.metrics.question import GRAINS
 from honeyhouse.periods import Grain
 from honeyhouse.scripts.library import PYTHON, Library, PythonFunction, python_calls
 
+# A measure that all metrics have, under a name that no file can give.
+ROW_COUNT = "count(*)"
+
 
 class BoundMetrics:
     """Binds each formula when it is first asked for, so that a fault in one spares the others."""
@@ -85,6 +88,8 @@ class BoundMetrics:
 
     def measure(self, name: str) -> Expr:
         """A value of a group of rows."""
+        if name == ROW_COUNT:
+            return self._value(name)
         with self.located("measures", name):
             value = self._value(self.metrics.measures[name].value)
             grouping.check_placement(value, "a measure", ("aggregate",))

@@ -18,7 +18,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.querying import python_functions
 
 # What an alert's `when` may name.
-ALERT_FIGURES = ("value", "previous", "usual")
+_ALERT_FIGURES = ("value", "previous", "usual")
 
 
 def check_metrics(project: Project, embedded: Engine) -> Iterator[HoneyhouseError]:
@@ -50,7 +50,7 @@ def _faults(bound: BoundMetrics, embedded: Engine) -> Iterator[HoneyhouseError]:
         partial(validate, partial(bound.dimension, name), "dimensions", name) for name in metrics.dimensions
     ]
     trials += [partial(validate, partial(bound.measure, name), "measures", name) for name in metrics.measures]
-    trials += [partial(_check_alert, bound, at, alert) for at, alert in enumerate(metrics.alerts)]
+    trials += [partial(_check_alert, bound, alert) for alert in metrics.alerts]
     for trial in trials:
         try:
             trial()
@@ -58,9 +58,15 @@ def _faults(bound: BoundMetrics, embedded: Engine) -> Iterator[HoneyhouseError]:
             yield error
 
 
-def _check_alert(bound: BoundMetrics, at: int, alert: MetricAlert) -> None:
+def _check_alert(bound: BoundMetrics, alert: MetricAlert) -> None:
+    alert_question(bound, alert)
+    bound.condition(alert, dict.fromkeys(_ALERT_FIGURES))
+
+
+def alert_question(bound: BoundMetrics, alert: MetricAlert) -> Question:
+    """What an alert asks, once it is known to be sound."""
     metrics = bound.metrics
-    with bound.located("alerts", at):
+    with bound.located("alerts", metrics.alerts.index(alert)):
         question = Question(
             measures=(known("measure", alert.measure, metrics.measures),),
             by=(known("dimension", alert.by, metrics.dimensions),) if alert.by else (),
@@ -69,4 +75,4 @@ def _check_alert(bound: BoundMetrics, at: int, alert: MetricAlert) -> None:
         )
         answer_query(bound, question)
         bound.require_number(alert.measure)
-    bound.condition(alert, dict.fromkeys(ALERT_FIGURES))
+    return question

@@ -1,17 +1,18 @@
-"""Sending one alert, to a webhook or by email. No error shows an address that may hold a secret."""
+"""Sending one message, to a webhook or by email. No error shows an address that may hold a secret."""
 
 from __future__ import annotations
 
 import html
 import http.client
 import json
+import logging
 import re
 import smtplib
 import ssl
 import urllib.error
 import urllib.request
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import formataddr, formatdate, getaddresses, make_msgid
@@ -22,6 +23,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from honeyhouse.errors import HoneyhouseError, ProjectError, TransientError
 from honeyhouse.settings import FILE, Notify, expand
 
+log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 20
 _SERVER = "smtp://USER:PASSWORD@HOST:587"
 
@@ -35,6 +37,14 @@ class Alert(NamedTuple):
     subject: str
     title: str
     message: str
+
+
+class Mail(NamedTuple):
+    """A message, with or without a version in HTML."""
+
+    subject: str
+    text: str
+    html: str = ""
 
 
 Send = Callable[[Alert], None]
@@ -51,7 +61,8 @@ def notify_errors(notify: Notify) -> Iterator[HoneyhouseError]:
     written: list[tuple[Callable[[str], object], str | None]] = [
         (_url, notify.webhook),
         (_server, notify.smtp),
-        *((_addresses, each) for each in (*notify.email, notify.sender)),
+        (_pages, notify.url),
+        *((addresses, each) for each in (*notify.email, notify.sender)),
     ]
     for read, text in written:
         try:
@@ -74,16 +85,21 @@ def _url(setting: str) -> SplitResult:
     return _split(setting, "webhook", ("http", "https"), "https://HOST/PATH")
 
 
+def _pages(setting: str) -> SplitResult:
+    return _split(setting, "url", ("http", "https"), "https://HOST")
+
+
 def _server(setting: str) -> SplitResult:
     return _split(setting, "smtp", ("smtp", "smtps"), _SERVER)
 
 
-def _addresses(setting: str) -> list[str]:
+def addresses(setting: str, file: str = FILE) -> list[str]:
     """One address, or several as a mail program lists them."""
     text = expand(setting)
     found = getaddresses([text.replace(";", ",").strip(", ")])
     if not found or not all(re.fullmatch(r"[!-?A-~]+@[!-?A-~]+", address) for _, address in found):
-        raise ProjectError(f'notify: "{setting}" is not an email address', file=FILE)
+        key = "notify" if file == FILE else "send"
+        raise ProjectError(f'{key}: "{setting}" is not an email address', file=file)
     return list(map(formataddr, found))
 
 
@@ -122,23 +138,32 @@ def _post(url: str, headers: dict[str, str], alert: Alert) -> None:
 
 
 def _email(notify: Notify) -> Send:
+    send = mailer(notify, notify.email, FILE)
+    return lambda alert: send(Mail(alert.title, alert.message or alert.title))
+
+
+def mailer(notify: Notify, recipients: Sequence[str], file: str) -> Callable[[Mail], None]:
+    """What mails the recipients that a file names. Making it checks the settings, and sends nothing."""
     if not notify.smtp:
-        raise ProjectError(
-            "notify.email needs a mail server", file=FILE, remedy=f"Set notify.smtp to {_SERVER}."
-        )
-    to = [address for each in notify.email for address in _addresses(each)]
-    return partial(_mail, _server(notify.smtp), _addresses(notify.sender or to[0])[0], to)
+        key = "notify.email" if file == FILE else "send"
+        raise ProjectError(f"{key} needs a mail server", file=file, remedy=f"Set notify.smtp to {_SERVER}.")
+    to = [address for each in recipients for address in addresses(each, file)]
+    sender = addresses(notify.sender or next(iter(notify.email), to[0]))[0]
+    return partial(_mail, _server(notify.smtp), sender, to)
 
 
-def _mail(server: SplitResult, sender: str, to: list[str], alert: Alert) -> None:
+def _mail(server: SplitResult, sender: str, to: list[str], mail: Mail) -> None:
     host = server.hostname or ""
     message = EmailMessage()
     message["From"] = sender
     message["To"] = ", ".join(to)
-    message["Subject"] = " ".join(alert.title.split())
+    message["Subject"] = " ".join(mail.subject.split())
     message["Date"] = formatdate(localtime=True)
     message["Message-ID"] = make_msgid(domain="honeyhouse")
-    message.set_content(alert.message or alert.title)
+    # A server need not take bytes beyond ASCII.
+    message.set_content(mail.text, cte=None if mail.text.isascii() else "quoted-printable")
+    if mail.html:
+        message.add_alternative(mail.html, subtype="html", cte="quoted-printable")
     tls = ssl.create_default_context()
     # Port 465 never speaks first, and an Airflow connection of the type smtp has no other scheme.
     is_tls = server.scheme == "smtps" or server.port == smtplib.SMTP_SSL_PORT
@@ -149,6 +174,7 @@ def _mail(server: SplitResult, sender: str, to: list[str], alert: Alert) -> None
                 if not is_tls:
                     client.starttls(context=tls)  # A password never goes in the clear.
                 client.login(unquote(server.username), unquote(server.password or ""))
-            client.send_message(message)
+            for address in client.send_message(message):
+                log.warning("%s refused mail for %s. The others have it.", host, address)
     except (OSError, UnicodeError) as error:
-        raise TransientError(f"the alert cannot be mailed through {host}: {error}") from None
+        raise TransientError(f"the message cannot be mailed through {host}: {error}") from None

@@ -53,7 +53,8 @@ def _switch(value: Any) -> Any:
     return {} if is_on[word] else None
 
 
-def _cron(text: str) -> str:
+def valid_cron(text: str) -> str:
+    """A schedule in its usual spelling. Raises a ValueError if it is none."""
     from croniter import croniter
 
     fields = text.lower().split()
@@ -70,7 +71,7 @@ class Header(Form):
     owner: str | None = None
     columns: dict[str, str] = {}
     every: Grain | None = None
-    schedule: Annotated[str, pydantic.AfterValidator(_cron)] | None = None
+    schedule: Annotated[str, pydantic.AfterValidator(valid_cron)] | None = None
     start: date | None = None
     as_of: bool = False
     retries: int | None = pydantic.Field(default=None, ge=0)

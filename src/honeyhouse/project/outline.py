@@ -30,7 +30,7 @@ class NodeOutline:
 
 @dataclass(frozen=True)
 class Outline:
-    """A project, as plain values. `notifies` says that it has a channel for alerts."""
+    """A project, as plain values. `notifies` says that it has any setting for alerts and mail."""
 
     timezone: str
     notifies: bool

@@ -15,14 +15,14 @@ from honeyhouse.project.header import Header, read_defaults, read_header, split_
 from honeyhouse.project.loader import load_project
 from honeyhouse.project.nodes import Node
 from honeyhouse.project.outline import NodeOutline, Outline
-from honeyhouse.settings import read_settings
+from honeyhouse.settings import Notify, read_settings
 
 
 def make_outline(root: Path) -> Outline:
     """Read all of a project, and keep what a scheduler needs."""
     settings = read_settings(root)
     project = load_project(root, settings)
-    notifies = bool(settings.notify.webhook or settings.notify.email)
+    notifies = settings.notify != Notify()
     return Outline(settings.timezone, notifies, [_entry(project, node) for node in project.nodes.values()])
 
 

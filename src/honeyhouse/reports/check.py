@@ -8,8 +8,9 @@ from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.metrics.check import bind_unbuilt
 from honeyhouse.metrics.files import UnknownMetrics, metrics_named, read_metrics
+from honeyhouse.monitoring.channels import addresses
 from honeyhouse.project.graph import Project
-from honeyhouse.reports.files import Report, read_reports
+from honeyhouse.reports.files import FOLDER, Report, read_reports
 from honeyhouse.reports.metric_requests import MetricPanel
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types import PANEL_TYPES
@@ -36,6 +37,13 @@ def _faults(project: Project, report: Report) -> Iterator[tuple[_KeyPath, Honeyh
             check_panel(project, panel)
         except ProjectError as error:
             yield ["panels", at], ProjectError(f'"{panel.title}": {error.cause}', remedy=error.remedy)
+    for recipient in report.send.to if report.send else ():
+        try:
+            # A variable may be set only where the mail is sent.
+            if "${" not in recipient:
+                addresses(recipient, FOLDER)
+        except ProjectError as error:
+            yield ["send", "to"], ProjectError(error.cause)
     if (columns := _filterable(project, report)) is not None:
         for name in report.filters:
             if name not in columns:

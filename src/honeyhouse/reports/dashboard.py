@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -74,6 +75,10 @@ class Dashboard:
         """What a reader must be told of any panel, each once and the gravest first."""
         found = {caveat.message: caveat for shown in self.panels for caveat in shown.caveats}
         return sorted(found.values(), key=lambda each: each.rank)
+
+    def is_behind(self, day: date) -> bool:
+        """Whether any table that it reads has yet to get its input up to a day."""
+        return any(self._source(panel).is_behind(day) for panel in self.report.panels)
 
     def show(self, panel: Panel) -> Shown:
         """Read one panel. A fault in it is shown in its place, and spares the others."""

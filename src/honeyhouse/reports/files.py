@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import pydantic
 
 from honeyhouse import config
-from honeyhouse.config import Form
+from honeyhouse.config import Duration, Form, OneOrMore
 from honeyhouse.errors import HoneyhouseError, ProjectError
 from honeyhouse.project.files import files_in
+from honeyhouse.project.header import valid_cron
 from honeyhouse.reports.model import Names, Panel, slug
 from honeyhouse.reports.panel_types import PANEL_TYPES
 
@@ -36,6 +38,20 @@ class _CheckedPanel(Panel):
         return self
 
 
+class Sending(Form):
+    """Who is mailed a report, and when. It may `wait` so long for its input to be complete."""
+
+    to: OneOrMore[str] = pydantic.Field(min_length=1)
+    schedule: Annotated[str, pydantic.AfterValidator(valid_cron)]
+    wait: Duration = timedelta(hours=3)
+
+    @pydantic.model_validator(mode="after")
+    def _before_the_next(self) -> Self:
+        if self.wait >= timedelta(days=1):
+            raise ValueError("wait must be less than a day, when the next may be due")
+        return self
+
+
 class Report(Form):
     """A page of panels, with the length of its default range and the filters that it offers."""
 
@@ -44,6 +60,7 @@ class Report(Form):
     order: int = 100
     days: int = pydantic.Field(default=30, ge=1, le=36500)
     filters: Names = ()
+    send: Sending | None = None
     panels: tuple[_CheckedPanel, ...] = pydantic.Field(min_length=1)
 
     @pydantic.model_validator(mode="after")

@@ -22,7 +22,7 @@ from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.panel_types.protocol import Paging
 from honeyhouse.reports.queries import PanelColumn, Row
 from honeyhouse.reports.selection import ReportSelection
-from honeyhouse.reports.sources import MOST_CHOICES, Freshness, PanelSource, PanelState, Shown
+from honeyhouse.reports.sources import MOST_CHOICES, Freshness, PanelSource, PanelState, Shown, ends_before
 
 
 class MetricSource(PanelSource):
@@ -48,6 +48,10 @@ class MetricSource(PanelSource):
     def extent(self, panel: Panel) -> tuple[date, date] | None:
         extent = self._coverage.extent
         return (extent.start.date(), extent.last.date()) if extent else None
+
+    def is_behind(self, day: date) -> bool:
+        extent = self._coverage.extent
+        return ends_before(extent.end, self._coverage.finest, day) if extent else not self.has_data
 
     def show(self, panel: Panel, selection: ReportSelection, paging: Paging) -> Shown:
         bound = self._asker.bound

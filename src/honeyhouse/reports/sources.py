@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
 from honeyhouse.hiveql.types import Type
 from honeyhouse.monitoring.caveats import Caveat
+from honeyhouse.periods import Grain, Period
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.panel_types.protocol import Paging, PanelRequest, PanelType
@@ -80,9 +81,22 @@ class Shown:
         return any(each.casts_doubt for each in self.caveats)
 
     @property
+    def why_blank(self) -> str:
+        """What a mail or a workbook says in place of its content."""
+        words = {PanelState.UNPUBLISHED: "Not published yet.", PanelState.NO_INPUT: "No input."}
+        return self.problem.strip() or words.get(self.state, "No data.")
+
+    @property
     def type(self) -> PanelType:
         """The panel's entry in the table of types."""
         return PANEL_TYPES[self.panel.type]
+
+
+def ends_before(end: datetime, grain: Grain, day: date) -> bool:
+    """Whether input that goes up to `end` lacks a whole day, week or month that had ended with a day."""
+    midnight = datetime.combine(day + timedelta(days=1), time.min)
+    grain = Grain.DAY if grain is Grain.HOUR else grain
+    return Period.holding(end - datetime.resolution, grain).end < Period.holding(midnight, grain).start
 
 
 class PanelSource(ABC):
@@ -101,6 +115,10 @@ class PanelSource(ABC):
     @abstractmethod
     def extent(self, panel: Panel) -> tuple[date, date] | None:
         """The first and last days of a panel's data, if it has days."""
+
+    def is_behind(self, day: date) -> bool:
+        """Whether it has yet to get input for the last of its periods to have ended with a day."""
+        return not self.has_data
 
     @abstractmethod
     def show(self, panel: Panel, selection: ReportSelection, paging: Paging) -> Shown:

@@ -23,7 +23,7 @@ from honeyhouse.reports.panel_types.protocol import Paging
 from honeyhouse.reports.published import Published, PublishedPartition, first_days, with_input
 from honeyhouse.reports.queries import PanelColumn, PanelQuery, Row, chosen_order
 from honeyhouse.reports.selection import ReportSelection
-from honeyhouse.reports.sources import MOST_CHOICES, Freshness, PanelSource, PanelState, Shown
+from honeyhouse.reports.sources import MOST_CHOICES, Freshness, PanelSource, PanelState, Shown, ends_before
 from honeyhouse.reports.sums import check_sums
 from honeyhouse.reports.table_requests import TableRequest
 from honeyhouse.state.database import Database
@@ -59,6 +59,12 @@ class TableSource(PanelSource):
             with suppress(ProjectError, EngineError), self._database.connect() as connection:
                 return PANEL_TYPES[panel.type].query(panel, source).extent(connection)
         return None
+
+    def is_behind(self, day: date) -> bool:
+        if not self._published.is_dated:
+            return False
+        partitions = with_input(self._published.partitions)
+        return not partitions or ends_before(partitions[-1].period.end, self._published.table.grain, day)
 
     def show(self, panel: Panel, selection: ReportSelection, paging: Paging) -> Shown:
         is_dated = self._published.is_dated or bool(panel.time)

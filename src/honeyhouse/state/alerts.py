@@ -1,4 +1,4 @@
-"""Which incidents each channel has been told of."""
+"""Which incidents, reports and alerts on metrics each channel has been told of."""
 
 from __future__ import annotations
 
@@ -45,3 +45,20 @@ def note_told(database: Database, channel: str, incident: Incident, *, is_over: 
         else:
             about = {"kind": incident.kind, "node": incident.node, "subject": incident.subject}
             put(connection, alerts, **key, **about, sent_at=utc_now())
+
+
+def last_period(database: Database, channel: str, name: str) -> str:
+    """The key of the last period for which a channel has had a report or an alert on metrics, if any."""
+    rows = database.rows(sa.select(alerts.c.subject).filter_by(channel=channel, incident=_key_of(name)))
+    return str(rows[0].subject) if rows else ""
+
+
+def note_period(database: Database, channel: str, name: str, period: str) -> None:
+    """Record that period. `channel` is not one that is told of incidents."""
+    with database.transaction() as connection:
+        about = {"kind": "period", "node": name, "subject": period}
+        put(connection, alerts, channel=channel, incident=_key_of(name), **about, sent_at=utc_now())
+
+
+def _key_of(name: str) -> str:
+    return Incident("period", name, "").key

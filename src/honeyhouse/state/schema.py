@@ -173,7 +173,8 @@ refusals = sa.Table(
     Column("refused_at", sa.DateTime, nullable=False),
 )
 
-# An incident that a channel has been told of, and whose end it has yet to hear.
+# An incident that a channel has been told of, and whose end it has yet to hear. With the kind `period`, the
+# last period for which a report or an alert on metrics is done.
 alerts = sa.Table(
     "hh_alerts",
     metadata,

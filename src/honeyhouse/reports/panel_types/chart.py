@@ -19,6 +19,8 @@ from honeyhouse.reports.queries import PanelColumn, Row
 
 MOST_POINTS = 50_000
 MOST_SERIES = 10
+_SERIES_IN_WORDS = 5
+_POINTS_IN_WORDS = 14
 Chart = dict[str, Any]
 
 
@@ -42,6 +44,17 @@ class ChartType(PanelType):
         if len(rows) > MOST_POINTS:
             raise too_many_points()
         return self.draw(request, rows) if rows else None
+
+    def in_words(self, content: Chart) -> list[list[str]]:
+        """The first series, at the last points of a time or the first of anything else."""
+        series = content["series"][:_SERIES_IN_WORDS]
+        points = list(enumerate(content["x"]))
+        is_time = content["axis"] == "date" or content["grain"]
+        rows = [[html.unescape(content["across"]), *(html.unescape(each["name"]) for each in series)]]
+        for at, x in points[-_POINTS_IN_WORDS:] if is_time else points[:_POINTS_IN_WORDS]:
+            name = f"{x:g}" if isinstance(x, float) else html.unescape(x)
+            rows.append([name, *(wording.number(each["y"][at], each["format"]) for each in series)])
+        return rows
 
 
 def too_many_points() -> ProjectError:

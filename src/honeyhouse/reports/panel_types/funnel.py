@@ -63,6 +63,11 @@ class Funnel(PanelType):
             for at, (label, value, field) in enumerate(figures)
         ]
 
+    def in_words(self, content: list[FunnelStep]) -> list[list[str]]:
+        """Each step, with its share of the first."""
+        rows = [[step.label, step.text, wording.number(step.of_first, "percent")] for step in content]
+        return [["Step", "Reached", "Of the first"], *rows]
+
 
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None

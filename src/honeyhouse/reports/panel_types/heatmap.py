@@ -18,3 +18,7 @@ class Heatmap(ChartType):
         """Each series is one row of cells."""
         chart = series_chart(request, rows, every_series=True)
         return chart | {"drawing": "heatmap", "down": escaped(request.fields[1].label)}
+
+    def in_words(self, content: Chart) -> list[list[str]]:
+        """It has too many cells for a mail."""
+        return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from honeyhouse.reports import wording
 from honeyhouse.reports.figures import Figure
 from honeyhouse.reports.panel_types.protocol import PanelRequest, PanelType
 
@@ -18,3 +19,9 @@ class NumberPanel(PanelType):
     def read(self, request: PanelRequest) -> Figure | None:
         """The figure over the whole range."""
         return request.figure()
+
+    def in_words(self, content: Figure) -> list[list[str]]:
+        """One row with no headings: the figure, and its change."""
+        comparison = content.comparison
+        change = f"{comparison.change} {comparison.basis}" if comparison else ""
+        return [[wording.cell(content.row, content.field), change]]

@@ -130,6 +130,10 @@ class PanelType(ABC):
     def read(self, request: PanelRequest) -> object | None:
         """What the template shows, or None if there are no rows."""
 
+    def in_words(self, content: Any) -> list[list[str]]:
+        """What `read` gave, as a short table for a mail, headings first. With none, it is left out."""
+        return []
+
 
 def several_rows() -> ProjectError:
     """The error for a panel that has no aggregate, and needs one."""

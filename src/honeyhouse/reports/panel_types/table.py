@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from honeyhouse.reports import wording
 from honeyhouse.reports.panel_types.protocol import PanelRequest, PanelType, TablePage
 
 
@@ -15,3 +16,8 @@ class TablePanel(PanelType):
     def read(self, request: PanelRequest) -> TablePage | None:
         """One page of the rows."""
         return request.page()
+
+    def in_words(self, content: TablePage) -> list[list[str]]:
+        """The page's rows."""
+        rows = [[wording.cell(row, field) for field in content.fields] for row in content.rows]
+        return [[field.label for field in content.fields], *rows]

@@ -6,6 +6,7 @@ const TICKS = { number: { separatethousands: true }, percent: { tickformat: ".1~
 const MOST_HEATMAP_LABELS = 62;
 const AXIS = { ticks: "", automargin: true, fixedrange: true, zeroline: false, ticklabelstandoff: 6 };
 const colourOf = (at) => COLOURS[at % COLOURS.length];
+const sizeOf = (box) => `${box.clientWidth} ${box.clientHeight}`;
 const styled = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
 
 function written(value, format) {
@@ -230,6 +231,8 @@ function draw(box) {
   const traces = DRAWINGS[chart.drawing ?? "plain"](chart, layout, box);
   // A long legend takes room of its own.
   if (layout.showlegend && chart.drawing !== "ranking") box.style.height = `${250 + fitLegend(traces, box)}px`;
+  // The height may just have been set, which is no reason to draw again.
+  box.drawnAt = sizeOf(box);
   Plotly.react(box, traces, layout, { displayModeBar: false });
   if (chart.picks && box.dataset.leadsTo) followPicks(chart, box);
 }
@@ -237,10 +240,10 @@ function draw(box) {
 // A chart is drawn when it first has a size, and again when that changes.
 const sizes = new ResizeObserver((entries) => {
   for (const { target } of entries) {
-    const size = `${target.clientWidth} ${target.clientHeight}`;
+    const size = sizeOf(target);
     if (target.clientWidth && size !== target.drawnAt) {
       target.drawnAt = size;
-      requestAnimationFrame(() => (target.layout && Plotly.purge(target), draw(target)));
+      requestAnimationFrame(() => target.isConnected && (target.layout && Plotly.purge(target), draw(target)));
     }
   }
 });
