@@ -48,7 +48,7 @@ def build(root, rows):
         f"COPY (SELECT TIMESTAMP '{FIRST_DAY}' + to_seconds(n * {DAYS * 86400} // {rows}) AS ts,"
         f" 'visitor-' || hash(n // 3) % {rows // 10} AS ip, {values} FROM range({rows}) t(n)) TO '{log}'"
     )
-    shop.cli("load", "views", log, "--complete-through", FIRST_DAY + timedelta(DAYS))
+    shop.warehouse.load("views", log, complete_through=FIRST_DAY + timedelta(DAYS))
     log.unlink()
     return shop
 

@@ -33,9 +33,7 @@ def bare_script(project, out):
         part.split("'")[0] for part in (project / "macros/traffic.sql").read_text().split("RLIKE '")[1:]
     )
     statements = [MACROS.format(*patterns)]
-    variables = yaml.safe_load((project / "sql/traffic/_defaults.yaml").read_text())["vars"] | {
-        "own_host": ""
-    }
+    variables = yaml.safe_load((project / "sql/traffic/_defaults.yaml").read_text())["vars"]
     for day in sorted((project / "var/tables/access_log").iterdir()):
         ds = day.name.removeprefix("ds=")
         statements.append(f"CREATE OR REPLACE VIEW access_log AS FROM '{day}/data.parquet';")
@@ -48,6 +46,8 @@ def bare_script(project, out):
 
 def metrics(project, out, lines):
     out.mkdir()
+    # It calls Python functions, which bare DuckDB does not have.
+    (project / "sql/traffic/pageviews.sql").unlink()
     (out / "script").write_text(bare_script(project, out))
     ours, peer = alternate(
         lambda: measure(*HONEYHOUSE, "-p", project, "run", "traffic", "--force"),

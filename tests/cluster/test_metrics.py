@@ -20,7 +20,7 @@ def test_a_question_copies_what_it_needs_and_sees_late_data(shop, target):
     assert visitors() == [{"visitors": wanted}]
     copies = list((shop.root / "var/cache/metrics/tables").rglob("*.parquet"))
     assert sorted(each.parent.name for each in copies) == ["ds=2024-03-02", "ds=2024-03-03"]
-    assert pq.read_schema(copies[0]).names == ["ts", "who", "status"]
+    assert set(pq.read_schema(copies[0]).names) - {"ts"} == {"who", "status"}
 
     load(shop, [Visit(datetime(2024, 3, 2), "late", "/", 200, "0")])
     assert visitors() == [{"visitors": wanted + 1}]

@@ -100,6 +100,8 @@ def test_clicks_filter_everything_and_back_undoes_them(page, url):
     page.get_by_role("link", name="Two-way table").click()
     page.get_by_label("Down").select_option("kind")
     expect(page.locator(".two-way tbody tr")).to_have_count(3)
+    page.get_by_label("Across").select_option("page")
+    expect(page.locator(".two-way thead a").first).to_have_text("/")
     page.locator(".two-way tbody tr", has_text="error").locator("td a").first.click()
     cell = [each for each in people(25, 30) if (each.kind, each.page) == ("error", "/")]
     expect_requests(page, cell)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,7 +21,7 @@ from honeyhouse.metrics.files import MetricsFile, metrics_named
 from honeyhouse.metrics.model import MetricAlert
 from honeyhouse.metrics.question import Question, Words, read_question
 from honeyhouse.metrics.running import Runner
-from honeyhouse.metrics.spans import Span
+from honeyhouse.metrics.spans import ALL_TIME, Span
 from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.periods import ALWAYS, Grain
 from honeyhouse.planning.inputs import PartitionIndex, half_changed
@@ -168,7 +169,10 @@ class Asker:
 
     def table(self, question: Question) -> pa.Table:
         """The period, the dimensions and the measures."""
-        return self._run(queries.answer_query(self.bound, question), question.span)
+        span = question.span
+        if self.coverage.has_own_time and span.is_whole_days and self.coverage.lies_within(span):
+            question = replace(question, span=ALL_TIME)
+        return self._run(queries.answer_query(self.bound, question), span)
 
     def rows(self, question: Question) -> list[Row]:
         """The same, as Python values."""

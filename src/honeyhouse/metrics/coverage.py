@@ -26,7 +26,7 @@ Partitions = Mapping[str, Sequence[Partition]]
 class Block(NamedTuple):
     """The partitions of one period. A view has one block, of all that lies beneath it.
 
-    `times` holds its rows' own times, if they have any, but for placeholders such as 9999-12-31.
+    `times` holds its rows' own times, if they have any, but for placeholders: NULL, or such as 9999-12-31.
     """
 
     period: Period
@@ -106,6 +106,15 @@ class Coverage:
                 for name, partitions in block.partitions.items():
                     found[name] += partitions
         return found
+
+    def lies_within(self, span: Span) -> bool:
+        """Whether every row that is read for a span has its time in it, so that none need be tested."""
+        for block in self.blocks:
+            if block.has_input and block.is_in(span):
+                is_inside = block.times is None or block.times.within(span) == block.times
+                if block.has_placeholders or not is_inside:
+                    return False
+        return True
 
     def gaps(self, span: Span) -> list[Span]:
         """The parts of a span for which there is no input, or no longer any."""

@@ -92,14 +92,14 @@ def rows_query(bound: BoundMetrics, question: Question) -> Query:
 def extremes_query(bound: BoundMetrics, within: Span) -> Query:
     """A row for each period of the table, which begins with its partition columns.
 
-    Then come the first and last of its rows' times `within` a span, and how many times lie outside it.
+    Then come the first and last of its rows' times `within` a span, and how many rows have no such time.
     """
     keys = list(bound.period_columns.values())
     time = _time(bound)
     is_within = call("between", time, _moment(within.start), _moment(within.end))
     inside = call("if", is_within, time, _NULL)
-    outside = call("if", is_within, _NULL, time)
-    values = [*keys, call("min", inside), call("max", inside), call("count", outside)]
+    others = call("-", call("count"), call("count", inside))
+    values = [*keys, call("min", inside), call("max", inside), others]
     return Query(Select(_numbered(values), bound.source, group_by=tuple(keys)), bound.ctes)
 
 
