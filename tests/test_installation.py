@@ -9,6 +9,8 @@ import sys
 import tomllib
 
 import pytest
+from mmdb_writer import MMDBWriter
+from netaddr import IPSet
 
 from tests.support import ROOT, free_port, shared
 from tests.support.collecting import Service, redis_server
@@ -105,6 +107,15 @@ def test_the_main_job_runs_from_the_wheel_and_a_missing_extra_is_named(outside, 
 def try_airflow(outside, project):
     code = f"from honeyhouse.airflow import build_dags, build_plugin; build_plugin('{project}'); print(*build_dags('{project}'))"
     assert "honeyhouse_traffic_daily" in outside.python(code, AIRFLOW_HOME=str(project / "airflow"))
+
+
+def try_geo(outside, project):
+    writer = MMDBWriter()
+    writer.insert_network(IPSet(["192.0.2.0/24"]), {"country": {"iso_code": "DE"}})
+    writer.to_db_file(str(project / "places.mmdb"))
+    macro = project / "macros/geo.py"
+    macro.write_text(macro.read_text().replace('DATABASE = ""', 'DATABASE = "places.mmdb"'))
+    assert "DE" in outside.honeyhouse("-p", project, "query", "SELECT country('192.0.2.1')")
 
 
 def try_hbase(outside, project):

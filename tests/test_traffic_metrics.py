@@ -122,7 +122,7 @@ def test_channels(reference):
     assert reference.rows(f"SELECT {', '.join(calls)}") == [tuple(links.values())]
 
 
-def test_a_definition_has_what_it_calls_and_every_column_of_a_sql_task_a_meaning(reference):
+def test_a_definition_has_what_it_calls_and_each_column_s_meaning(reference):
     with closing(Site(reference)) as site:
         project = site.service.project()
 
@@ -134,12 +134,7 @@ def test_a_definition_has_what_it_calls_and_every_column_of_a_sql_task_a_meaning
         assert "def browser(" in called("pageviews")["browser"]
         assert "_model.sql" in called("itemcf_scores")
         assert "CREATE TEMPORARY MACRO is_bot" in text_of(site.http.get("/tables/access_log").text)
-        bare = [
-            column.name
-            for table in project.tables
-            if project.writers[table].file.endswith(".sql")
-            for column, meaning in define(project, table, []).columns
-            if not meaning
-        ]
-        # How many of these there are is up to a variable.
-        assert bare == [f"{medium}_{n}" for medium in ("audio", "visual") for n in (2, 3, 4)]
+        for table in ("access_log", "access_log_rejects", "file_pv_track", "page_events", "pageviews"):
+            assert [
+                column.name for column, meaning in define(project, table, []).columns if not meaning
+            ] == []

@@ -225,10 +225,14 @@ def test_a_time_that_lies_outside_its_partition_a_view_and_a_script(shop):
 def test_a_placeholder_date_is_in_an_open_range_and_null_in_none(shop):
     shop.source()
     shop.task(
-        "plans", "SELECT CAST(if(n = 0, '9999-12-31', if(n = 2, NULL, ds)) AS DATE) AS ends FROM events WHERE ds = '{{ ds }}'"
+        "plans",
+        "SELECT CAST(if(n = 0, '9999-12-31', if(n = 2, NULL, ds)) AS DATE) AS ends FROM events WHERE ds = '{{ ds }}'",
     )
     shop.write("metrics/plans.yaml", "table: plans\ntime: ends\nmeasures: {n: count(*)}")
-    shop.load("events", [event("2024-03-01", n=0), event("2024-03-01"), event("2024-03-02"), event("2024-03-02", n=2)])
+    shop.load(
+        "events",
+        [event("2024-03-01", n=0), event("2024-03-01"), event("2024-03-02"), event("2024-03-02", n=2)],
+    )
     shop.run()
     assert shop.warehouse.metrics("plans", start="2024-03-02").to_pylist() == [{"n": 2}]
     assert shop.warehouse.metrics("plans", start="2024-03-02", end="2024-03-02").to_pylist() == [{"n": 1}]
