@@ -109,11 +109,11 @@ def compare(shop, rows):
             lambda: timed(lambda: view(first)),
             rounds=ROUNDS,
         )
+        work = f"{SHOWN_DAYS} days of a year of {rows:,} rows"
+        report(f"The first view of {work}", ours, "DuckDB, by hand", peer, 1)
+        report(f"A repeated view of {work}", again, "DuckDB, by hand", peer, 0.1)
         year = timed(lambda: view(FIRST_DAY, DAYS))
         megabytes = peak_megabytes(served.process.pid)
-    work = f"{SHOWN_DAYS} days of a year of {rows:,} rows"
-    report(f"The first view of {work}", ours, "DuckDB, by hand", peer, 1)
-    report(f"A repeated view of {work}", again, "DuckDB, by hand", peer, 0.1)
     print(f"The first view of the whole year: {year.seconds:.1f} s")
     is_met = "met" if megabytes <= MOST_MEGABYTES else "MISSED"
     print(

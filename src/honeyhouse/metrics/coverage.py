@@ -6,14 +6,14 @@ So the first and last times in each partition are looked up, and those choose pa
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from honeyhouse.metrics.spans import ALL_TIME, Span, describe_spans
+from honeyhouse.metrics.spans import ALL_TIME, Span, describe_spans, merged
 from honeyhouse.monitoring.caveats import Assessment, Caveat, holding_between
 from honeyhouse.monitoring.lag import explain_partial
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods, to_utc
@@ -96,21 +96,27 @@ class Coverage:
                 spans.append(
                     block.times.widened(Grain.HOUR if block.period.grain is Grain.HOUR else Grain.DAY)
                 )
-        return spans
+        return merged(spans)
+
+    @cached_property
+    def blocks_in(self) -> Callable[[Span], list[Block]]:
+        """Gives the blocks that a span needs. A page asks about one span many times, so it remembers."""
+        return lru_cache(maxsize=64)(lambda span: [each for each in self.blocks if each.is_in(span)])
 
     def partitions(self, *spans: Span) -> dict[str, list[Partition]]:
         """What a question about some spans reads."""
         found: dict[str, list[Partition]] = {name: [] for name in self.stored}
-        for block in self.blocks:
-            if block.has_input and any(map(block.is_in, spans)):
+        blocks = {block.period: block for span in spans for block in self.blocks_in(span)}
+        for block in blocks.values():
+            if block.has_input:
                 for name, partitions in block.partitions.items():
                     found[name] += partitions
         return found
 
     def lies_within(self, span: Span) -> bool:
         """Whether every row that is read for a span has its time in it, so that none need be tested."""
-        for block in self.blocks:
-            if block.has_input and block.is_in(span):
+        for block in self.blocks_in(span):
+            if block.has_input:
                 is_inside = block.times is None or block.times.within(span) == block.times
                 if block.has_placeholders or not is_inside:
                     return False
@@ -136,7 +142,7 @@ class Coverage:
         # Months differ in length, so their gaps cannot be paired.
         if not span.less(gaps) or (gaps and self.finest is Grain.MONTH):
             return None
-        lacking = span.less(span.less(gaps))
+        lacking = merged(gaps)
         return Pairing(earlier, (*(each.shifted(-shift) for each in lacking), *lacking))
 
     def caveats(self, span: Span, assessment: Assessment, earlier: Span) -> list[Caveat]:
@@ -144,7 +150,7 @@ class Coverage:
 
         Faults count from the `earlier` span on, with which it is compared.
         """
-        blocks = [each for each in self.blocks if each.is_in(span)]
+        blocks = self.blocks_in(span)
         reach = self._reach(Span(earlier.start, span.end))
         found = [
             caveat for name in self.stored for caveat in holding_between(assessment.caveats[name], *reach)
@@ -181,7 +187,7 @@ class Coverage:
 
     def _reach(self, span: Span) -> Span:
         """The periods whose faults matter to a span."""
-        blocks = [each for each in self.blocks if each.is_in(span)]
+        blocks = self.blocks_in(span)
         start = min([span.start, *(each.period.start for each in blocks)])
         end = max([span.end, *(each.period.end for each in blocks)])
         # Whoever looks at the latest figures must know that later ones are overdue.

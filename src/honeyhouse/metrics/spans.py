@@ -83,6 +83,11 @@ class Span(NamedTuple):
 ALL_TIME = Span(datetime.min, datetime.max)
 
 
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """The same times in as few spans as they take, in order."""
+    return ALL_TIME.less(ALL_TIME.less(spans))
+
+
 def describe_spans(spans: list[Span], most: int = 5) -> str:
     """Some spans for a message, as `2024-03-01 to 2024-03-02, 2024-03-05`."""
     text = ", ".join(" to ".join(dict.fromkeys(each.keys)) for each in spans[:most])
