@@ -14,6 +14,7 @@ from netaddr import IPSet
 
 from tests.support import ROOT, free_port, shared
 from tests.support.collecting import Service, redis_server
+from tests.support.legacy import LEGACY
 from tests.support.serving import remote
 from tests.support.sites import article, site, web_source
 from tests.test_main_job import TRAFFIC, expected_traffic
@@ -156,6 +157,11 @@ def try_redis(outside, project):
     with redis_server(project) as redis:
         code = f"from honeyhouse.events.queue import open_queue; print(open_queue(None, 'beacons', {{}}, '{redis.url}').read('', 0)[0])"
         assert outside.python(code) == "[]\n"
+
+
+def try_adopt(outside, project):
+    assert "needs work" not in outside.honeyhouse("-p", project, "adopt", LEGACY)
+    assert (project / "sql/dim/dim_member.sql").is_file()
 
 
 def try_web(outside, project):

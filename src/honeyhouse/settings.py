@@ -140,6 +140,9 @@ class Settings(Form):
     vars: Variables = {}
     connections: dict[str, str] = {}
     tables: dict[str, OutsideTable] = {}
+    # These two are for a warehouse that was adopted. docs/adopting.md explains them.
+    switched_over: bool | None = None
+    read_in_place: OneOrMore[Annotated[str, AfterValidator(str.lower)]] = ()
     retention: dict[str, Duration] = {}
     notify: Notify = Notify()
     collect: Collect = Collect()
@@ -147,6 +150,17 @@ class Settings(Form):
     jobs: JobLimits = JobLimits()
     metrics: MetricLimits = MetricLimits()
     targets: dict[str, TargetSettings | None] = {}
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The tables that a cluster has besides Honeyhouse's own."""
+
+    # Those of `tables`, and the sources that are not loaded, but read from Hive's tables of their names.
+    outside: frozenset[str] = frozenset()
+    read_in_place: frozenset[str] = frozenset()
+    # None unless the project was adopted from a warehouse, whose tables have the names of its own.
+    switched_over: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +173,7 @@ class Target:
     database: str = field(repr=False)
     # The most bytes that the embedded engine takes.
     memory: int | None = None
+    neighbours: Neighbours = Neighbours()
 
 
 def read_settings(root: Path) -> Settings:
@@ -215,7 +230,12 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
         database = f"sqlite:///{root / database.removeprefix('sqlite:///')}"
     if "://" not in storage:
         storage = str(root / storage)
-    return Target(name, setting("engine", "duckdb"), storage, database, _bytes(setting("memory", "")))
+    engine = setting("engine", "duckdb")
+    neighbours = Neighbours()
+    if engine != "duckdb":
+        outside = frozenset(map(str.lower, settings.tables))
+        neighbours = Neighbours(outside, frozenset(settings.read_in_place), settings.switched_over)
+    return Target(name, engine, storage, database, _bytes(setting("memory", "")), neighbours)
 
 
 def _bytes(size: str) -> int | None:

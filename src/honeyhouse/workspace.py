@@ -36,7 +36,7 @@ from honeyhouse.project.loader import cached_project, load_project
 from honeyhouse.project.nodes import Node, Task
 from honeyhouse.project.outline import Outline
 from honeyhouse.scripts.statements import Ask, Statement
-from honeyhouse.settings import Target, choose_hbase, choose_target, read_settings
+from honeyhouse.settings import Neighbours, Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
@@ -79,6 +79,10 @@ class Workspace:
         """The target's engine."""
         return open_engine(self.target, self.settings.timezone)
 
+    def plain_engine(self) -> Engine:
+        """Another engine, to which every name means the server's table of that name. The caller closes it."""
+        return open_engine(replace(self.target, neighbours=Neighbours()), self.settings.timezone)
+
     @cached_property
     def ledger(self) -> Ledger:
         """The target's ledger."""
@@ -87,14 +91,28 @@ class Workspace:
     def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
         """The project's files as they are now."""
         if tasks and not variables:
-            return cached_project(self.root, self.settings, self._describe)
-        return load_project(self.root, self.settings, variables, tasks=tasks, describe=self._describe)
+            return cached_project(self.root, self.settings, self._describe, self._in_place)
+        return load_project(
+            self.root,
+            self.settings,
+            variables,
+            tasks=tasks,
+            describe=self._describe,
+            read_in_place=self._in_place,
+        )
+
+    @property
+    def _in_place(self) -> frozenset[str]:
+        # Without the setting, a project can be read although its target's passwords are not set.
+        return self.target.neighbours.read_in_place if self.settings.read_in_place else frozenset()
 
     def project_for(self, node: str, outline: Outline) -> Project:
         """As much of the project as one node needs, which is far less to parse."""
         needed = outline.with_upstream(node)
         files = {entry.file for entry in needed}
-        part = load_project(self.root, self.settings, only=files, describe=self._describe)
+        part = load_project(
+            self.root, self.settings, only=files, describe=self._describe, read_in_place=self._in_place
+        )
         # A view or a declaration in some other file may be needed too, and then the code differs.
         codes = {name: each.code for name, each in part.nodes.items()}
         if all(not entry.error and codes.get(entry.name) == entry.code for entry in needed):
@@ -223,6 +241,8 @@ class Workspace:
         from honeyhouse.ingest.pulling import poll
         from honeyhouse.ingest.web import poll_web
 
+        if table in self._in_place:
+            return []
         source = project.source(table)
         with self.raw_store() as store:
             if source.web:
@@ -371,7 +391,7 @@ class Workspace:
             return answers.ask(self.project(), name, words)
 
     def _follow_outside(self, tables: set[str]) -> None:
-        if outside := tables.intersection(map(str.lower, self.settings.tables)):
+        if outside := tables & {*map(str.lower, self.settings.tables), *self._in_place}:
             project = self.project()
             nodes = [project.nodes[name] for name in sorted(outside) if name in project.nodes]
             follow_outside(self.run_context(project), nodes)

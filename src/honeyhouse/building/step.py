@@ -20,7 +20,7 @@ from honeyhouse.errors import HoneyhouseError, LoadError, PublishError, UsageErr
 from honeyhouse.periods import ALWAYS, Period
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
-from honeyhouse.publish.publisher import publish
+from honeyhouse.publish.publisher import publish, publish_into_existing
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord
 
@@ -150,6 +150,12 @@ def _publish(context: RunContext, node: Node, periods: Sequence[Period]) -> dict
         return {}
     try:
         for table in node.tables:
+            if node.header.publish.existing:
+                connections = context.project.settings.connections
+                publish_into_existing(
+                    context.engine, context.ledger, table.name, node.header.publish, periods, connections
+                )
+                continue
             publish(context.engine, context.ledger, table.name, node.header.publish, periods)
             context.after_publish(node.header.publish.name_of(table.name))
     except PublishError as error:

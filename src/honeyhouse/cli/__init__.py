@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from honeyhouse.cli import (
+    adopting,
     asking,
     building,
     collecting,
@@ -39,6 +40,7 @@ app = typer.Typer(
 )
 for module in (
     new_project,
+    adopting,
     loading,
     building,
     testing,

@@ -62,19 +62,28 @@ def diff(
     date: Annotated[
         str | None, typer.Option("--date", metavar="D", help="By default, all that the task has built.")
     ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            "--against", metavar="TABLE", help="Compare the task's table, as it was built, with this one."
+        ),
+    ] = None,
     variables: Variables = None,
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Build a task aside, and show the rows and columns that a run would change."""
     from honeyhouse.cli.output import print_rows
-    from honeyhouse.testing.diff import diff
+    from honeyhouse.testing.against import diff_against
+    from honeyhouse.testing.diff import Diff, diff
 
     workspace = workspace_of(context)
-    found = diff(
-        workspace.run_context(workspace.project(parse_variables(variables))),
-        task,
-        parse_period(date) if date else None,
-    )
+    run_context = workspace.run_context(workspace.project(parse_variables(variables)))
+    period = parse_period(date) if date else None
+    if against:
+        compared = diff_against(run_context, task, against, period, workspace.plain_engine)
+        found = Diff({compared.name: compared}, [])
+    else:
+        found = diff(run_context, task, period)
     tell = print if format is OutputFormat.TABLE else say
     columns = list(dict.fromkeys(name for table in found.tables.values() for name in table.columns))
     rows = []
@@ -88,7 +97,10 @@ def diff(
         tell("")
         print_rows(["change", "table", "partition", *columns], rows, format)
         tell("")
-    tell(f"Downstream: {', '.join(found.downstream) or 'nothing'}.")
+    if not against:
+        tell(f"Downstream: {', '.join(found.downstream) or 'nothing'}.")
+    elif rows:
+        tell(f"A removed row is only in {against}, and an added one only in the task's table.")
 
 
 def _summary(table: TableDiff) -> str:

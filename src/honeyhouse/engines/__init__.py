@@ -24,7 +24,7 @@ def open_engine(target: Target, timezone: str) -> Engine:
                 f"the Hive engine needs the package {error.name}",
                 remedy=install("hive"),
             ) from None
-        return HiveEngine(target.engine, target.storage, timezone)
+        return HiveEngine(target.engine, target.storage, timezone, target.neighbours)
     if target.engine != "duckdb":
         raise ProjectError(
             f'there is no engine "{kind}"', remedy="Use duckdb, or hive://user@host:10000/database."

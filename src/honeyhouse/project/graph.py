@@ -138,6 +138,11 @@ class Project:
                 name = node.name
         if name.lower() in self.nodes:
             raise_all(self.nodes[name.lower()].errors)
+            if self.nodes[name.lower()].is_outside:
+                raise UsageError(
+                    f"{name} is not loaded on this target, as Hive's own table is read",
+                    remedy="See `read_in_place` and `tables` in warehouse.yaml.",
+                )
         if name.lower() not in self.sources:
             raise UsageError(
                 f"there is no descriptor schemas/{name}.json",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic
 
@@ -14,6 +15,8 @@ from honeyhouse.config import Duration, Form, OneOrMore, Variables
 from honeyhouse.periods import Grain
 
 DEFAULTS_FILE = "_defaults.yaml"
+# How the ledger's name begins for rows that are published into someone else's table.
+EXISTING = "existing:"
 # The */ of a cron step, as in "*/5 * * * *", does not close the comment.
 _HEADER = re.compile(r"/\*\s*task(?=\s+[\w-]+:|[ \t]*\n|\s*\*/)(.*?)\*/(?!\d)", re.DOTALL | re.IGNORECASE)
 _AT_PERIOD_END = {Grain.HOUR: "0 * * * *", Grain.WEEK: "0 0 * * 1", Grain.MONTH: "0 0 1 * *"}
@@ -39,10 +42,27 @@ class Publish(Form):
     table: str | None = pydantic.Field(default=None, pattern=r"^\w{1,64}$")
     key: OneOrMore[str] = ()
     indexes: OneOrMore[OneOrMore[str]] = ()
+    existing: bool = False
+    connection: str | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        if self.connection and not self.existing:
+            raise ValueError('"connection" is for a table that is there already, with "existing: true"')
+        if self.indexes and self.existing:
+            raise ValueError('a table that is "existing" keeps its own "indexes"')
+        return self
 
     def name_of(self, table: str) -> str:
         """The name under which a table is published."""
         return self.table or table.replace(".", "_")
+
+    def recorded_as(self, table: str) -> str:
+        """The name that a copy has in the ledger. A table that exists is not Honeyhouse's to claim."""
+        if not self.existing:
+            return self.name_of(table)
+        place = f"{table} {self.connection} {self.name_of(table)} {self.key}"
+        return EXISTING + hashlib.sha256(place.encode()).hexdigest()[:32]
 
 
 def _switch(value: Any) -> Any:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import graphlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
+from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.hiveql.tables import INTERNAL, Table
 from honeyhouse.project import modules
 from honeyhouse.project.cache import cached
@@ -16,7 +17,7 @@ from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Header, read_defaults
 from honeyhouse.project.kinds.broken import Broken
-from honeyhouse.project.kinds.outside import Describe, read_outside
+from honeyhouse.project.kinds.outside import Describe, in_place, read_outside
 from honeyhouse.project.kinds.python import parse_python
 from honeyhouse.project.kinds.source import read_source, source_name
 from honeyhouse.project.macros import read_macros
@@ -40,13 +41,15 @@ def load_project(
     tasks: bool = True,
     describe: Describe = lambda _: None,
     only: Collection[str] | None = None,
+    read_in_place: Collection[str] = (),
 ) -> Project:
     """Read a project's files. `variables` win over those in the files.
 
-    Without `tasks`, only the sources are read. With `only`, no other task files are.
+    Without `tasks`, only the sources are read. With `only`, no other task files are. The sources
+    that are `read_in_place` become tables that someone else fills.
     """
     loader = _Loader(root, settings, variables or {})
-    loader.read_sources()
+    loader.read_sources(read_in_place)
     if tasks:
         loader.read_outside_tables(describe)
         loader.read_macros()
@@ -55,14 +58,16 @@ def load_project(
     return Project(root, settings, loader.nodes, loader.library)
 
 
-def cached_project(root: Path, settings: Settings, describe: Describe) -> Project:
+def cached_project(
+    root: Path, settings: Settings, describe: Describe, read_in_place: Collection[str] = ()
+) -> Project:
     """The whole project, which is parsed again only when one of its files has changed."""
     # A server, and not a file, has the columns of such a table.
     if not all(table.columns for table in settings.tables.values()):
-        return load_project(root, settings, describe=describe)
+        return load_project(root, settings, describe=describe, read_in_place=read_in_place)
 
     def parts() -> tuple[Mapping[str, Node], Library]:
-        project = load_project(root, settings)
+        project = load_project(root, settings, read_in_place=read_in_place)
         return project.nodes, project.library
 
     nodes, library = cached(
@@ -70,7 +75,16 @@ def cached_project(root: Path, settings: Settings, describe: Describe) -> Projec
         root / "var/cache/project",
         parts,
         # A long-lived process may hold older settings than the file has.
-        key=repr((settings.timezone, settings.vars, settings.tables, modules.code_of_all(root))),
+        key=repr(
+            (
+                settings.timezone,
+                settings.vars,
+                settings.tables,
+                settings.switched_over,
+                sorted(read_in_place),
+                modules.code_of_all(root),
+            )
+        ),
         # An error may be a missing package, which is mended with no change of the files.
         is_kept=lambda made: not any(node.is_broken for node in made[0].values()),
     )
@@ -94,7 +108,7 @@ class _Loader:
         self._publishers: dict[str, str] = {}
         self._defaults = {root: Header(vars=settings.vars)}
 
-    def read_sources(self) -> None:
+    def read_sources(self, read_in_place: Collection[str]) -> None:
         paths = files_in(self._root / "schemas", ".json")
         for stem, file in self._named(paths, str.lower).items():
             name = source_name(self._root / file)
@@ -105,7 +119,8 @@ class _Loader:
                     continue
                 self._claim(name, [name, f"{name}_rejects"])
                 home = (self._root, self._settings.vars)
-                self._add(read_source(self._root / file, file, self._settings.timezone, home))
+                source = read_source(self._root / file, file, self._settings.timezone, home)
+                self._add(in_place(source) if name in read_in_place else source)
             except HoneyhouseError as error:
                 self._break(name, file, error)
 
@@ -177,6 +192,8 @@ class _Loader:
             except HoneyhouseError as error:
                 self._break(name, file.path, error, inputs)
                 continue
+            if node.header.publish and node.header.publish.existing and self._settings.switched_over is False:
+                node = replace(node, header=node.header.model_copy(update={"publish": None}))
             self._add(node)
             self.library.views.update({view: library.views[view] for view in file.survey.views})
 
@@ -217,8 +234,12 @@ class _Loader:
     def _claim_published(self, node: str, header: Header, tables: Iterable[str]) -> None:
         if not header.publish:
             return
+        connection = header.publish.connection
+        if connection and connection not in self._settings.connections:
+            remedy = suggest(connection, self._settings.connections)
+            raise ProjectError(f'there is no connection "{connection}" in {FILE}', remedy=remedy)
         for table in sorted(tables):
-            name = header.publish.name_of(table).lower()
+            name = header.publish.recorded_as(table).lower()
             if name.startswith((INTERNAL, "sqlite_")):
                 raise ProjectError(f'"{name}" is a name that the database keeps for itself')
             publisher = self._publishers.setdefault(name, node)

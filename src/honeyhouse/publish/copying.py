@@ -62,7 +62,7 @@ class TableCopier:
             for name, each in self._partitions.items()
             if each.step in steps and publication.versions.get(name) != each.version
         )
-        for group in _groups(behind):
+        for group in in_groups(behind):
             self._replace(group)
 
     def _publication(self, steps: Collection[Period]) -> Publication | None:
@@ -109,7 +109,7 @@ class TableCopier:
             Manifest(connection, self._name).note_shape(self._table.name, None)
             self._destination.drop_table(connection, staging)
             self._destination.create_table(connection, staging, self._table, self._wanted.indexed_columns())
-        for group in _groups(self._partitions.values()):
+        for group in in_groups(self._partitions.values()):
             batches = self._started(group)
             with self._fenced.transaction() as connection:
                 self._insert(connection, staging, group, batches)
@@ -177,7 +177,8 @@ class TableCopier:
                 raise TransientError(f"{self._name} received {arrived} rows of {what}, not {partition.rows}")
 
 
-def _groups(partitions: Iterable[Partition]) -> Iterator[list[Partition]]:
+def in_groups(partitions: Iterable[Partition]) -> Iterator[list[Partition]]:
+    """Some partitions in their order, with small ones together."""
     group: list[Partition] = []
     rows = 0
     for partition in partitions:

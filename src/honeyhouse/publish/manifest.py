@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from honeyhouse.periods import Period, from_key, utc_now
+from honeyhouse.project.header import EXISTING
 from honeyhouse.state.records import Partition
 from honeyhouse.state.schema import publications, published
 
@@ -57,7 +58,8 @@ class Manifest:
             named = {"name": self.name, "steps": [step.key for step in steps]}
             entries = self.connection.execute(_ENTRIES_OF_STEPS, named).all()
         # Someone may have dropped the table, which is then to be made anew.
-        shape = row.shape if sa.inspect(self.connection).has_table(self.name) else None
+        is_there = self.name.startswith(EXISTING) or sa.inspect(self.connection).has_table(self.name)
+        shape = row.shape if is_there else None
         versions = {each.part: each.version for each in entries}
         periods = {each.part: from_key(each.period) for each in entries}
         return Publication(row.table_name, shape, versions, periods)

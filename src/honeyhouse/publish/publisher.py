@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import EngineError, PublishError
 from honeyhouse.periods import Period
 from honeyhouse.project.graph import Project
-from honeyhouse.project.header import Publish
+from honeyhouse.project.header import EXISTING, Publish
 from honeyhouse.publish import manifest
 from honeyhouse.publish.copying import TableCopier, staging_name
 from honeyhouse.publish.destinations import destination_in
 from honeyhouse.publish.destinations.protocol import Destination
 from honeyhouse.publish.fencing import FencedTable
+from honeyhouse.publish.keyed import KeyedCopier
 from honeyhouse.publish.table import PublishedTable
+from honeyhouse.settings import expand
+from honeyhouse.state.database import Database
 from honeyhouse.state.ledger import Ledger
 
 
@@ -44,6 +47,35 @@ def publish(
             raise PublishError(f"publishing {name} failed: {error.cause}", remedy=error.remedy) from error
 
 
+def publish_into_existing(
+    engine: Engine,
+    ledger: Ledger,
+    table: str,
+    options: Publish,
+    steps: Collection[Period],
+    connections: Mapping[str, str],
+) -> None:
+    """Write what some steps wrote into a table that someone else made, by its key."""
+    with ExitStack() as stack:
+        database = ledger.database
+        if options.connection:
+            database = stack.enter_context(closing(Database(expand(connections[options.connection]))))
+        fenced = stack.enter_context(
+            _leased(ledger, destination_in(ledger.database), options.recorded_as(table))
+        )
+        stored = ledger.table(table)
+        if stored is None or stored.is_mixed:
+            return
+        try:
+            copier = KeyedCopier(engine, fenced, PublishedTable(stored, options), database)
+            copier.bring_up_to_date(set(steps))
+        except EngineError as error:
+            name = options.name_of(table)
+            raise PublishError(
+                f"publishing into {name} failed: {error.cause}", remedy=error.remedy
+            ) from error
+
+
 def unpublish(ledger: Ledger, table: str, destination: Destination | None = None) -> None:
     """Drop every published copy of a warehouse table."""
     destination = destination or destination_in(ledger.database)
@@ -56,7 +88,7 @@ def republish(engine: Engine, ledger: Ledger, table: str, destination: Destinati
     """Take out of a table's copies what has left the warehouse, when no header says how it is published."""
     destination = destination or destination_in(ledger.database)
     for name, owner in _owners(destination).items():
-        if owner == table:
+        if owner == table and not name.startswith(EXISTING):
             publish(engine, ledger, table, Publish(table=name), (), destination)
 
 
@@ -68,10 +100,10 @@ def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destinatio
     destination = destination or destination_in(ledger.database)
     withdrawn = []
     for name, table in sorted(_owners(destination).items()):
-        if _is_abandoned(project, ledger, destination, name, table) and _withdraw(
-            ledger, destination, name, table
-        ):
-            withdrawn.append(name)
+        if _is_abandoned(project, ledger, destination, name, table):
+            is_withdrawn = _withdraw(ledger, destination, name, table)
+            if is_withdrawn and not name.startswith(EXISTING):
+                withdrawn.append(name)
     return withdrawn
 
 
@@ -82,8 +114,11 @@ def _is_abandoned(project: Project, ledger: Ledger, destination: Destination, na
     options = writer.header.publish
     if options is None:
         return True
-    new_name = options.name_of(table)
+    new_name = options.recorded_as(table)
     if new_name == name:
+        return False
+    if options.existing and options.name_of(table).lower() == name.lower() and not options.connection:
+        # The header now says that this table, which Honeyhouse made, is to be kept as it is.
         return False
     stored = ledger.table(table)
     if stored is None:
@@ -99,8 +134,9 @@ def _withdraw(ledger: Ledger, destination: Destination, name: str, table: str) -
     with _leased(ledger, destination, name) as fenced, fenced.transaction() as connection:
         if manifest.owners(connection).get(name) != table:
             return False
-        destination.drop_table(connection, staging_name(name))
-        destination.drop_table(connection, name)
+        if not name.startswith(EXISTING):
+            destination.drop_table(connection, staging_name(name))
+            destination.drop_table(connection, name)
         manifest.Manifest(connection, name).forget()
         return True
 

@@ -22,8 +22,8 @@ class PublishedTable:
 
     @property
     def name(self) -> str:
-        """Its name in the database."""
-        return self.options.name_of(self.stored.table.name)
+        """Its name in the manifest, which for a table of Honeyhouse's own is that in the database."""
+        return self.options.recorded_as(self.stored.table.name)
 
     @property
     def indexes(self) -> list[list[str]]:

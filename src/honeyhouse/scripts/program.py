@@ -195,8 +195,9 @@ class _ScriptBinder:
 
     def create(self, name: str, shape: Table, *, continuing: bool) -> Table:
         self.count += 1
+        columns = tuple(column for column in shape.columns if not column.hidden)
         store = _checked(
-            Table(f"{STORE}{self.count}", shape.columns, shape.partition_by, null_text=shape.null_text)
+            Table(f"{STORE}{self.count}", columns, shape.partition_by, null_text=shape.null_text)
         )
         if self.periods is s.Periods.FIRST:
             # Later periods do not run this CREATE, and find the table as the period before left it.

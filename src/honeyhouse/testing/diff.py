@@ -34,6 +34,19 @@ class TableDiff:
     partitions: dict[str, Difference] = field(default_factory=dict)
     altered: list[str] = field(default_factory=list)
 
+    def note(self, partition: str, difference: Difference) -> None:
+        """Keep how a partition differs, if it does."""
+        if not difference:
+            return
+        self.partitions[partition] = difference
+        if difference.removed != difference.added:
+            return
+        for at, name in enumerate(self.columns):
+            before = sorted(rows.key(row[at]) for row in difference.removed_rows)
+            after = sorted(rows.key(row[at]) for row in difference.added_rows)
+            if before != after and name not in self.altered:
+                self.altered.append(name)
+
 
 @dataclass
 class Diff:
@@ -109,12 +122,5 @@ def _compare(context: RunContext, found: TableDiff, stored: StoredTable | None, 
     old = stored.table if stored and write.partition in stored.partitions else None
     new = write.staged.table if write.staged else None
     found.compared += 1
-    if difference := rows.compare(partial(read, old, found.columns), partial(read, new, found.columns)):
-        found.partitions[write.partition] = difference
-        if difference.removed != difference.added:
-            return
-        for at, name in enumerate(found.columns):
-            before = sorted(rows.key(row[at]) for row in difference.removed_rows)
-            after = sorted(rows.key(row[at]) for row in difference.added_rows)
-            if before != after and name not in found.altered:
-                found.altered.append(name)
+    difference = rows.compare(partial(read, old, found.columns), partial(read, new, found.columns))
+    found.note(write.partition, difference)

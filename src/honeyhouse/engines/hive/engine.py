@@ -26,6 +26,7 @@ from honeyhouse.errors import EngineError, HoneyhouseError, SqlError
 from honeyhouse.hiveql import arrow, syntax, tree, types
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
+from honeyhouse.settings import Neighbours
 
 _COMPARED_ROWS = 5_000_000
 
@@ -36,18 +37,19 @@ class HiveEngine:
     batch_rows = 100_000_000
     default_jobs = 4
 
-    def __init__(self, url: str, storage: str, timezone: str) -> None:
+    def __init__(self, url: str, storage: str, timezone: str, neighbours: Neighbours) -> None:
+        self._neighbours = neighbours
         self._engine_url = url
         self._session = Session(Address.parse(url))
         self._storage_url = storage
         self._storage = Storage(storage, self._drop_parse_table)
-        self._catalog = Metastore(self._session, self._storage, self._url)
+        self._catalog = Metastore(self._session, self._storage, self._url, neighbours)
         self._timezone = timezone
         self._staged: list[str] = []
 
     def sibling(self) -> HiveEngine:
         """It has a session of its own."""
-        return HiveEngine(self._engine_url, self._storage_url, self._timezone)
+        return HiveEngine(self._engine_url, self._storage_url, self._timezone, self._neighbours)
 
     @cached_property
     def _root_url(self) -> str:
@@ -72,7 +74,7 @@ class HiveEngine:
 
     def _renderer(self) -> HiveRenderer:
         kind = SparkRenderer if self._session.is_spark else HiveRenderer
-        return kind(self._timezone, self._catalog.missing_columns)
+        return kind(self._timezone, self._catalog.missing_columns, self._catalog.name_of)
 
     def _new_folder(self) -> str:
         self._staged.append(self._storage.new_folder())

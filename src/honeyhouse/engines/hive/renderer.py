@@ -32,14 +32,18 @@ def staged_name(folder: str) -> str:
 class HiveRenderer(Renderer):
     """Writes a typed tree as Apache Hive's SQL, and the statements that stage its rows.
 
-    `missing_columns` gives those of a table's columns that the server's table does not have yet.
+    `missing_columns` gives those of a table's columns that the server's table does not have yet, and
+    `name_of` the name that the table has there.
     """
 
     joins = Renderer.joins | {tree.JoinKind.SEMI: "LEFT SEMI JOIN"}
     rewrites: Mapping[str, Rewrite] = calls.REWRITES
     one_row = "stack(1, {})"
 
-    def __init__(self, timezone: str, missing_columns: Callable[[Table], set[str]]) -> None:
+    def __init__(
+        self, timezone: str, missing_columns: Callable[[Table], set[str]], name_of: Callable[[str], str] = str
+    ) -> None:
+        self._name_of = name_of
         self._timezone = timezone
         self._missing_columns = missing_columns
 
@@ -93,7 +97,7 @@ class HiveRenderer(Renderer):
             [values[c.name] for c in table.partition_by] for values in map(partition_values, scan.partitions)
         ]
         where = f" WHERE {self._among(table.partition_by, shown)}" if table.partition_by else ""
-        return f"(SELECT {columns} FROM {ddl.table_name(table.name)}{where})"
+        return f"(SELECT {columns} FROM {ddl.table_name(self._name_of(table.name))}{where})"
 
     def _among(self, columns: tuple[Column, ...], partitions: list[list[str]]) -> str:
         """The condition for some partitions. Days that have the same hours share one term."""

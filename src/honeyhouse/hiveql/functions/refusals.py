@@ -52,6 +52,11 @@ _FOREIGN = {
 }
 
 
+def is_refused(name: str) -> bool:
+    """Whether a function is one of Hive's that is refused, or is known as another database's."""
+    return any(fnmatch(name, pattern) for names in (*REFUSED, *_FOREIGN) for pattern in names.split())
+
+
 def unsupported(name: str, known: Iterable[str]) -> SqlError:
     """The error for a function that is not known, with Hive's way to say it or the nearest name."""
     foreign = {names: f"In Hive, write {form}." for names, form in _FOREIGN.items()}

@@ -6,12 +6,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.hiveql import datepatterns, syntax
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.types import STRING
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import Node
 from honeyhouse.settings import FILE, OutsideTable
 
@@ -43,6 +45,21 @@ def read_outside(name: str, declared: OutsideTable, describe: Describe) -> Node:
     partition_by = tuple(keys[column] for column in {**patterns, **keys})
     table = Table(name, found.columns, partition_by, declared.every, tuple(patterns.values()))
     return Node(name=name, file=FILE, tables=(table,), brings_data=True, grace=_GRACE, is_outside=True)
+
+
+def in_place(source: Source) -> Node:
+    """The node of a source that is not loaded, since Hive has a table of that name and shape."""
+    columns = tuple(column for column in source.table.columns if column.name != "log_version")
+    return Node(
+        name=source.name,
+        file=source.file,
+        tables=(replace(source.table, columns=columns),),
+        description=source.description,
+        column_descriptions=source.column_descriptions,
+        brings_data=True,
+        grace=source.grace,
+        is_outside=True,
+    )
 
 
 def _declared(name: str, declared: OutsideTable, patterns: dict[str, str]) -> Table:

@@ -1,0 +1,1 @@
+"""Following a shell script without running it. tree-sitter parses, and no program is ever started."""
