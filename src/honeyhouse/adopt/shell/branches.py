@@ -174,6 +174,8 @@ def _repeat(shell: Shell, node: Node, condition: Branch, after: Callable[[], obj
                 shell.note("a loop, which `run --from D --to D` takes the place of", shell.place_of(node))
             if not outcome.is_decided or before == (shell.variables, shell.input, shell.arguments):
                 break
+        else:
+            raise OverflowError("too many turns")
         return Outcome.TRUE
 
     return shell.until("break", loop)
