@@ -94,13 +94,64 @@ def test_scripts_that_fill_their_own_partitions_share_a_task_and_a_rival_is_name
     assert built(shop, "SELECT n FROM shop.sides") == [(-2,), (-1,), (1,), (2,)]
 
 
-def test_a_monthly_crontab_line_makes_a_monthly_task(shop, adopted):
+@pytest.mark.parametrize("crontab", [{"crontab": "0 4 1 * * etl /opt/month.sh\n"}, {}])
+def test_a_script_for_last_month_makes_a_monthly_task(shop, adopted, crontab):
     script = (
         "month=$(date -d 'last month' +%Y-%m)\nhive -e \"INSERT OVERWRITE TABLE shop.out PARTITION (dt = '$month')"
         " SELECT 'all', sum(n) FROM shop.ods WHERE dt LIKE '$month%'\""
     )
-    assert statuses(adopted({"month.sh": script, "crontab": "0 4 1 * * etl /opt/month.sh\n"})) == {"adopted"}
+    assert statuses(adopted({"month.sh": script} | crontab)) == {"adopted"}
     assert built(shop, "SELECT * FROM shop.out") == [("all", 3, "2024-03")]
+
+
+def test_a_name_alone_makes_no_first_load_of_a_daily_script(shop, adopted):
+    files = {
+        "first_order.sh": 'hive -e "CREATE TABLE IF NOT EXISTS shop.first_order (n INT);'
+        " INSERT INTO shop.first_order SELECT n FROM shop.ods WHERE dt = '$1'\"",
+        "daily.sh": f"hive -e \"{INTO_OUT} SELECT who, n * 10 FROM shop.ods WHERE dt = '$1'\"",
+        "init.sh": "hive -f ddl.sql; sh daily.sh 2024-03-01",
+    }
+    assert statuses(adopted(files)) == {"adopted"}
+    assert built(shop, "SELECT n FROM shop.first_order UNION ALL SELECT n FROM shop.out") == [
+        (1,),
+        (2,),
+        (10,),
+        (20,),
+    ]
+
+
+def test_a_first_load_that_was_typed_for_one_day_gives_the_start(shop, adopted):
+    files = {
+        "once.sql": "CREATE TABLE shop.seen AS SELECT who, 0 AS n FROM shop.ods WHERE dt = '2024-03-02'",
+        "daily.sh": "hive -e \"INSERT INTO shop.seen SELECT who, n FROM shop.ods WHERE dt = '$1'\"",
+    }
+    assert statuses(adopted(files)) == {"adopted"}
+    shop.load("shop.ods", ["cy,3"], date="2024-03-03")
+    assert built(shop, "SELECT * FROM shop.seen") == [("bo", 0), ("cy", 3)]
+
+
+def test_beeline_s_login_views_and_a_source_with_no_partitions(shop, adopted):
+    files = {
+        "views.hql": "CREATE VIEW priced AS SELECT o.*, p.price FROM ods o JOIN prices p ON p.who = o.who",
+        "prices.sh": "hive -e \"CREATE TABLE IF NOT EXISTS shop.prices (who STRING, price INT) ROW FORMAT DELIMITED FIELDS TERMINATED BY ',';"
+        " LOAD DATA INPATH '/prices/$1' OVERWRITE INTO TABLE shop.prices\"",
+        "a.sh": "beeline <<EOF\n!connect jdbc:hive2://h:10000/shop me hunter2\nSET fs.s3a.secret.key=hunter2;\nsource /opt/views.hql;\n"
+        f"-- The `price` column\n{INTO_OUT} SELECT who, price FROM priced WHERE dt = '$1';\n!quit\nEOF",
+    }
+    report = adopted(files)
+    assert report["a.sh"].note.startswith("a.sh:1: price is not Hive's")
+    assert {row.status for name, row in report.items() if name != "a.sh"} == {"adopted"}
+    assert "hunter2" not in "".join(path.read_text() for path in shop.root.glob("sql/*/*"))
+    shop.load("shop.prices", ["ann,5"], date="2024-03-01")
+    shop.load("shop.prices", ["ann,7", "bo,8"], date="2024-03-02")
+    assert built(shop, "SELECT who, n FROM shop.out") == [("ann", 7), ("bo", 8)]
+
+
+def test_a_task_of_the_project_s_own_keeps_its_name(shop, adopted):
+    shop.task("out", "SELECT 1 AS n")
+    report = adopted({"a.sh": f'hive -e "{INTO_OUT} SELECT who, n FROM shop.ods"'})
+    assert "the project has a sql/tasks/out.sql of its own" in report["a.sh"].note
+    assert built(shop, "SELECT * FROM `out`") == [(1,)]
 
 
 def test_a_java_function_gets_an_outline_that_fails_until_it_is_written(shop, adopted):

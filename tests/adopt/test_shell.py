@@ -31,7 +31,10 @@ def followed(tmp_path, script, grain=Grain.DAY):
         ("d=${1:-$(date +%F)}", "{{ ds }}"),
         ("[[ $1 =~ ^[0-9]{4}-[0-9]{2}-[0-9]{2}$ ]] || exit 1\nd=$1", "{{ ds }}"),
         ("# Usage: job.sh yyyymmdd\nd=${1:0:4}/${1:4:2}", "{{ ds[:4] }}/{{ ds[5:7] }}"),
-        ('a=${1:-$(date -d yesterday +%F)}; d="$a $(date -d "$a -6 days" +%Y%m%d)"', "{{ ds }} {{ ds_add(-6).replace('-', '') }}"),
+        (
+            'a=${1:-$(date -d yesterday +%F)}; d="$a $(date -d "$a -6 days" +%Y%m%d)"',
+            "{{ ds }} {{ ds_add(-6).replace('-', '') }}",
+        ),
         ('a=$(date -d yesterday +%F); d="$a $(date +%F)"', "{{ ds }} {{ ds_add(1) }}"),
         ("d=${1//-/}", "{{ ds_nodash }}"),
         ("d=${1%-*}-01", "{{ ds[:7] }}-01"),

@@ -37,6 +37,18 @@ def test_as_of_hides_later_days_whether_periods_are_batched_or_not(loaded):
     assert loaded.rows("SELECT total FROM whole ORDER BY ds") == [(10,), (20,), (31,)]
 
 
+def test_as_of_hides_a_week_that_has_not_ended(loaded):
+    loaded.task(
+        "weekly",
+        "SELECT count(*) AS n FROM events WHERE ds BETWEEN '{{ ds }}' AND '{{ ds_end }}'",
+        every="week",
+    )
+    loaded.task("daily", "SELECT count(*) AS weeks FROM weekly", every="day", as_of=True)
+    loaded.run()
+    # 3 March 2024 is a Sunday.
+    assert loaded.rows("SELECT weeks FROM daily ORDER BY ds") == [(0,), (1,), (1,)]
+
+
 def test_a_source_keeps_its_hive_name_and_partition_column(shop):
     shop.source("orders", ORDERS, table="Shop.ods_order", partition_column="dt")
     shop.load("shop.ods_order", ["ann\t1", "bad"], date="2024-03-01")

@@ -18,6 +18,8 @@ from honeyhouse.adopt.runs import Runner
 from honeyhouse.adopt.settings_text import with_adoption
 from honeyhouse.adopt.steps import Run
 from honeyhouse.errors import HoneyhouseError, UsageError
+from honeyhouse.project.files import files_in
+from honeyhouse.project.loader import TASK_ENDINGS
 from honeyhouse.project.macros import read_macros
 from honeyhouse.scaffold import PARTS
 from honeyhouse.settings import FILE, read_settings
@@ -40,7 +42,8 @@ def adopt(root: Path, legacy: Path) -> list[Row]:
     runs = runner.all_runs()
     drafting = Drafting(runs, days, runner.usual_day, findings)
     drafts = drafting.drafts(read_macros(root, settings.vars)[0].functions.keys())
-    new = [draft for draft in drafts if not _is_there(root, draft, findings)]
+    own_files = _own_files(root)
+    new = [draft for draft in drafts if not _is_there(draft, own_files, root, findings)]
     connected = settings.model_copy(update={"connections": drafting.connections.urls | settings.connections})
     _report_errors(trial.errors_in(root, connected, new), new, drafts, findings)
     if new:
@@ -60,14 +63,28 @@ def _set_aside(path: str) -> str:
     return posixpath.join(posixpath.dirname(path), f"_{posixpath.basename(path)}")
 
 
-def _is_there(root: Path, draft: Draft, findings: Findings) -> bool:
-    """Whether the project has a file in a draft's place, as after an earlier adoption."""
-    if not (root / draft.path).exists():
+def _is_there(draft: Draft, own_files: Mapping[str, Path], root: Path, findings: Findings) -> bool:
+    """Whether the project has a file of a draft's name, as after an earlier adoption."""
+    path = root / draft.path
+    if not draft.path.startswith("macros/"):
+        path = own_files.get(path.stem, path)
+    if not path.exists():
         return False
-    findings.became(draft.made_from, draft.path)
-    if (root / draft.path).read_bytes() != draft.text.encode():
-        findings.remark(draft.origin_of(None).file, f"{draft.path} was there already, and is left as it is.")
+    file = path.relative_to(root).as_posix()
+    findings.became(draft.made_from, file)
+    content = path.read_bytes()
+    place = draft.origin_of(None)
+    if draft.text.startswith("/* task") and file != draft.path and ADOPTED.encode() not in content:
+        findings.problem(place, f"the project has a {file} of its own. Rename that, and adopt again.")
+    elif content != draft.text.encode():
+        findings.remark(place.file, f"{file} was there already, and is left as it is.")
     return True
+
+
+def _own_files(root: Path) -> dict[str, Path]:
+    """The project's tasks and descriptors by name, which is theirs whichever folder they are in."""
+    paths = [*files_in(root / "schemas", ".json"), *files_in(root / "sql", *TASK_ENDINGS)]
+    return {path.stem.lower(): path for path in paths}
 
 
 def _report_errors(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -70,11 +71,10 @@ class Drafting:
 
     def _read_statements(self) -> Iterator[Statement]:
         calls = [(step, run) for run in self._runs for step in run.steps if isinstance(step, HiveCall)]
-        given = [pair for call, _ in calls for pair in call.variables.items()]
+        given = {pair for call, _ in calls for pair in call.variables.items()}
+        counts = Counter(name for name, _ in given)
         # What every script gives a variable, a file that none of them runs would get too.
-        guesses = {
-            name: value for name, value in given if all(v == value for n, v in set(given) if n == name)
-        }
+        guesses = {name: value for name, value in given if counts[name] == 1}
         for call, run in calls:
             yield from StatementReader(call, run, self._days, guesses, self._usual_day).statements()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import yaml
 
 from honeyhouse.adopt.folder import Place
 
+ADOPTED = "-- Adopted from"
 _LAYERS = ("ods", "dim", "dwd", "dwm", "dws", "dwt", "ads", "dm", "app", "stg", "rpt")
 
 
@@ -51,10 +53,8 @@ class Names:
         bare = table.rpartition(".")[2]
         is_shared = any(other != table and other.rpartition(".")[2] == bare for other in self._tables)
         wanted = re.sub(r"\W", "_", prefix + (table if is_shared else bare), flags=re.ASCII).strip("_")[:60]
-        name = wanted
-        while name in self._taken or (prefix and name in self._tables):
-            name = f"{wanted}_{len(self._taken)}"
-            self._taken.add(f"{name}?")
+        numbered = (f"{wanted}_{number}" for number in itertools.count(2))
+        name = next(each for each in itertools.chain([wanted], numbered) if each not in self._taken)
         self._taken.add(name)
         return name
 
@@ -74,4 +74,4 @@ def header(keys: dict[str, Any], made_from: Collection[str]) -> str:
     # Only the */ of a cron step leaves the comment open.
     written = re.sub(r"\*/(?!\d)", "* /", written)
     origin = re.sub(r"\{(?=[{%#])|\*/|\n", " ", ", ".join(made_from))
-    return f"/* task\n{written}*/\n-- Adopted from {origin}.\n"
+    return f"/* task\n{written}*/\n{ADOPTED} {origin}.\n"

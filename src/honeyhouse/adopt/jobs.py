@@ -19,9 +19,7 @@ from honeyhouse.adopt.statements import NAME, Kind, Statement, full_name, withou
 from honeyhouse.adopt.steps import Step
 
 T = TypeVar("T")
-_FIRST_LOAD = re.compile(
-    r"(?i)(?<![a-z])(init(ial(i[sz]e)?)?|first(?!_?(order|visit|log|pay|buy|purchase))|bootstrap)(?![a-z])|首日|初始"
-)
+_FIRST_LOAD = re.compile(r"(?i)(?<![a-z])(init|initial|initiali[sz]e|first|bootstrap)(?![a-z])|首日|初始")
 _SCRATCH = re.compile(r"(?<![a-z])(tmp|temp)(?![a-z])")
 _OVERWRITE = re.compile(rf"(?i)\binsert\s+overwrite\s+table\s+{NAME}\s*(partition\s*\([^)]*\))?")
 
@@ -35,11 +33,13 @@ class Use(IntEnum):
     BY_NOTHING = 3
 
 
-def is_first_load(step: Step, *more_files: str) -> bool:
-    """Whether a step's files or its script's arguments call it a first load."""
-    return any(_FIRST_LOAD.search(name) for name in (*step.callers, *more_files)) or any(
-        _FIRST_LOAD.fullmatch(word) for word in step.words
-    )
+def is_first_load(step: Step, file: str = "", table: str = "") -> bool:
+    """Whether a step's script, its argument or its SQL's `file` calls it a first load.
+
+    A word of the `table`'s own name, as in first_order.sh, says nothing.
+    """
+    said = {word[0].lower() for name in (*step.callers[-1:], file) for word in _FIRST_LOAD.finditer(name)}
+    return bool(said - set(re.split(r"[._]", table))) or any(map(_FIRST_LOAD.fullmatch, step.words))
 
 
 @dataclass(eq=False)
@@ -198,7 +198,10 @@ def _parts(statements: Sequence[Statement]) -> Iterator[Part]:
         ]
 
     for group in _linked((each, tied(at)) for at, each in enumerate(kept)):
-        is_first = all(is_first_load(each.call, each.place.file) for each in group if each.kind is Kind.WRITE)
+        writing = [each for each in group if each.kind is Kind.WRITE]
+        is_first = not group[0].run.schedule and all(
+            is_first_load(each.call, each.place.file, each.writes[0]) for each in writing
+        )
         yield Part(group, is_first)
 
 

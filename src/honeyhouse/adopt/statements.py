@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from honeyhouse.adopt.days import Days
+from honeyhouse.adopt.days import UNKNOWN, Days
 from honeyhouse.adopt.folder import Place
 from honeyhouse.adopt.steps import HiveCall, Run
 from honeyhouse.errors import SqlError
@@ -32,6 +32,7 @@ NAME = r"((?:`[^`]+`|[\w${}:]+)(?:\s*\.\s*(?:`[^`]+`|\w+))?)"
 _VARIABLE = re.compile(r"\$\{(?:hivevar:|hiveconf:)?(\w+)\}")
 _DAY_NAME = re.compile(r"(?i)(\w*_)?(dt|ds|day|date|yesterday)(_?str)?|(biz|do|etl|run)date")
 _SECRET = re.compile(r"(?i)passw|secret|token|access\.?key|credential")
+_BEELINE_COMMAND = re.compile(r"(?m)^[ \t]*!(connect|set|quit|q|exit|close|closeall|outputformat)\b.*")
 _INSERT = re.compile(rf"(?i)\binsert\s+(?:overwrite\s+table|into(?:\s+table)?)\s+{NAME}")
 
 
@@ -70,7 +71,7 @@ _KINDS = [
     (Kind.WRITE, rf"(?:truncate(?:\s+table)?|update|delete\s+from|merge\s+into)\s+{NAME}"),
     (Kind.FUNCTION, r"create\s+(?:or\s+replace\s+)?(?:temporary\s+)?(?:function|macro)\s"),
     (Kind.PASSIVE, r"(?:analyze|show|desc|describe|explain|reset|reload|refresh|exit|quit|grant|list)\b"),
-    (Kind.PASSIVE, r"(?:create|alter|drop)\s+(?:database|schema|function|temporary)\s|!q"),
+    (Kind.PASSIVE, r"(?:create|alter|drop)\s+(?:database|schema|function|temporary)\s"),
     (Kind.PASSIVE, r"alter\s+table\s.*\b(?:tblproperties|concatenate|fileformat)\b"),
     (Kind.ASK, r"(?!.*\binsert\b)[(\s]*(?:select|with|from)\b"),
 ]
@@ -147,18 +148,17 @@ class StatementReader:
         self._guesses = guesses
         self._day = day
         self._variables = dict(call.variables)
-        self._database = full_name(call.database, "").replace("default", "")
+        self._database = _database(call.database)
 
     def statements(self) -> Iterator[Statement]:
         """All but SET and USE."""
         lead = ""
-        for comments, written in _STATEMENT.findall(self._call.sql):
-            text = self._filled(written.rstrip())
-            lead += self._filled(comments)
+        for comments, written in _STATEMENT.findall(_BEELINE_COMMAND.sub(_as_sql, self._call.sql)):
+            text = _with_plain_comments(self._filled(written.rstrip()))
+            lead += _with_plain_comments(self._filled(comments))
             code = self._days.sample(without_comments(text)).strip()
             if use := re.fullmatch(r"(?i)use\s+(\S+)", code):
-                name = full_name(use[1], "")
-                self._database = "" if name == "default" else name
+                self._database = _database(use[1])
             elif re.match(r"(?i)set\b|add\s+(jar|file|archive)", code):
                 lead += self._setting(text)
             elif code:
@@ -172,11 +172,12 @@ class StatementReader:
                 lead = ""
 
     def _setting(self, text: str) -> str:
-        """What a task keeps of a SET. Variables are filled in, and a secret is not copied."""
+        """What a task keeps of a SET: no variable, no secret, and nothing that only the server knows."""
         if variable := re.fullmatch(r"(?is)set\s+(?:hivevar:|hiveconf:)?(\w+)\s*=(.*)", text):
             self._variables[variable[1]] = variable[2].strip()
             return ""
-        return "" if _SECRET.search(text) else f"{text};"
+        is_kept = text[:3].lower() == "set" and not re.search(rf"{UNKNOWN}|\$\{{", text)
+        return f"{text};" if is_kept and not _SECRET.search(text) else ""
 
     def _filled(self, text: str) -> str:
         def value(found: re.Match[str]) -> str:
@@ -197,6 +198,22 @@ class StatementReader:
                 if (at := text.find(part)) >= 0:
                     return Place(place.file, place.line + text.count("\n", 0, at))
         return self._call.place
+
+
+def _database(written: str) -> str:
+    name = full_name(written, "")
+    return "" if name == "default" else name
+
+
+def _as_sql(command: re.Match[str]) -> str:
+    """Of Beeline's own commands, only the database in a !connect matters. The rest of that is a login."""
+    url = re.match(r"\s*!connect\s+jdbc:hive2://[^/\s]*/(\w+)", command[0])
+    return f"USE {url[1]};" if url else ""
+
+
+def _with_plain_comments(sql: str) -> str:
+    """The shell expands what is in a SQL comment too, where an unknown value does no harm."""
+    return _LEXEME.sub(lambda found: re.sub(UNKNOWN, "...", found[0]) if found[1] else found[0], sql)
 
 
 def _sort(code: str) -> tuple[Kind, list[str]]:

@@ -17,7 +17,7 @@ _DATA_PROGRAMS = re.compile(
 class Step:
     """One command of a script.
 
-    `callers` are the scripts that led to it, the outermost first, and `words` their arguments.
+    `callers` are the scripts that led to it, the outermost first, and `words` the last one's arguments.
     `process` is the same for all the steps that one start of a script takes itself.
     """
 

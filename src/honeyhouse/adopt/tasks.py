@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from croniter import croniter
@@ -80,15 +82,8 @@ class TaskWriter:
         """The task of a job. `dated` are the tables whose rows depend on the day."""
         definitions = self._definitions(job)
         schedule = schedule_of((each.run for each in job.sightings), self.findings)
-        grain = grain_of(schedule)
-        keys: dict[str, Any] = {}
-        if (main := self.catalog.definition(job.main_table)) and main.comment:
-            keys["description"] = main.comment
-        if grain is not Grain.DAY or (job.main_table in dated and not self.uses_day(job.statements)):
-            keys["every"] = str(grain)
-        if schedule:
-            keys["schedule"] = schedule
-        keys["as_of"] = True
+        grain = Grain.MONTH if not schedule and self._is_about_last_month(job) else grain_of(schedule)
+        keys = self._header_keys(job, grain, schedule, is_dated=job.main_table in dated)
         text = _Text(header(keys, dict.fromkeys(each.place.file for each in job.statements)))
         for definition in definitions:
             self._define(text, definition, grain)
@@ -111,6 +106,27 @@ class TaskWriter:
             self.days.days_in(each.text) or _TODAY.search(only_words(each.code)) for each in statements
         )
 
+    def _header_keys(self, job: Job, grain: Grain, schedule: str | None, *, is_dated: bool) -> dict[str, Any]:
+        keys: dict[str, Any] = {}
+        if (main := self.catalog.definition(job.main_table)) and main.comment:
+            keys["description"] = main.comment
+        # A view has no rows of its own to build each day.
+        is_view = all(each.begins(r"(create|drop)\s+(or\s+replace\s+)?view") for each in job.statements)
+        if not is_view and (grain is not Grain.DAY or (is_dated and not self.uses_day(job.statements))):
+            keys["every"] = str(grain)
+        if start := _first_day(job):
+            keys["start"] = start
+        if schedule:
+            keys["schedule"] = schedule
+        return keys | {"as_of": True}
+
+    def _is_about_last_month(self, job: Job) -> bool:
+        """Whether all the job's days are counted in months, and are those of one monthly period."""
+        sql = " ".join(each.text for each in job.statements)
+        days = self.days.days_in(sql)
+        is_by_months = bool(days) and all(day.offset is None for day in days)
+        return is_by_months and "fail(" not in self.days.as_template(sql, Grain.MONTH, is_hiveql=False)
+
     def _definitions(self, job: Job) -> list[Definition]:
         """Those of the tables that the job writes without first making them."""
         needed: dict[str, None] = {}
@@ -131,7 +147,7 @@ class TaskWriter:
         for each in (definition.create, *definition.statements[1:]):
             if each.reads:
                 text.use(each.database)
-            sql = renamed(_dedented(each), definition.name, if_absent=True)
+            sql = renamed(self._without_handler(each), definition.name, if_absent=True)
             text.add(self.days.as_template(sql, grain), each.place)
 
     def _declarations(self, job: Job) -> list[Statement]:
@@ -153,6 +169,7 @@ class TaskWriter:
         if not first or (not daily and job.main_table not in dated):
             return [("", first + daily)]
         if not daily:
+            self.findings.remark(first[0].place.file, f"It fills {job.main_table} on the first day alone.")
             return [("first", first)]
         takes_in_the_day = self.uses_day(first) or any(
             table in dated and table not in job.tables for each in first for table in each.reads
@@ -166,10 +183,22 @@ class TaskWriter:
             self.findings.problem(
                 place, f"{what} goes into the SQL of {statement.place}. Compute it in that SQL."
             )
-        sql = self._unqualified(self._without_clock(_dedented(statement), statement.place))
+        sql = self._unqualified(self._without_clock(self._without_handler(statement), statement.place))
         lead = "\n".join(line.strip() for line in statement.lead.splitlines() if line.strip())
         text.use(statement.database)
         text.add(self.days.as_template(sql, grain), statement.place, self.days.as_template(lead, grain))
+
+    def _without_handler(self, statement: Statement) -> str:
+        """A statement's text up to any STORED BY, after which a login to the other system may stand."""
+        sql = _dedented(statement)
+        if statement.kind is Kind.DEFINE and (handler := re.search(r"(?i)\bstored\s+by\b", only_words(sql))):
+            self.findings.problem(
+                statement.place,
+                f"{statement.writes[0]} is STORED BY another system, which its task does not write."
+                " Add `publish` to the task, or use `honeyhouse export`.",
+            )
+            return sql[: handler.start()].rstrip()
+        return sql
 
     def _without_clock(self, sql: str, place: Place) -> str:
         """Under cron, today was the day after the period. It must be so when an old period is built too."""
@@ -196,6 +225,15 @@ class TaskWriter:
             code = renamed(definition.create.code, definition.name)
             tables.append(re.sub(r"""(?i)\blocation\s*('[^']*'|"[^"]*")""", "", code))
         return self.days.as_template(";\n".join(tables), Grain.DAY) or None
+
+
+def _first_day(job: Job) -> date | None:
+    """The day of a first load that was written for one day, and reads only that."""
+    sql = " ".join(each.text for part in job.first for each in part.statements)
+    days = set(re.findall(r"(?i)\b(?:where|and)\s+[\w.]*(?:dt|ds|day)\s*=\s*'(20\d\d-?\d\d-?\d\d)'", sql))
+    with suppress(ValueError):
+        return date.fromisoformat(days.pop()) if len(days) == 1 else None
+    return None
 
 
 def _dedented(statement: Statement) -> str:

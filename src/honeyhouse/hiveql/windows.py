@@ -13,7 +13,7 @@ than it needs. If nothing limits the date, it is given all up to the end of its 
 Take a daily table with partitions from 1 to 9 March, and a task that is building 5 March:
 
 >>> from honeyhouse.hiveql import bind, expressions, tables, template, types
->>> from honeyhouse.periods import Grain, parse_period
+>>> from honeyhouse.periods import parse_period
 >>> log = Table.by_period("log", (tables.Column("status", types.INT),), Grain.DAY)
 >>> march = [parse_period(f"2024-03-0{day}") for day in range(1, 10)]
 >>> def days_read(sql):
@@ -61,7 +61,7 @@ from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.tree import Body, Call, Expr, JoinKind, Query, Ref, Relation, Select, TreeNode
 from honeyhouse.hiveql.types import BOOLEAN
-from honeyhouse.periods import ALWAYS, Period
+from honeyhouse.periods import ALWAYS, Grain, Period
 
 _FLIPPED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _Conditions = tuple[Expr, ...]
@@ -83,7 +83,7 @@ class Read:
     own_period_only: bool = False
     # The table that the query names, where it is read through a script's slices.
     stands_for: Table | None = None
-    # It sees no period that begins after the task's own, whatever its conditions ask for.
+    # It sees no period that ends after the task's own, whatever its conditions ask for.
     as_of: bool = False
 
 
@@ -141,7 +141,9 @@ class Window:
         limit = own.start if earlier_only else own.end
         until_own = bisect_left(self.periods, limit, key=lambda period: period.start)
         low = 0
-        high = until_own if earlier_only or self.read.as_of else len(self.periods)
+        high = until_own if earlier_only else len(self.periods)
+        if self.read.as_of and self.read.table.grain is not Grain.NONE:
+            high = min(high, bisect_right(self.periods, own.end, key=lambda period: period.end))
         day = self.read.table.partition_by[0].name if conditions else ""
         limits_date = False
         tests = []

@@ -177,7 +177,7 @@ def _sql_client(shell: Shell, arguments: list[str]) -> Outcome:
     texts += [shell.input] if options.reads_input else options.sql
     call = HiveCall(
         place=shell.place,
-        sql="\n;\n".join(texts),
+        sql=_with_sourced(shell, "\n;\n".join(texts)),
         variables=options.variables,
         database=options.database,
         is_saved=shell.is_saving,
@@ -185,6 +185,16 @@ def _sql_client(shell: Shell, arguments: list[str]) -> Outcome:
     shell.add(call)
     shell.write(shell.unknown("the answer of a query"))
     return Outcome.TRUE
+
+
+def _with_sourced(shell: Shell, sql: str) -> str:
+    """The SQL with each file that Hive's own `source` names in its place."""
+
+    def text(found: re.Match[str]) -> str:
+        sourced = shell.file_text(found[1])
+        return found[0] if sourced is None else f"{sourced}\n;"
+
+    return re.sub(r"(?im)^[ \t]*source\s+([^\s;]+)\s*(?:;|$)", text, sql)
 
 
 def _printed(shell: Shell, name: str, arguments: list[str]) -> str | None:

@@ -9,7 +9,7 @@ from typing import Literal
 from honeyhouse.adopt.days import Day, Days
 
 _SHIFT = re.compile(
-    r"\s*(?:(last|next|this)\s*|([-+]?)\s*(\d{1,4})\s*)?(day|week|month|year|hour)s?(\s+ago)?\s*",
+    r"\s*(?:(last|next|this)[\s-]*|([-+]?)\s*(\d{1,4})\s*)?(day|week|month|year|hour)s?(\s+ago)?\s*",
     re.IGNORECASE,
 )
 _NAMED = {"yesterday": "-1 day", "tomorrow": "+1 day", "today": "", "now": ""}
@@ -45,7 +45,7 @@ def date_output(arguments: Sequence[str], today: Day, days: Days) -> str | None:
             pattern = "%F"
         elif shift := re.fullmatch(r"([-+]\d+)([dwmyH])", next(words, "") if word == "-v" else word[2:]):
             described += f" {shift[1]} {_BSD_UNITS[shift[2]]}"
-        else:
+        elif word not in ("-u", "--utc"):
             return None
     for short, fields in _SHORT_FIELDS.items():
         pattern = pattern.replace(short, fields)

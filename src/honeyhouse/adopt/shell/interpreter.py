@@ -168,7 +168,7 @@ class Shell:
         shell.arguments = list(arguments)
         shell._script = file
         shell._callers = (*self._callers, file)
-        shell._caller_words = (*self._caller_words, *arguments)
+        shell._caller_words = tuple(arguments)
         shell._process = next(_PROCESSES)
         if not self._callers:
             shell.directory = posixpath.dirname(f"/{file}")
