@@ -11,7 +11,7 @@ from honeyhouse import config
 from honeyhouse.adopt import trial
 from honeyhouse.adopt.days import Days
 from honeyhouse.adopt.drafting import Drafting
-from honeyhouse.adopt.drafts import Draft
+from honeyhouse.adopt.drafts import ADOPTED, Draft
 from honeyhouse.adopt.findings import Findings, Row
 from honeyhouse.adopt.folder import Folder
 from honeyhouse.adopt.runs import Runner
