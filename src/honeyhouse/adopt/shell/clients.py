@@ -15,7 +15,7 @@ _PASSWORD_FLAGS = ("--password", "--password-file", "--password-alias", "-P")
 _QUIET = re.compile(
     r"sleep|mkdir|touch|rm|rmdir|mv|cp|ls|ln|chmod|chown|kinit|klist|kdestroy|logger|mailx?|sendmail|wait|trap"
     r"|find|grep|egrep|awk|wc|head|tail|sort|uniq|date|whoami|hostname|which|id|ps|jps|df|du|stat|mktemp|clear"
-    r"|gzip|gunzip|tar|sed|cut|tr|cat|printf|seq|expr|bc|read|ulimit|umask|alias|type|tput|curl"
+    r"|gzip|gunzip|tar|sed|cut|tr|cat|printf|seq|expr|bc|read|ulimit|umask|type|tput|curl"
 )
 
 

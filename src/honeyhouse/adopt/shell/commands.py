@@ -53,6 +53,9 @@ def follow_command(shell: Shell, words: Sequence[str]) -> Outcome:
     name = posixpath.basename(path)
     if client := _CLIENT_VARIABLE.fullmatch(name):
         name = client[1].lower().replace("_", "-")
+    if alias := shell.variables.get(f"alias {path}"):
+        path, *arguments = [*alias, *arguments]
+        name = posixpath.basename(path)
     if path in shell.functions:
         return shell.call(path, arguments)
     if (outcome := _builtin(shell, name, arguments)) is not None:
@@ -102,11 +105,14 @@ def _builtin(shell: Shell, name: str, arguments: list[str]) -> Outcome | None:
         case "let":
             for each in arguments:
                 shell.words.number(each)
+        case "alias":
+            for word, _, meaning in (each.partition("=") for each in arguments):
+                shell.variables[f"alias {word}"] = meaning.split()
         case "read":
             return _read(shell, arguments)
         case "set" if arguments[:1] == ["--"]:
             shell.arguments = arguments[1:]
-        case ":" | "true" | "set":
+        case ":" | "true" | "set" | "shopt":
             pass
         case _:
             return None

@@ -45,7 +45,12 @@ def date_output(arguments: Sequence[str], today: Day, days: Days) -> str | None:
             pattern = "%F"
         elif shift := re.fullmatch(r"([-+]\d+)([dwmyH])", next(words, "") if word == "-v" else word[2:]):
             described += f" {shift[1]} {_BSD_UNITS[shift[2]]}"
-        elif word not in ("-u", "--utc"):
+        elif word == "-f":
+            # BSD's date is told the pattern of the day that follows.
+            next(words, "")
+        elif days.days_in(word):
+            described = f"{word} {described}"
+        elif word not in ("-u", "--utc", "-j"):
             return None
     for short, fields in _SHORT_FIELDS.items():
         pattern = pattern.replace(short, fields)
