@@ -260,6 +260,7 @@ def test_row_formats_and_the_inbox(shop, adopted, tmp_path, row_format, line):
     "selection",
     [
         "--table people",
+        "--table people --target-dir /user/hive/warehouse/shop.db/ods/dt=$1",
         "--query \"SELECT name, age AS years FROM people WHERE day = '$1' AND \\$CONDITIONS\"",
     ],
 )

@@ -38,6 +38,7 @@ def followed(tmp_path, script, grain=Grain.DAY):
         ('a=$(date -d yesterday +%F); d="$a $(date +%F)"', "{{ ds }} {{ ds_add(1) }}"),
         ("d=$(date -j -v-1d -f %Y-%m-%d $1 +%F)", "{{ ds_add(-1) }}"),
         ('case "$1" in [0-9]*-[0-9]*-[0-9]*) d=$1;; *) exit 1;; esac', "{{ ds }}"),
+        ("d=$1; [ ${#d} == 0 ] && d=$(date -d yesterday +%Y%m)01", "{{ ds_nodash[:6] }}01"),
         ("d=${1//-/}", "{{ ds_nodash }}"),
         ("d=${1%-*}-01", "{{ ds[:7] }}-01"),
         ("d=$(echo $1 | sed 's/-//g' | cut -c1-6)", "{{ ds_nodash[:6] }}"),

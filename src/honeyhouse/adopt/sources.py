@@ -116,7 +116,14 @@ def _imported_table(call: SqoopCall, folders: dict[str, str]) -> str | None:
     target = _folder(
         options.get("--target-dir") or f"{options.get('--warehouse-dir')}/{options.get('--table')}"
     )
-    return folders.get(target) or folders.get(re.sub(r"(/\w+=[^/]*)+$", "", target))
+    table_folder = re.sub(r"(/\w+=[^/]*)+$", "", target)
+    # A table with no LOCATION lies in its database's folder.
+    managed = re.search(r"/(\w+)\.db/(\w+)$", table_folder)
+    return (
+        folders.get(target)
+        or folders.get(table_folder)
+        or (managed and full_name(managed[2], managed[1].lower()))
+    )
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ class Words:
         else:
             value = shell.value(name)
         if prefix == "#":
-            return str(len(value))
+            return str(len(shell.as_tested(value)))
         if default := re.fullmatch(r"(:?)([-=+?])(.*)", rest, re.DOTALL):
             is_missing = shell.is_empty(value) if default[1] else not items
             return self._defaulted(name, value, default[2], default[3], is_missing=is_missing)
