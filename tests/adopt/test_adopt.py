@@ -186,6 +186,10 @@ def test_a_java_function_gets_an_outline_that_fails_until_it_is_written(shop, ad
             f'sql="\n{INTO_OUT}\nSELECT who,\n  nn FROM shop.ods"\nhive -e "$sql"',
             'a.sh:4: column "nn" is not in',
         ),
+        (
+            "hive -e \"INSERT INTO shop.ods PARTITION (dt = '$1') VALUES ('x', 0)\"",
+            "a.sh:1: shop.ods is loaded too",
+        ),
         ('hive -e "UPDATE shop.out SET n = 0"', "a.sh:1: changing rows in place is not supported"),
         ('hive -e "SELECT * FROM shop.ods" > /tmp/report.csv', "a.sh:1: it saves a query's rows in a file"),
         (

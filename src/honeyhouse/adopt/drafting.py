@@ -40,9 +40,16 @@ class Drafting:
         statements = self._statements
         loaded = {each.writes[0] for each in statements if each.kind is Kind.LOAD}
         filled = {table for each in statements if _fills(each) for table in each.writes} - loaded
+        imports = [call for call, _ in self._sqoop_calls("import")]
+        # A table that Sqoop fills is a source, even if some SQL writes it too.
+        loaded |= {
+            each.table
+            for each in find_supplies(statements, imports, (), self._catalog, Findings())
+            if each.imports
+        }
+        filled -= loaded
         self._report_steps()
         self._report_statements(filled, loaded)
-        imports = [call for call, _ in self._sqoop_calls("import")]
         supplies = find_supplies(statements, imports, filled, self._catalog, self._findings)
         jobs = find_jobs(statements, filled, self._findings)
         tables = [supply.table for supply in supplies] + [table for job in jobs for table in job.tables]
@@ -137,7 +144,7 @@ class Drafting:
             elif each.kind is Kind.ASK:
                 self._findings.left_out(each.place.file, "a SELECT that writes nothing")
             elif _fills(each) and each.writes[0] in loaded:
-                cause = f"LOAD DATA makes {each.writes[0]} a source. Write these rows to another table."
+                cause = f"{each.writes[0]} is loaded too, and so is a source. Write these rows elsewhere."
                 self._findings.problem(each.place, cause)
             elif each.begins(r"alter\s.*\sdrop\s") and each.writes[0] not in filled:
                 self._findings.left_out(
