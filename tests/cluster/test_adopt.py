@@ -6,6 +6,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.cluster.servers import raw_cursor
 from tests.support.legacy import FILES, LEGACY, TABLES, drop_files, load_all
 
@@ -27,6 +29,7 @@ def run_as_cron_did(shop, port):
             run("bash", "bin/nightly.sh", day)
 
 
+@pytest.mark.timeout(900)
 def test_the_adopted_project_gives_the_old_rows_and_writes_nothing_of_the_old(shop, hive_port, new_target):
     run_as_cron_did(shop, hive_port)
     with closing(raw_cursor(hive_port)) as cursor:
@@ -72,3 +75,19 @@ def test_the_adopted_project_gives_the_old_rows_and_writes_nothing_of_the_old(sh
         shop.cli("-t", "prod", "run", "dwd_order")
         assert hive(f"SELECT count(*) FROM {aside}.ods_order") == [(7,)]
         assert hive("SELECT * FROM apiary.dwd_order") == old["dwd_order"]
+
+
+def test_a_python_table_function_on_hive(shop, hive_port, new_target):
+    shop.configure(targets={"local": new_target(hive_port)})
+    shop.write(
+        "macros/words.py",
+        [
+            "from collections.abc import Iterator",
+            "from honeyhouse import function",
+            "@function",
+            "def words(text: str) -> Iterator[tuple[int, str]]:",
+            "    yield from enumerate(text.split())",
+        ],
+    )
+    sql = "SELECT n, word FROM (SELECT 'a b' AS line) t LATERAL VIEW words(line) w AS n, word"
+    assert sorted(shop.rows(sql)) == [(0, "a"), (1, "b")]
