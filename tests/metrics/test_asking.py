@@ -265,7 +265,17 @@ def test_limits_and_a_heavy_question_beside_a_light_one(shop, monkeypatch):
     )
     shop.write("metrics/vast.yaml", "table: vast\nmeasures: {n: max(n)}")
     shop.write("metrics/few.yaml", "table: events\ndimensions: [who]\nmeasures: {n: count(*)}")
-    shop.configure(metrics={"timeout": "4s", "max_rows": 999})
+    shop.configure(metrics={"timeout": "1s", "max_rows": 999})
+    # No question's time runs until the light ones are answered, however slow the machine is.
+    clock = threading.Event()
+    keep_cancelling = running.keep_cancelling
+
+    def later(*args, **options):
+        threading.Thread(
+            target=lambda: clock.wait() and keep_cancelling(*args, **options), daemon=True
+        ).start()
+
+    monkeypatch.setattr(running, "keep_cancelling", later)
     with closing(Site(shop)) as site:
         assert "over the limit of 999 rows" in ask(site, "few", status=400, by="who")["error"]
         heavy = []
@@ -273,13 +283,16 @@ def test_limits_and_a_heavy_question_beside_a_light_one(shop, monkeypatch):
         thread.start()
         while thread.is_alive() and not site.service.answers._runner._running:
             thread.join(0.01)
-        assert len(ask(site, "few", by="who", limit=999)) == 999
-        assert not heavy
-        monkeypatch.setattr(running, "MOST_AT_ONCE", 1)
-        ask(site, "few", status=429)
-        thread.join()
+        try:
+            assert len(ask(site, "few", by="who", limit=999)) == 999
+            assert not heavy
+            monkeypatch.setattr(running, "MOST_AT_ONCE", 1)
+            ask(site, "few", status=429)
+        finally:
+            clock.set()
+            thread.join()
         assert heavy[0].status_code == 422
-        assert "longer than the limit of 4 seconds" in heavy[0].json()["error"]
+        assert "longer than the limit of 1 s" in heavy[0].json()["error"]
 
 
 @pytest.mark.parametrize(

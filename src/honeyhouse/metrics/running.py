@@ -118,7 +118,7 @@ class Runner:
             except Cancelled:
                 again = "What was copied from the cluster is kept, so try again. " if self._copies else ""
                 raise OverLimit(
-                    f"the question took longer than the limit of {seconds:g} seconds",
+                    f"the question took longer than the limit of {seconds:g} s",
                     remedy=f"{again}{_LESS} The limit is metrics.timeout in warehouse.yaml.",
                 ) from None
             except OutOfMemory:
