@@ -7,6 +7,7 @@ from decimal import Decimal
 import yaml
 
 from tests.support.legacy import LEGACY, load_all
+from tests.support.scheduling import fire, in_airflow
 
 
 def project_files(shop):
@@ -73,3 +74,17 @@ def test_adopting_again_overwrites_nothing(shop):
     assert list(yaml.safe_load(before["warehouse.yaml"])["connections"]) == ["report", "mine"]
     assert "sql/ads/ads_sales.sql was there already" in shop.cli("adopt", LEGACY).stdout
     assert project_files(shop) == before
+
+
+def test_its_schedules_become_dags_and_each_night_builds_its_day(shop):
+    shop.cli("adopt", LEGACY)
+    load_all(shop)
+    tasks = in_airflow(shop, "found = sorted(task for dag in dags.values() for task in dag.task_ids)")
+    assert {"dim.dim_member", "export.export_sales"} <= set(tasks)
+    assert len([task for task in tasks if task.startswith("load.apiary")]) == 2
+    for night in ("2024-02-29", "2024-03-01"):
+        fire(shop, "dim_member", f"{night} 01:30")
+    assert shop.rows("SELECT start_day FROM apiary.dim_member WHERE id = 1 ORDER BY 1") == [
+        ("1970-01-01",),
+        ("2024-02-29",),
+    ]
