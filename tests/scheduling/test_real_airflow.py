@@ -188,6 +188,8 @@ def test_a_new_file_is_triggered_from_the_ui_and_a_broken_one_stops_only_its_rea
         dialog.locator("input[name=element_date]").blur()
         dialog.get_by_role("button", name="Trigger", exact=True).click()
         run = airflow.run_of("new_daily", "manual")
+    # The page unpauses the DAG too, but does not try again if the scheduler has SQLite's lock.
+    airflow.unpause("new_daily")
     assert airflow.api(run)["conf"]["date"] == "2015-05-18"
     assert airflow.finished(run) == {
         "new.added": "success",

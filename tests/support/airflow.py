@@ -11,6 +11,7 @@ from tests.support import free_port
 from tests.support.tiers import slow
 
 PATIENCE = 600
+TRIES = 60
 
 
 def until(condition, what):
@@ -37,9 +38,14 @@ class Api:
         return answer.is_success
 
     def api(self, path, body=None, method=None):
-        answer = self.http.request(
-            method or ("GET" if body is None else "POST"), f"/api/v2/{path}", json=body
-        )
+        # While its scheduler holds SQLite's lock, Airflow takes a change back and answers 500 or 503.
+        for _ in range(TRIES):
+            answer = self.http.request(
+                method or ("GET" if body is None else "POST"), f"/api/v2/{path}", json=body
+            )
+            if not answer.is_server_error:
+                break
+            time.sleep(1)
         assert answer.is_success, answer.text
         return answer.json()
 
@@ -56,14 +62,7 @@ class Api:
     def backfill(self, dag, day):
         self.unpause(dag)
         body = {"dag_id": f"honeyhouse_{dag}", "from_date": f"{day}T00:00:00Z", "to_date": f"{day}T12:00:00Z"}
-
-        def asked():
-            # While its scheduler holds SQLite's lock, Airflow takes the backfill back and answers 503.
-            answer = self.http.post("/api/v2/backfills", json=body)
-            assert answer.is_success or answer.status_code == 503, answer.text
-            return answer.is_success
-
-        until(asked, f"a backfill of {dag}")
+        self.api("backfills", body)
         return self.run_of(dag, "backfill")
 
     def run_of(self, dag, kind):

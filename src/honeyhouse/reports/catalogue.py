@@ -71,7 +71,8 @@ class Definition:
     @property
     def is_to_publish(self) -> bool:
         """Whether the task asks to be published, even if it has not been yet."""
-        return self.node.header.publish is not None
+        publish = self.node.header.publish
+        return publish is not None and not publish.existing
 
     @property
     def errors(self) -> list[str]:

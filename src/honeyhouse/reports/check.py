@@ -85,7 +85,7 @@ def _check_table_panel(project: Project, panel: Panel) -> None:
         return  # Its own errors are listed.
     if node is None or panel.table not in project.tables:
         raise ProjectError(f'there is no table "{panel.table}"', remedy=suggest(panel.table, project.tables))
-    if not node.header.publish:
+    if not node.header.publish or node.header.publish.existing:
         where = node.file if node.name in project.tasks else "a task that reads it"
         raise ProjectError(
             f"{panel.table} is not published, and a panel's table must be in the database",

@@ -44,8 +44,9 @@ class Service:
         self.tokens = Tokens(self.ledger.database)
         self.jobs = Jobs(self.ledger.database, self.settings.jobs.keep)
         self.submitted = submitted or threading.Event()
+        in_place = workspace.target.neighbours.read_in_place
         self.project = remembered(
-            self.root, lambda: cached_project(self.root, self.settings, self._last_seen)
+            self.root, lambda: cached_project(self.root, self.settings, self._last_seen, in_place)
         )
 
     def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
