@@ -186,3 +186,13 @@ def test_categories_of_polars(shop, kind):
         (None, [], "ann"),
         ("ann", ["bo"], "bo"),
     ]
+
+
+def test_a_list_of_numbers_is_the_same_however_it_is_spaced(shop):
+    """Only a list with no extra spaces is read by the quick cast."""
+    ref = [{"name": "id", "type": "int"}, {"name": "numbers", "type": "array<double>"}]
+    shop.source("lists", {"partition": "none", "sources": {"v1": {"type": "json", "ref": ref}}})
+    lists = ["[0.1,-2,3.5E+3,1e-05]", '"[ 0.1 , -2, 3.5E+3, 1e-05 ]"', '[0.1,"x"]']
+    loaded = shop.load("lists", [f'{{"id": {at}, "numbers": {each}}}' for at, each in enumerate(lists)])
+    assert loaded["rejects"] == 1
+    assert shop.rows("SELECT numbers FROM lists") == [([0.1, -2, 3500, 1e-05],)] * 2

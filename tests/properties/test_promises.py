@@ -293,4 +293,5 @@ UseOfAWarehouse.TestCase.settings = settings(
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-TestUseOfAWarehouse = pytest.mark.slow(UseOfAWarehouse.TestCase)
+# The whole search is one test, and so is allowed more time than others.
+TestUseOfAWarehouse = pytest.mark.slow(pytest.mark.timeout(0 if EXAMPLES else 1200)(UseOfAWarehouse.TestCase))

@@ -56,7 +56,13 @@ def _from_json(value: str, to: Type, depth: int = 0) -> tuple[str, str]:
 
 def _typed_json(call: DuckDBCall) -> str:
     result, wrong = _from_json("{0}", call.type)
-    return f"CASE WHEN json_valid({{0}}) THEN CASE WHEN {wrong} THEN NULL ELSE {result} END END"
+    general = f"WHEN json_valid({{0}}) THEN CASE WHEN {wrong} THEN NULL ELSE {result} END"
+    if call.type.name == "array" and call.type.items[0].name in ("float", "double"):
+        # An embedding is hundreds of plain numbers, which one cast reads many times as fast.
+        number = r"-?(?:0|[1-9]\d{0,9})(?:\.\d+)?(?:[eE][+-]?[01]?\d)?"
+        is_plain = rf"regexp_full_match({{0}}, '\[{number}(?:, ?{number})*\]')"
+        return f"CASE WHEN {is_plain} THEN TRY_CAST({{0}} AS {call.sql_type}) {general} END"
+    return f"CASE {general} END"
 
 
 def _cast_items(call: DuckDBCall) -> str:
