@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -58,3 +60,27 @@ def keep_cancelling(cancel: Callable[[], None], done: threading.Event, after: fl
             pause = 0.2
 
     threading.Thread(target=insist, daemon=True).start()
+
+
+@contextmanager
+def cancelling_on_interrupt(cancel: Callable[[], None]) -> Iterator[None]:
+    """Call `cancel` from a thread at Ctrl-C or a polite kill. Only the main thread may use this.
+
+    Python handles a signal when the main thread next runs Python, and a long statement may not let it.
+    """
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+
+    def listen() -> None:
+        with heard:
+            while numbers := heard.recv(16):
+                if signal.SIGINT in numbers or signal.SIGTERM in numbers:
+                    cancel()
+
+    threading.Thread(target=listen, daemon=True).start()
+    earlier = signal.set_wakeup_fd(told.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        told.close()

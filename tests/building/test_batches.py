@@ -183,6 +183,30 @@ def test_ctrl_c_cancels_all_the_steps_that_are_running(shop):
     assert shop.sql(held) == shop.sql("SELECT node FROM hh_steps WHERE error IS NOT NULL") == []
 
 
+@pytest.mark.slow
+def test_ctrl_c_cancels_a_lone_step_that_never_yields(shop):
+    shop.source()
+    shop.load("events", [event("2024-03-01", n=n) for n in range(3000)])
+    shop.task(
+        "endless",
+        "SELECT count(*) AS n FROM events a, events b, events c, events d WHERE a.n + b.n + c.n + d.n = 7",
+    )
+    held = "SELECT name FROM hh_leases WHERE holder IS NOT NULL"
+    with subprocess.Popen(shop.command("run"), stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while shop.sql(held) != [("endless/",)]:
+                assert process.poll() is None
+                time.sleep(0.05)
+            # So that the signal most likely comes within the statement, and not before it.
+            time.sleep(2)
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=120)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert shop.sql(held) == shop.sql("SELECT node FROM hh_steps WHERE error IS NOT NULL") == []
+
+
 def test_memory_has_a_setting(shop):
     shop.task(
         "big",

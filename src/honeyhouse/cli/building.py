@@ -130,7 +130,9 @@ def run_with_progress(
     workspace: Workspace, project: Project, request: RunRequest, jobs: int | None = None
 ) -> RunResult:
     """Run, with a bar if there is a terminal."""
-    with progress() as show:
+    from honeyhouse.background import cancelling_on_interrupt
+
+    with progress() as show, cancelling_on_interrupt(workspace.cancel):
         return workspace.run(
             project,
             request,
