@@ -14,7 +14,7 @@ WITH visits AS (
   WHERE ds = add_months('{{ ds }}', -1)
   UNION ALL
   SELECT ip, ds AS day
-  FROM sessions
+  FROM daily_visitors
   WHERE ds BETWEEN '{{ ds }}' AND last_day('{{ ds }}')
 )
 SELECT ip, min(day) AS first_day

@@ -6,8 +6,8 @@ columns:
   first_day: The first day on which it viewed a page.
 */
 WITH today AS (
-  SELECT DISTINCT ip
-  FROM sessions
+  SELECT ip
+  FROM daily_visitors
   WHERE ds = '{{ ds }}'
 ),
 visits AS (
@@ -16,7 +16,7 @@ visits AS (
   WHERE ds = add_months(trunc('{{ ds }}', 'MM'), -1)
   UNION ALL
   SELECT ip, ds AS day
-  FROM sessions
+  FROM daily_visitors
   WHERE ds BETWEEN trunc('{{ ds }}', 'MM') AND '{{ ds }}'
 )
 SELECT today.ip, min(visits.day) AS first_day

@@ -1,6 +1,6 @@
 date: 2024-03-05
 given:
-  sessions: [{ip: old}, {ip: old}, {ip: new}, {ip: recent}, {ip: recent, ds: 2024-03-02}]
+  daily_visitors: [{ip: old}, {ip: new}, {ip: recent}, {ip: recent, ds: 2024-03-02}]
   known_visitors:
     - {ip: old, first_day: 2024-01-05, ds: 2024-02-01}
     - {ip: absent, first_day: 2024-02-29, ds: 2024-02-01}
