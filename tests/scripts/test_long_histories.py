@@ -88,6 +88,7 @@ def trimmed(loaded):
     """The states after 1 to 4 March have expired."""
     loaded.task("keep_balance", BALANCE)
     loaded.task("reader", READER % 1)
+    loaded.task("now", "SELECT sum(n) AS n FROM balance")
     loaded.run()
     assert loaded.rows("SELECT count(*) FROM hh_slices_balance") == [(10,)]
     keep_from(loaded, DAYS[4], "balance")
@@ -105,6 +106,7 @@ def test_a_retention_trims_the_copies_of_a_table_that_overwrites_itself(trimmed)
     trimmed.run()
     assert trimmed.rows("SELECT * FROM balance ORDER BY who") == [("ann", 103), ("bob", 60), ("cy", 1000)]
     assert totals(trimmed, "reader") == [1, 3, 7, 15, 131, 163, 1163]
+    assert trimmed.rows("SELECT n FROM now") == [(1163,)]
 
 
 def test_the_days_of_expired_states_are_frozen(trimmed):

@@ -54,6 +54,34 @@ def test_what_is_frozen_and_misses_later_data_says_so(shop):
     assert {each.table for each in state(shop).tables if each.state == "frozen"} == {"so_far", "ever"}
 
 
+@pytest.mark.parametrize(
+    ("script", "condition"),
+    [
+        (SCRIPT % 1, "ds = '{{ ds }}'"),
+        (f"CREATE TABLE IF NOT EXISTS kept (n bigint); INSERT INTO kept {DAILY};", "true"),
+        (
+            SCRIPT.replace("* %s", "+ 0 * coalesce(max(m), 0)").replace(
+                "FROM events", "FROM events, (SELECT max(n) AS m FROM kept) earlier"
+            ),
+            "ds = '{{ ds }}'",
+        ),
+    ],
+    ids=["by day", "appended", "reads itself"],
+)
+def test_a_reader_keeps_its_days_when_a_frozen_scripts_table_is_renamed(shop, script, condition):
+    reader = f"SELECT sum(n) AS n, '{{{{ ds }}}}' AS day FROM kept WHERE {condition}"
+    shop.task("script", script)
+    shop.task("reader", reader, publish=True)
+    shop.run()
+    before = published(shop, "reader")
+    expire_first_day(shop)
+    shop.task("script", script.replace("kept", "renamed"))
+    shop.task("reader", reader.replace("kept", "renamed"), publish=True)
+    for _ in range(2):
+        shop.run()
+        assert published(shop, "reader") == before
+
+
 def test_a_script_keeps_its_frozen_days_when_its_file_is_renamed(shop):
     script = shop.task("first_name", SCRIPT % 1)
     shop.run()

@@ -41,7 +41,9 @@ class LiveView:
         if stamp != self._expiry_stamp:
             self._expiry_stamp = stamp
             nodes = self._project.nodes.values()
-            self._gone = Gone(self._ledger.expired(), nodes, partial(records_of, self._ledger))
+            self._gone = Gone(
+                self._ledger.expired(), nodes, partial(records_of, self._ledger), self._ledger.table
+            )
         return self._gone
 
     def _index(self, table: Table) -> PartitionIndex:

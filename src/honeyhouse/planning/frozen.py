@@ -6,6 +6,7 @@ Say that 1 March has expired from `events`, and `daily` was built from it.
   dropped, whatever its file says now.
 - A new task `clean` that reads `events` cannot have 1 March. That period is *gone* from `clean` just
   as from `events`, and so on through the graph. Whatever is pointed at `clean` keeps its 1 March.
+- So it is with a new table of an old script. The script's 1 March is frozen, and will never fill it.
 - A new task that reads seven days can have 2 March, but from too few days. It is built, and its record
   says that it was *lacking* some of `events`, which is an incident.
 
@@ -28,7 +29,7 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
 from honeyhouse.planning.inputs import PartitionIndex
 from honeyhouse.project.nodes import Node
-from honeyhouse.state.records import StepRecord
+from honeyhouse.state.records import StepRecord, StoredTable
 
 # By table, the periods that have expired, and when each did.
 Expired = Mapping[str, Mapping[Period, datetime]]
@@ -39,7 +40,8 @@ _UTC = ZoneInfo("UTC")
 class Gone:
     """The periods that each table has lost or can never have, and what follows for a step.
 
-    `nodes` are in the order of building, and include all that they read. `records_of` gives a node's steps.
+    `nodes` are in the order of building, and include all that they read. `records_of` gives a node's steps,
+    and `stored` a table as it was last committed.
     """
 
     def __init__(
@@ -47,17 +49,26 @@ class Gone:
         expired: Expired,
         nodes: Iterable[Node] = (),
         records_of: Callable[[Node], Mapping[Period, StepRecord]] = lambda _: {},
+        stored: Callable[[str], StoredTable | None] = lambda _: None,
     ) -> None:
         self._expired = {name: _Stretches(periods) for name, periods in expired.items()}
         # By table, since when each period has been gone, in the grain that the table has now.
         self._since: dict[str, dict[Period, datetime]] = {}
         self._indexes: dict[str, PartitionIndex] = {}
+        # The tables without periods, of which only earlier states can expire.
+        self._overwritten: set[str] = set()
         for node in nodes:
             unbuildable = self._unbuildable(node, records_of)
+            passed_by = {
+                table.name: self._passed_by(node, stored(table.name), records_of)
+                for table in node.outputs
+                if table.grain is not Grain.NONE
+            }
             for table in node.outputs:
                 if table.grain is not Grain.NONE:
-                    self._add(table, {**unbuildable, **expired.get(table.name, {})})
+                    self._add(table, {**unbuildable, **passed_by[table.name], **expired.get(table.name, {})})
                 elif node.grain is not Grain.NONE:
+                    self._overwritten.add(table.name)
                     self._add(replace(table, grain=node.grain), expired.get(table.name, {}))
 
     def is_frozen(self, node: Node, period: Period, record: StepRecord) -> bool:
@@ -83,7 +94,8 @@ class Gone:
             return any(self.has_expired(name, oldest) for name, oldest in record.oldest_read.items())
         if period != ALWAYS:
             return any(self.has_expired(name, period) for name in record.inputs)
-        latest = [self._expired[name].last_expiry for name in record.inputs if name in self._expired]
+        names = (record.inputs.keys() & self._expired.keys()) - self._overwritten
+        latest = [self._expired[name].last_expiry for name in names]
         return record.built_at is not None and any(moment > record.built_at for moment in latest)
 
     def has_expired(self, table: str, period: Period) -> bool:
@@ -110,7 +122,7 @@ class Gone:
         missed: dict[str, list[Period]] = {}
         for read in node.reads:
             name = read.table.name
-            if index := self._indexes.get(name):
+            if name not in self._overwritten and (index := self._indexes.get(name)):
                 for at in index.select(read, period, earlier_only=name in node.claimed):
                     missed.setdefault(name, []).append(index.periods[at])
             states = self._indexes.get(read.stands_for.name) if read.stands_for else None
@@ -134,6 +146,28 @@ class Gone:
             if self.is_unbuildable(node, period, records.get(period) or StepRecord()):
                 missed = self._missed(node, period)
                 found[period] = max(self._since[name][each] for name in missed for each in missed[name])
+        return found
+
+    def _passed_by(
+        self,
+        node: Node,
+        stored: StoredTable | None,
+        records_of: Callable[[Node], Mapping[Period, StepRecord]],
+    ) -> dict[Period, datetime]:
+        """The periods before a table's first partition that are frozen as other code built them."""
+        if not self._expired or node.brings_data:
+            return {}
+        steps = (each.step.start for each in stored.partitions.values()) if stored else ()
+        first = min(steps, default=datetime.max)
+        reads_itself = any(read.table.name in node.claimed for read in node.reads)
+        found: dict[Period, datetime] = {}
+        for period, record in sorted(records_of(node).items()):
+            is_earlier = period.grain is node.grain and period.start < first
+            if not is_earlier or record.code in (None, node.code):
+                continue
+            # A period that begins from an earlier one cannot be built without it either.
+            if (found and reads_itself) or self.is_frozen(node, period, record):
+                found[period] = datetime.max
         return found
 
     def _add(self, table: Table, gone: Mapping[Period, datetime]) -> None:

@@ -33,7 +33,7 @@ def plan(project: Project, snapshot: Snapshot, policy: Policy) -> Plan:
     ranges = find_ranges(project, snapshot, policy)
     indexes = index_tables(snapshot, policy, ranges)
     chosen = choose_periods(project, snapshot, policy, ranges, indexes)
-    gone = Gone(snapshot.expired, policy.nodes, snapshot.records)
+    gone = Gone(snapshot.expired, policy.nodes, snapshot.records, snapshot.tables.get)
     drops = find_drops(snapshot, policy, ranges, gone, indexes)
     refusals = {
         task: ranges[task].error or shape_error(task, snapshot, policy, gone, drops[task]) for task in ranges
