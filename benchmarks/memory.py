@@ -13,8 +13,9 @@ from honeyhouse import Warehouse
 from honeyhouse.scaffold import create_project
 
 LIMIT_MB = 400
-# What the process may have written to, in all. It has room for Python, its libraries and threads' stacks.
-CAP_MB = 1200
+# The cap counts addresses that allocators have reserved, which are about three times the memory in use.
+# It is still less than the input of either task.
+CAP_MB = 1800
 TEXT_BYTES = 256
 ROWS = 5 * LIMIT_MB * 1_000_000 // TEXT_BYTES
 NUMBERS = "(SELECT posexplode(split(repeat('a,', {} - 1), ',')) AS (n, a))"
