@@ -32,6 +32,8 @@ def test_the_previous_rows_stay_and_the_next_run_publishes(shop, database_server
         server.start()
     totals = "SELECT count(*), sum(n) FROM people"
     assert shop.sql(totals) == [(1, 7)]
+    # This process could not give its lease back, and lives on. Others see that once the lease has lapsed.
+    shop.sql("UPDATE hh_leases SET expires_at = '2000-01-01'")
     shop.cli("status", "--check", code=1)
     assert shop.run() == []
     shop.cli("status", "--check")
