@@ -10,6 +10,8 @@ from honeyhouse import HoneyhouseError
 from honeyhouse.adopt.adoption import adopt
 from honeyhouse.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 DDL = """CREATE TABLE shop.ods (who STRING, n INT) PARTITIONED BY (dt STRING) ROW FORMAT DELIMITED FIELDS TERMINATED BY ',';
 CREATE TABLE shop.out (who STRING, n INT) PARTITIONED BY (dt STRING);
 """

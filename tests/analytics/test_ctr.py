@@ -14,6 +14,8 @@ from tests.support import shared
 from tests.support.projects import Shop
 from tests.support.serving import Site
 
+pytestmark = pytest.mark.slow
+
 FILES = videos.files()
 RATES = "user_city_finish, user_city_like, item_city_finish, item_city_like"
 

@@ -2,7 +2,11 @@
 
 import csv
 
+import pytest
+
 from tests.support import shared
+
+pytestmark = pytest.mark.slow
 
 TOP = "SELECT rank, word, freq FROM hot_words ORDER BY rank"
 

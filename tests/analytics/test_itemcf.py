@@ -11,6 +11,8 @@ from honeyhouse import HoneyhouseError
 from honeyhouse.samples import ratings
 from tests.support import shared
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(name):
     with shared(f"cases/itemcf/{name}").open() as file:

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = ("itemcf", "search", "words", "ctr", "recommend")
 
 
@@ -23,7 +25,6 @@ def test_empty_inputs_give_empty_tables(reference):
     assert reference.sql("SELECT * FROM hot_words") == reference.rows("SELECT * FROM search_corpus") == []
 
 
-@pytest.mark.slow
 def test_without_the_mining_extra_only_what_needs_it_fails(reference):
     for name in ("sklearn", "scipy", "rjieba"):
         reference.write(f"absent/{name}.py", f"raise ModuleNotFoundError('absent', name='{name}')")

@@ -3,8 +3,12 @@
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.recommending import beacon_line
 from tests.support.serving import Site
+
+pytestmark = pytest.mark.slow
 
 SEARCH = "https://www.bing.com/search?q=wax"
 

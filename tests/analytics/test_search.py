@@ -15,6 +15,8 @@ from tests.support.projects import Shop
 from tests.support.serving import Site
 from tests.support.tiers import slow
 
+pytestmark = pytest.mark.slow
+
 REFERRERS = {
     "https://www.google.com.hk/search?oq=b&q=Bee+hive&aq=c": "Bee hive",
     "https://www.google.com/search?q=old#q=new": "new",

@@ -8,6 +8,8 @@ import pytest
 from tests.support.forked import capped
 from tests.support.projects import event
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 NOTES = {
     "partition": "none",
@@ -180,7 +182,6 @@ def test_a_small_file_that_would_take_all_memory_is_refused(shop, name):
     assert (code, words in output, "Traceback" in output) == (1, True, False), output[-2000:]
 
 
-@pytest.mark.slow
 def test_a_line_larger_than_memory_costs_only_itself(shop):
     shop.source()
     content = gzip.compress(b"x" * 64 * MIB) * 18 + gzip.compress(f"\n{event('2024-03-01')}\n".encode())

@@ -15,6 +15,8 @@ from honeyhouse.periods import utc_now
 from tests.support import ROOT, shared
 from tests.support.projects import hit
 
+pytestmark = pytest.mark.slow
+
 
 def adopt(shop, path, *options):
     done = shop.cli("infer", path, *options)
@@ -191,7 +193,6 @@ def test_what_is_unsure_in_a_header_is_said():
         doubts("id,Name,name\n1,a,b\n")
 
 
-@pytest.mark.slow
 def test_the_ready_descriptors_give_their_samples_rows(reference):
     ready = list((reference.root / "schemas/_ready").glob("*.json"))
     assert len(ready) == 4

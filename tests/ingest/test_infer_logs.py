@@ -10,6 +10,8 @@ from honeyhouse.infer import dates
 from honeyhouse.infer.masks import masked
 from tests.support.drafts import drafted
 
+pytestmark = pytest.mark.slow
+
 MORNING = datetime(2024, 3, 13, 9, 5, 7)
 EVENING = datetime(2024, 3, 13, 21, 5, 7)
 

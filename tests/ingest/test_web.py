@@ -19,6 +19,8 @@ from honeyhouse.workspace import Workspace
 from tests.support import ROOT
 from tests.support.sites import CHINESE, ENGLISH, article, site, sitemap, web_source
 
+pytestmark = pytest.mark.slow
+
 MARCH = date(2024, 3, 1)
 
 

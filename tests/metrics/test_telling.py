@@ -18,6 +18,8 @@ from tests.support.projects import event
 from tests.support.serving import text_of
 from tests.web import MARKUP
 
+pytestmark = pytest.mark.slow
+
 METRICS = """\
 table: events
 dimensions: [who]

@@ -8,6 +8,8 @@ import pytest
 from honeyhouse.ingest import lines
 from tests.support.projects import event
 
+pytestmark = pytest.mark.slow
+
 SKIPPED = [b"", b"  ", b"# a comment"]
 
 

@@ -16,6 +16,8 @@ from tests.support.collecting import redis_server
 from tests.support.recommending import beacon_line, publish, row, settings
 from tests.support.scheduling import fire
 
+pytestmark = pytest.mark.slow
+
 # In the order of Airflow's edges.
 STAGES = "events reads articles plsi clusters cluster_clicks covisits interests itemcf profiles"
 TASKS = ["blog_texts", *(f"rec_{stage}" for stage in STAGES.split())]
