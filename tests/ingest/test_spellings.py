@@ -15,6 +15,8 @@ from honeyhouse.ingest.preview import preview
 from honeyhouse.project.kinds.source import read_source
 from tests.support import field_report
 
+pytestmark = pytest.mark.slow
+
 FIELDS = [
     {"name": "ts", "type": "time"},
     {"name": "day", "type": "date"},

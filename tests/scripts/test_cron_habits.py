@@ -6,6 +6,8 @@ from honeyhouse import HoneyhouseError
 from honeyhouse.workspace import Workspace
 from tests.support.projects import event
 
+pytestmark = pytest.mark.slow
+
 TODAY = "FROM events WHERE ds = '{{ ds }}'"
 MONTH = "SELECT sum(n) AS total FROM events WHERE substr(ds, 1, 7) = '{{ ds[:7] }}'"
 ORDERS = {"sources": {"v1": {"type": "custom", "ref": [{"name": "who"}, {"name": "n", "type": "int"}]}}}

@@ -12,6 +12,8 @@ from tests.support.forked import is_killed_before
 from tests.support.projects import EVENTS, event
 from tests.support.trust import FIRST, THIRD, expire_first_day, incidents, published, state
 
+pytestmark = pytest.mark.slow
+
 DAMAGES = {
     "cut": lambda path: path.write_bytes(path.read_bytes()[:25]),
     "altered": lambda path: path.write_bytes(path.read_bytes().replace(b"\t2", b"\t9")),

@@ -6,6 +6,8 @@ from honeyhouse import HoneyhouseError, UsageError
 from tests.support.projects import event
 from tests.support.trust import DAILY, incidents, published, state
 
+pytestmark = pytest.mark.slow
+
 RATES = """
 from pathlib import Path
 

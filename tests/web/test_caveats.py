@@ -22,6 +22,8 @@ from tests.support.scheduling import fire
 from tests.support.serving import Site, chart_of, text_of
 from tests.support.trust import DAILY, expire_first_day
 
+pytestmark = pytest.mark.slow
+
 SHOWN = "SELECT sum(n) AS n FROM inner_task WHERE ds = '{{ ds }}'"
 REPORT = """\
 title: Sales
