@@ -67,8 +67,7 @@ def _may_add_up_once(task: Task) -> bool:
 
     To write that table anew after each period would take time with the square of their number.
     """
-    reads_itself = any(read.table.name in task.claimed for read in task.reads)
-    return task.periods_share_partitions and not (reads_itself or task.checks or task.header.timeout)
+    return task.periods_share_partitions and not (task.reads_itself or task.checks or task.header.timeout)
 
 
 def why_not_batched(task: Task, period: Period) -> str | None:

@@ -125,9 +125,7 @@ class _Queue:
         """Let what has waited for a batch start."""
         task = batch.task
         held = self._held[task.name]
-        takes_turns = task.periods_share_partitions or any(
-            read.table.name in task.claimed for read in task.reads
-        )
+        takes_turns = task.periods_share_partitions or task.reads_itself
         has_built = any(step.reason not in (Reason.DROP, Reason.TOUCH_UP) for step in batch.steps)
         while held:
             self._let_go(held.popleft())

@@ -236,7 +236,7 @@ def _passed_down(ledger: Ledger, upstream: Sequence[Node], cause: Caveat) -> fro
         for read in node.reads:
             if periods := doubtful.get(read.table.name):
                 steps |= _readers(read, periods, built)
-        if steps and any(read.table.name in node.claimed for read in node.reads):
+        if steps and node.reads_itself:
             # A running total carries the doubt on.
             first = min(steps)
             steps |= {step for step in built if step > first}

@@ -159,14 +159,13 @@ class Gone:
             return {}
         steps = (each.step.start for each in stored.partitions.values()) if stored else ()
         first = min(steps, default=datetime.max)
-        reads_itself = any(read.table.name in node.claimed for read in node.reads)
         found: dict[Period, datetime] = {}
         for period, record in sorted(records_of(node).items()):
             is_earlier = period.grain is node.grain and period.start < first
             if not is_earlier or record.code in (None, node.code):
                 continue
             # A period that begins from an earlier one cannot be built without it either.
-            if (found and reads_itself) or self.is_frozen(node, period, record):
+            if (found and node.reads_itself) or self.is_frozen(node, period, record):
                 found[period] = datetime.max
         return found
 

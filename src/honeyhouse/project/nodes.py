@@ -81,6 +81,11 @@ class Node:
         return frozenset(table.name for table in self.outputs)
 
     @property
+    def reads_itself(self) -> bool:
+        """Whether a step reads what the node's earlier periods wrote, as a running total does."""
+        return any(read.table.name in self.claimed for read in self.reads)
+
+    @property
     def periods_share_partitions(self) -> bool:
         """Whether several periods write the same partition, so that their steps must take turns."""
         return self.grain is not Grain.NONE and any(table.grain is Grain.NONE for table in self.tables)
