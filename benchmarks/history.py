@@ -72,9 +72,16 @@ def main(lines=2_000_000, days=730):
             theirs,
             goal=1.5,
         )
-        idle, start = alternate(
+
+        def idle_for_the_first_time():
+            (project / "var/cache/idle").unlink(missing_ok=True)
+            return measure(*HONEYHOUSE, "run", cwd=project)
+
+        first, again, start = alternate(
+            idle_for_the_first_time,
             lambda: measure(*HONEYHOUSE, "run", cwd=project),
             lambda: measure(sys.executable, "-c", "import duckdb; duckdb.connect()"),
             rounds=7,
         )
-        report("The same, with nothing to do", idle, "Python starting DuckDB", start, goal=2.5)
+        report("The first run with nothing to do", first, "Python starting DuckDB", start, goal=2.5)
+        report("Each run after that", again, "Python starting DuckDB", start, goal=2.5)

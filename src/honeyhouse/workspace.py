@@ -7,50 +7,41 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.background import keep_cancelling
-from honeyhouse.building import scheduled
-from honeyhouse.building.lost import find_lost
-from honeyhouse.building.outside import follow_outside, with_outside
-from honeyhouse.building.run import OnProgress, OnStep, RunResult, run_plan, withdraw_unpublished
-from honeyhouse.building.step import Built, RunContext
-from honeyhouse.engines import open_engine
-from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import HoneyhouseError, TransientError, UsageError, raise_all
-from honeyhouse.hiveql.syntax import Syntax
-from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import ALWAYS, parse_period, to_local, to_utc, utc_now
-from honeyhouse.planning.drops import named_drops
-from honeyhouse.planning.firing import Firing
-from honeyhouse.planning.plan import plan
-from honeyhouse.planning.policy import explicit
-from honeyhouse.planning.request import RunRequest
-from honeyhouse.planning.snapshot import sources_behind, take_snapshot
-from honeyhouse.planning.steps import Plan
-from honeyhouse.project.graph import Project
-from honeyhouse.project.loader import cached_project, load_project
-from honeyhouse.project.nodes import Node, Task
-from honeyhouse.project.outline import Outline
-from honeyhouse.scripts.statements import Ask, Statement
+from honeyhouse.errors import TransientError
+from honeyhouse.periods import parse_period, utc_now
 from honeyhouse.settings import Neighbours, Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
-from honeyhouse.state.files import ALL_ORIGINS
 from honeyhouse.state.ledger import Ledger
 
-# What loads files is imported where it is used. It brings in Arrow, which a run may not need.
+# The other parts are imported where they are used, so that a command starts with only what it needs.
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from honeyhouse.building.results import Built, RunResult
+    from honeyhouse.building.run import OnProgress, OnStep
+    from honeyhouse.building.scheduled import ScheduledResult
+    from honeyhouse.building.step import RunContext
+    from honeyhouse.engines.protocol import Engine
+    from honeyhouse.hiveql.syntax import Syntax
+    from honeyhouse.hiveql.tables import Table
     from honeyhouse.ingest.load import Delivery
     from honeyhouse.ingest.store import RawStore
     from honeyhouse.metrics.asking import Answer
     from honeyhouse.metrics.question import Words
     from honeyhouse.monitoring.caveats import Assessment
     from honeyhouse.monitoring.storage import Inspection
+    from honeyhouse.planning.firing import Firing
+    from honeyhouse.planning.request import RunRequest
+    from honeyhouse.planning.steps import Plan
+    from honeyhouse.project.graph import Project
+    from honeyhouse.project.nodes import Task
+    from honeyhouse.project.outline import Outline
+    from honeyhouse.runs import Runs
     from honeyhouse.state.files import RawFile
 
 log = logging.getLogger(__name__)
@@ -77,10 +68,14 @@ class Workspace:
     @cached_property
     def engine(self) -> Engine:
         """The target's engine."""
+        from honeyhouse.engines import open_engine
+
         return open_engine(self.target, self.settings.timezone)
 
     def plain_engine(self) -> Engine:
         """Another engine, to which every name means the server's table of that name. The caller closes it."""
+        from honeyhouse.engines import open_engine
+
         return open_engine(replace(self.target, neighbours=Neighbours()), self.settings.timezone)
 
     @cached_property
@@ -90,6 +85,8 @@ class Workspace:
 
     def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
         """The project's files as they are now."""
+        from honeyhouse.project.loader import cached_project, load_project
+
         if tasks and not variables:
             return cached_project(self.root, self.settings, self._describe, self._in_place)
         return load_project(
@@ -108,6 +105,8 @@ class Workspace:
 
     def project_for(self, node: str, outline: Outline) -> Project:
         """As much of the project as one node needs, which is far less to parse."""
+        from honeyhouse.project.loader import load_project
+
         needed = outline.with_upstream(node)
         files = {entry.file for entry in needed}
         part = load_project(
@@ -131,6 +130,8 @@ class Workspace:
 
     def run_context(self, project: Project) -> RunContext:
         """What a step needs. Before the first, the ledger notes whether the storage had data already."""
+        from honeyhouse.building.step import RunContext
+
         if self.ledger.storage_had_data() is None:
             from honeyhouse.ingest.unknown import unknown_data
 
@@ -150,15 +151,6 @@ class Workspace:
             from honeyhouse.profiles.hbase_table import HBaseTable
 
             copy_to_hbase(self.ledger, published, HBaseTable(url, self.target.name))
-
-    def _catch_hbase_up(self, nodes: Sequence[Node], result: RunResult) -> None:
-        """Fill an HBase that is new to the target, or has lost its table, though no step was due."""
-        profiles = self.settings.recommend.profiles
-        if not result.errors and any(node.name == profiles for node in nodes):
-            try:
-                self._copy_profiles(profiles)
-            except HoneyhouseError as error:
-                result.errors.append(error)
 
     @contextmanager
     def raw_store(self) -> Iterator[RawStore]:
@@ -182,33 +174,15 @@ class Workspace:
         on_progress: Callable[[int, int], None] = lambda *_: None,
     ) -> list[Delivery]:
         """What came of each file. One that was refused has an `error`, and stops no other."""
-        from honeyhouse.ingest.load import Options, load
-        from honeyhouse.ingest.pulling import load_database
-        from honeyhouse.ingest.web import load_web
+        from honeyhouse.ingest.intake import load_by_hand
+        from honeyhouse.ingest.load import Options
 
         project = self.project(tasks=False)
         source = project.source(table)
         options = Options(parse_period(date) if date else None, origin or "", replace)
-        if not (paths or complete_through or source.database or source.web):
-            raise UsageError(
-                "there is no file to load", remedy="Name files or folders, or - for standard input."
-            )
-        through = _instant(complete_through, project) if complete_through else None
         context = self.run_context(project)
-        deliveries = []
         with self.raw_store() as store:
-            if paths:
-                deliveries = load(context, store, source, list(paths), options, on_progress)
-            elif source.web and not complete_through:
-                deliveries = load_web(context, store, source, options)
-            elif not complete_through:
-                deliveries = load_database(context, store, source, options, on_progress)
-        self.ledger.arrivals.note_refusals(
-            source.name, {each.path: str(each.error) for each in deliveries if each.error}
-        )
-        if through and not any(each.error for each in deliveries):
-            self.ledger.files.declare_complete(source.name, origin or ALL_ORIGINS, through)
-        return deliveries
+            return load_by_hand(context, store, source, paths, options, complete_through, on_progress)
 
     def unload(
         self,
@@ -237,17 +211,13 @@ class Workspace:
 
     def scan_inbox(self, project: Project, table: str) -> list[Delivery]:
         """Load what has come for a source: into its inbox, into its database, or onto its site."""
-        from honeyhouse.ingest.inbox import scan
-        from honeyhouse.ingest.pulling import poll
-        from honeyhouse.ingest.web import poll_web
+        from honeyhouse.ingest.intake import load_arrivals
 
         if table in self._in_place:
             return []
         source = project.source(table)
         with self.raw_store() as store:
-            if source.web:
-                return poll_web(self.run_context(project), store, source)
-            return (poll if source.database else scan)(self.run_context(project), store, source)
+            return load_arrivals(self.run_context(project), store, source)
 
     def expire(self, *, orphans: bool = False, force: bool = False, dry_run: bool = False) -> list[Built]:
         """Drop what is past its retention or, with `orphans`, the tables of deleted tasks."""
@@ -262,18 +232,23 @@ class Workspace:
 
     def inspect_storage(self, project: Project) -> Inspection:
         """Look for damage in the storage. It changes nothing."""
+        from honeyhouse.building.step import RunContext
         from honeyhouse.monitoring.storage import inspect_storage
 
         with self.raw_store() as store:
             return inspect_storage(RunContext(project, self.engine, self.ledger), store)
 
+    def _runs(self, project: Project, *, writes: bool = True) -> Runs:
+        from honeyhouse.building.step import RunContext
+        from honeyhouse.runs import Runs
+
+        if writes:
+            return Runs(self.run_context(project), self.raw_store)
+        return Runs(RunContext(project, self.engine, self.ledger), self.raw_store)
+
     def plan(self, project: Project, request: RunRequest) -> Plan:
         """What `run` would do. It changes nothing."""
-        policy = explicit(project, request, to_local(utc_now(), project.zone))
-        lost = find_lost(policy.nodes, self.engine, self.ledger)
-        reparsed = sources_behind(project, self.ledger, lost) | request.forced_sources(project)
-        snapshot = with_outside(take_snapshot(project, self.ledger, policy.nodes), policy.nodes, self.engine)
-        return plan(project, replace(snapshot, lost=lost, reparsed=reparsed), policy)
+        return self._runs(project, writes=False).plan(request)
 
     def run(
         self,
@@ -285,81 +260,19 @@ class Workspace:
         on_progress: OnProgress = lambda *_: None,
     ) -> RunResult:
         """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
-        policy = explicit(project, request, to_local(utc_now(), project.zone))
-        context = self.run_context(project)
-        result = RunResult()
-        lost = find_lost(policy.nodes, self.engine, self.ledger)
-        failed = self._refresh_inputs(context, request, lost, result)
-        snapshot = replace(take_snapshot(project, self.ledger, policy.nodes), lost=lost, failed=failed)
-        planned = plan(project, snapshot, policy)
-        result.errors += planned.errors
-        result.stopped += planned.blocked
-        result.waiting.update(planned.waiting)
-        result.outdated.update(planned.outdated)
-        result.left_behind.update(planned.left_behind)
-        jobs = jobs or self.engine.default_jobs
-        run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
-        withdraw_unpublished(context, result)
-        self._catch_hbase_up(policy.nodes, result)
-        return result
+        return self._runs(project).run(request, on_step, jobs, on_progress)
 
-    def run_scheduled(
-        self, project: Project, task: Task, firing: Firing, on_step: OnStep
-    ) -> scheduled.ScheduledResult:
+    def run_scheduled(self, project: Project, task: Task, firing: Firing, on_step: OnStep) -> ScheduledResult:
         """Build a task for one firing of its schedule, unless it must wait."""
-        context = self.run_context(project)
-        refreshed = RunResult()
-        self._refresh_inputs(context, RunRequest((task.file,)), {}, refreshed)
-        raise_all(refreshed.errors)
-        return scheduled.run_scheduled(context, task, firing, utc_now(), on_step)
+        return self._runs(project).scheduled(task, firing, on_step)
 
     def repair(self, project: Project, on_step: OnStep = lambda *_: None) -> RunResult:
         """Rebuild what late data has changed, and what the storage has lost."""
-        context = self.run_context(project)
-        refreshed = RunResult()
-        lost = find_lost(project.nodes.values(), self.engine, self.ledger)
-        failed = self._refresh_inputs(context, RunRequest(), lost, refreshed)
-        result = scheduled.repair(context, utc_now(), on_step, failed, lost)
-        result.errors += refreshed.errors
-        return result
-
-    def _refresh_inputs(
-        self, context: RunContext, request: RunRequest, lost: Mapping[str, frozenset[str]], result: RunResult
-    ) -> frozenset[str]:
-        """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
-        project = context.project
-        nodes = request.nodes(project)
-        forced = request.forced_sources(project)
-        due = forced | sources_behind(project, self.ledger, lost)
-        failed = set()
-        for source in project.sources.values():
-            # A refresh with nothing to parse still clears the failure of an earlier load.
-            if source in nodes and (source.name in due or self.ledger.step(source.name, ALWAYS).error):
-                from honeyhouse.ingest.refresh import refresh
-
-                try:
-                    with self.raw_store() as store:
-                        refresh(context, store, source, result.note, force=source.name in forced, lost=lost)
-                except HoneyhouseError as error:
-                    result.errors.append(error.at(source.file))
-                    failed.add(source.name)
-        follow_outside(context, nodes)
-        return frozenset(failed)
+        return self._runs(project).repair(on_step)
 
     def drop(self, project: Project, request: RunRequest, *, dry_run: bool = False) -> RunResult:
         """Drop some periods of the tasks named, from the database too, even if they are frozen."""
-        snapshot = take_snapshot(project, self.ledger, project.named(request.names))
-        planned = named_drops(project, snapshot, request)
-        result = RunResult()
-        if not dry_run:
-            run_plan(self.run_context(project), planned, result)
-            return result
-        for step in planned.steps:
-            for stored in snapshot.stored(step.node):
-                if not stored.table.is_internal:
-                    own = [each.name for each in stored.partitions.values() if each.step == step.period]
-                    result.dropped += [Built(stored.table.name, name, None, None) for name in own]
-        return result
+        return self._runs(project, writes=not dry_run).drop(request, dry_run=dry_run)
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
@@ -372,6 +285,7 @@ class Workspace:
     def answer(self, query: Syntax) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
         from honeyhouse.querying.query import run_statements
+        from honeyhouse.scripts.statements import Ask, Statement
 
         statements: list[Statement] = [Ask(line=1, query=query)]
         return run_statements(statements, self.engine, self.ledger, self.project, self._follow_outside)
@@ -392,6 +306,8 @@ class Workspace:
 
     def _follow_outside(self, tables: set[str]) -> None:
         if outside := tables & {*map(str.lower, self.settings.tables), *self._in_place}:
+            from honeyhouse.building.outside import follow_outside
+
             project = self.project()
             nodes = [project.nodes[name] for name in sorted(outside) if name in project.nodes]
             follow_outside(self.run_context(project), nodes)
@@ -412,15 +328,3 @@ class Workspace:
             engine.close()
         if ledger := self.__dict__.pop("ledger", None):
             ledger.database.close()
-
-
-def _instant(text: str, project: Project) -> datetime:
-    """The UTC time that --complete-through means: the end of a day or an hour, or a time itself."""
-    try:
-        moment = datetime.fromisoformat(text) if ":" in text else parse_period(text).end
-    except ValueError:
-        raise UsageError(
-            f'"{text}" is not a time', remedy="Write 2024-03-01, 2024-03-01T07 or 2024-03-01T07:30."
-        ) from None
-    offset = moment.utcoffset()
-    return to_utc(moment, project.zone) if offset is None else moment.replace(tzinfo=None) - offset

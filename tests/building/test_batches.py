@@ -218,3 +218,46 @@ def test_memory_has_a_setting(shop):
     shop.configure(targets={"local": {"memory": "512"}})
     with pytest.raises(ProjectError, match="such as 2GB"):
         shop.run()
+
+
+WHERE_IT_RUNS = """
+import pathlib, threading, time
+from honeyhouse import function
+
+@function
+def thread_of(who: str) -> str:
+    if who == "stuck":
+        pathlib.Path("started").touch()
+        time.sleep(600)
+    return threading.current_thread().name
+"""
+
+
+def test_functions_of_steps_side_by_side_are_called_in_the_main_thread(shop):
+    shop.source()
+    shop.write("macros/threads.py", WHERE_IT_RUNS)
+    for name in "abc":
+        shop.task(name, "SELECT thread_of(who) AS thread FROM events WHERE ds = '{{ ds }}'")
+    shop.load("events", [event("2024-03-01"), event("2024-03-02")])
+    shop.cli("run", "--jobs", 3)
+    assert {row for name in "abc" for row in shop.rows(f"SELECT thread FROM {name}")} == {("MainThread",)}
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_function_and_the_steps_that_wait_for_it(shop):
+    shop.source()
+    shop.write("macros/threads.py", WHERE_IT_RUNS)
+    for name in "abc":
+        shop.task(name, "SELECT thread_of(who) AS thread FROM events WHERE ds = '{{ ds }}'")
+    shop.load("events", [event("2024-03-01", "stuck")])
+    with subprocess.Popen(shop.command("run", "--jobs", 3), cwd=shop.root) as process:
+        try:
+            while not (shop.root / "started").exists():
+                assert process.poll() is None
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) != 0
+        finally:
+            process.kill()
+    assert shop.sql("SELECT count(*) FROM hh_leases WHERE holder IS NOT NULL") == [(0,)]
+    assert shop.sql("SELECT count(*) FROM hh_steps WHERE error IS NOT NULL") == [(0,)]

@@ -13,7 +13,7 @@ from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipExcept
 
 from honeyhouse.airflow.deployment import Deployment
 from honeyhouse.airflow.outline_cache import read_outline
-from honeyhouse.building.run import RunResult
+from honeyhouse.building.results import RunResult
 from honeyhouse.building.scheduled import gives_up_at
 from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, UsageError, raise_all, suggest
 from honeyhouse.monitoring.alerts import send_alerts

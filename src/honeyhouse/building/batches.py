@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from honeyhouse.building.live import LiveView
 from honeyhouse.hiveql import batching
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period, describe_periods
 from honeyhouse.planning.inputs import StepInput
@@ -44,22 +43,27 @@ def make_batches(task: Task, steps: Sequence[Step], live: LiveView, batch_rows: 
     if shares_sums:
         yield from (Batch(task, others[at : at + MOST_PERIODS]) for at in range(0, len(others), MOST_PERIODS))
         return
-    largest = int(batch_rows * _LARGEST_SHARE)
     current: list[Step] = []
     total = 0
+    has_large = False
     for step, inputs in zip(others, live.all_inputs(task, [step.period for step in others]), strict=True):
-        rows = _rows_read(inputs, unknown=largest)
-        # A large period fills a batch by itself.
-        if rows > largest:
-            rows = batch_rows + 1
-        if current and (total + rows > batch_rows or len(current) == MOST_PERIODS):
+        rows = _rows_read(inputs, batch_rows)
+        is_large = rows > batch_rows * _LARGEST_SHARE
+        # Large periods share only their commit, and would keep small ones from sharing a statement.
+        if current and (total + rows > batch_rows or len(current) == MOST_PERIODS or is_large != has_large):
             yield Batch(task, current)
             current = []
             total = 0
         current.append(step)
         total += rows
+        has_large = is_large
     if current:
         yield Batch(task, current)
+
+
+def may_share_statement(all_inputs: Sequence[StepInput], batch_rows: int) -> bool:
+    """Whether the periods of a batch are several, and small enough to gain from one statement."""
+    return len(all_inputs) > 1 and _rows_read(all_inputs[0], batch_rows) <= batch_rows * _LARGEST_SHARE
 
 
 def _may_add_up_once(task: Task) -> bool:
@@ -72,8 +76,7 @@ def _may_add_up_once(task: Task) -> bool:
 
 def why_not_batched(task: Task, period: Period) -> str | None:
     """Why a task's periods must be built one by one, if they must. `period` is any of them."""
-    select = task.producer.select
-    if select is None or period.grain is Grain.NONE:
+    if task.producer.select is None or period.grain is Grain.NONE:
         return "it is not one SELECT by period"
     if task.header.timeout:
         return "each of its periods has a timeout"
@@ -86,9 +89,8 @@ def why_not_batched(task: Task, period: Period) -> str | None:
         if named_table(read) != read.table or scan_alias(read) is None:
             return f"it does not read {named_table(read).name} partition by partition"
     reads = {alias: [()] for read in task.reads if (alias := scan_alias(read))}
-    queries: list[Query] = [select, *(check.query for check in task.checks if check.query)]
     try:
-        for query in queries:
+        for query in task.queries:
             batching.for_periods(query, [period], reads, lambda columns, _: Table("trial", columns))
     except batching.Unbatchable as reason:
         return str(reason)
@@ -101,13 +103,13 @@ def scan_alias(read: Read) -> str | None:
     return alias if colon and not query and read.table.grain is not Grain.NONE else None
 
 
-def _rows_read(inputs: StepInput, unknown: int) -> int:
-    """How many rows of tables by period a step reads. Those of an outside table count as `unknown`."""
+def _rows_read(inputs: StepInput, batch_rows: int) -> int:
+    """How many rows of tables by period a step reads. An outside table counts as the most that is small."""
     total = 0
     for part in inputs.dated_parts:
         stored = part.partition_index.stored
         if stored and stored.is_outside:
-            total += unknown
+            total += int(batch_rows * _LARGEST_SHARE)
         else:
             total += sum(partition.rows for partition in part.partitions())
     return total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from honeyhouse.periods import Period
 from honeyhouse.planning.inputs import StepInput
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import BuildContext, Check, Task
-from honeyhouse.querying.python_functions import FunctionRunner, join_back
+from honeyhouse.querying.python_functions import FunctionRunner, InThread, join_back
 from honeyhouse.scripts import slices
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON
@@ -47,6 +48,7 @@ class Computation:
         stored: StoredTables,
         *,
         enforce: bool = True,
+        in_thread: InThread = operator.call,
     ) -> None:
         self.warnings: tuple[str, ...] = ()
         self._project = project
@@ -54,7 +56,7 @@ class Computation:
         self._inputs = inputs
         self._stored = stored
         self._enforce = enforce
-        functions = FunctionRunner(engine, lambda: project, self._whole_table)
+        functions = FunctionRunner(engine, lambda: project, self._whole_table, in_thread)
         self._interpreter = Interpreter(
             engine, inputs.period, self._shown, lambda query: join_back(query, functions, engine)
         )

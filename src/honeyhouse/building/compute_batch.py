@@ -8,14 +8,14 @@ from dataclasses import replace
 from honeyhouse.building import checks
 from honeyhouse.building.batches import scan_alias
 from honeyhouse.building.compute import Computed
-from honeyhouse.engines.protocol import Engine, Staged
+from honeyhouse.building.step import RunContext
+from honeyhouse.engines.protocol import Staged
 from honeyhouse.engines.writes import Write
 from honeyhouse.errors import CheckError
 from honeyhouse.hiveql import batching, plain, tree
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import ALWAYS, Period
 from honeyhouse.planning.inputs import StepInput
-from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Check, Task
 from honeyhouse.querying.python_functions import FunctionRunner, join_back
 from honeyhouse.scripts.interpreter import Interpreter
@@ -25,9 +25,10 @@ from honeyhouse.scripts.library import PYTHON
 class BatchComputation:
     """Runs a task's SELECT over the input of several steps. `batches.why_not_batched` must allow that."""
 
-    def __init__(self, engine: Engine, project: Project, task: Task, inputs: Sequence[StepInput]) -> None:
+    def __init__(self, context: RunContext, task: Task, inputs: Sequence[StepInput]) -> None:
+        engine = context.engine
         self._engine = engine
-        self._project = project
+        self._project = context.project
         self._task = task
         self._inputs = inputs
         self._periods = [each.period for each in inputs]
@@ -36,7 +37,7 @@ class BatchComputation:
             for read in task.reads
             if (alias := scan_alias(read))
         }
-        functions = FunctionRunner(engine, lambda: project, self._whole_table)
+        functions = FunctionRunner(engine, lambda: context.project, self._whole_table, context.in_main_thread)
         self._interpreter = Interpreter(
             engine, ALWAYS, self._shown, lambda query: join_back(query, functions, engine)
         )

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from honeyhouse.background import keep_cancelling
+from honeyhouse.building.batches import may_share_statement
 from honeyhouse.building.commit import Product
 from honeyhouse.building.compute import Computation, Computed, combined
 from honeyhouse.building.compute_batch import BatchComputation
@@ -101,9 +102,9 @@ def _compute(
     context: RunContext, task: Task, all_inputs: Sequence[StepInput]
 ) -> Mapping[Period, Computed | HoneyhouseError]:
     """Compute some periods together or, if that fails, one by one, so that the failure stops only its own."""
-    if len(all_inputs) > 1 and task.producer.select:
+    if task.producer.select and may_share_statement(all_inputs, context.engine.batch_rows):
         try:
-            return BatchComputation(context.engine, context.project, task, all_inputs).results()
+            return BatchComputation(context, task, all_inputs).results()
         except (Cancelled, TransientError) as error:
             return {each.period: error for each in all_inputs}
         except HoneyhouseError as error:
@@ -122,7 +123,14 @@ def _compute_each(
 ) -> dict[Period, Computed | HoneyhouseError]:
     results: dict[Period, Computed | HoneyhouseError] = {}
     for at, inputs in enumerate(all_inputs):
-        computation = Computation(context.engine, context.project, task, inputs, context.ledger.table)
+        computation = Computation(
+            context.engine,
+            context.project,
+            task,
+            inputs,
+            context.ledger.table,
+            in_thread=context.in_main_thread,
+        )
         try:
             with _time_limit(context.engine, task):
                 writes = computation.own_writes()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from honeyhouse.building.step import Built, Failure, RunContext, execute_all
+from honeyhouse.building.results import Built, RunResult
+from honeyhouse.building.step import Failure, RunContext, execute_all
 from honeyhouse.errors import HoneyhouseError, ProjectError, TransientError
 from honeyhouse.periods import Period
 from honeyhouse.planning.steps import Plan, Step
@@ -24,30 +24,6 @@ log = logging.getLogger(__name__)
 OnStep = Callable[[Step, int, int], None]
 # Hears of the batches that are running whenever those change, with the numbers of steps done and planned.
 OnProgress = Callable[[Sequence["Batch"], int, int], None]
-
-
-@dataclass
-class RunResult:
-    """What came of a run."""
-
-    built: list[Built] = field(default_factory=list)
-    dropped: list[Built] = field(default_factory=list)
-    errors: list[HoneyhouseError] = field(default_factory=list)
-    # The tasks that had steps left out because something upstream failed.
-    stopped: list[str] = field(default_factory=list)
-    # The tasks that have no data yet, and why.
-    waiting: dict[str, str] = field(default_factory=dict)
-    # By task, the periods that stay as earlier code built them, because they are frozen.
-    outdated: dict[str, Sequence[Period]] = field(default_factory=dict)
-    # By task, the frozen periods that miss data which has come since they were built.
-    left_behind: dict[str, Sequence[Period]] = field(default_factory=dict)
-
-    def note(self, built: Built) -> None:
-        """Add a partition that was committed or dropped."""
-        if built.rows is None:
-            self.dropped.append(built)
-        else:
-            self.built.append(built)
 
 
 def run_plan(

@@ -9,7 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from honeyhouse.building.run import OnStep, RunResult, run_plan, withdraw_unpublished
+from honeyhouse.building.results import RunResult
+from honeyhouse.building.run import OnStep, run_plan, withdraw_unpublished
 from honeyhouse.building.step import RunContext
 from honeyhouse.periods import Grain, to_local
 from honeyhouse.planning.firing import Firing

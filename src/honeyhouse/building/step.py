@@ -7,6 +7,7 @@ Several periods of one node may go through this together. Each still succeeds or
 
 from __future__ import annotations
 
+import operator
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -15,8 +16,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from honeyhouse.building.commit import Product, commit, note_intents
+from honeyhouse.building.results import Built
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, LoadError, PublishError, UsageError
+from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, Period
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
@@ -36,18 +39,8 @@ class RunContext:
     after_publish: Callable[[str], None] = field(default=lambda _: None)
     # Set when a person has stopped the run. What then fails is no incident.
     stopping: threading.Event = field(default_factory=threading.Event)
-
-
-class Built(NamedTuple):
-    """A partition that was committed with so many `rows`, or with None, dropped.
-
-    `seconds` is its share of the time, if it was built together with others.
-    """
-
-    table: str
-    partition: str
-    rows: int | None
-    seconds: float | None
+    # Has the thread that began the run call one of the project's Python functions.
+    in_main_thread: Callable[[Callable[[], Table]], Table] = operator.call
 
 
 class Failure(NamedTuple):

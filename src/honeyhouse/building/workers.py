@@ -6,7 +6,7 @@ import heapq
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import groupby
@@ -15,8 +15,11 @@ from typing import Any, NamedTuple, TypeVar
 from honeyhouse.background import keep_cancelling
 from honeyhouse.building.batches import Batch, make_batches
 from honeyhouse.building.live import LiveView
+from honeyhouse.building.relay import Relay
 from honeyhouse.building.step import RunContext
 from honeyhouse.planning.steps import Reason, Step
+from honeyhouse.project.nodes import Task
+from honeyhouse.scripts.library import python_calls
 
 T = TypeVar("T")
 
@@ -34,6 +37,7 @@ class Workers:
     def __init__(self, context: RunContext, jobs: int) -> None:
         self._own = _Worker(context, LiveView(context.project, context.ledger))
         self._jobs = jobs
+        self._relay = Relay()
         self._idle: list[_Worker] = []
         self._running: dict[Future[Any], tuple[Batch, _Worker]] = {}
 
@@ -56,7 +60,7 @@ class Workers:
                     others = [batch for batch, _ in self._running.values()]
                     if not queue.ready or len(self._running) == self._jobs:
                         report(others)
-                        for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                        for future in self._relay.wait(self._running):
                             batch, worker = self._running.pop(future)
                             self._idle.append(worker)
                             end(batch, future.result())
@@ -64,19 +68,21 @@ class Workers:
                         continue
                     batch = queue.take()
                     work = start(batch)
-                    # A project's Python code need not be safe in threads, and only here can Ctrl-C stop it.
-                    if self._jobs == 1 or batch.task.runs_python or not (others or queue.ready):
+                    if self._jobs == 1 or _stays_in_main_thread(batch.task) or not (others or queue.ready):
                         report([*others, batch])
                         end(batch, work(*self._own))
                         queue.finish(batch)
                     else:
                         worker = self._idle.pop() if self._idle else self._new_worker()
-                        self._running[pool.submit(work, *worker)] = (batch, worker)
+                        future = pool.submit(work, *worker)
+                        self._running[future] = (batch, worker)
+                        self._relay.watch(future)
             finally:
                 self._stop()
 
     def _new_worker(self) -> _Worker:
-        context = replace(self._own.context, engine=self._own.context.engine.sibling())
+        engine = self._own.context.engine.sibling()
+        context = replace(self._own.context, engine=engine, in_main_thread=self._relay.call)
         return _Worker(context, LiveView(context.project, context.ledger))
 
     def _stop(self) -> None:
@@ -87,10 +93,18 @@ class Workers:
             ended = threading.Event()
             for worker in busy:
                 keep_cancelling(worker.context.engine.cancel, ended)
-            wait(self._running)
+            for future in self._running:
+                self._relay.wait([future], refusing=True)
             ended.set()
         for worker in (*busy, *self._idle):
             worker.context.engine.close()
+
+
+def _stays_in_main_thread(task: Task) -> bool:
+    """A Python task holds all its input in memory. A timeout must not count the wait for that thread."""
+    if task.producer.is_python:
+        return True
+    return bool(task.header.timeout) and any(map(python_calls, task.queries))
 
 
 class _Queue:

@@ -98,7 +98,7 @@ class _Messages(logging.Handler):
 def main() -> None:
     """Run the command line. A wrong argument exits with 2, and any other failure with 1."""
     # Modules and syntax trees are many small objects that live long, and need not be searched often.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, as under cron.

@@ -19,7 +19,7 @@ from honeyhouse.cli.shared import (
 from honeyhouse.errors import UsageError, raise_all
 
 if TYPE_CHECKING:
-    from honeyhouse.building.run import RunResult
+    from honeyhouse.building.results import RunResult
     from honeyhouse.planning.request import RunRequest
     from honeyhouse.project.graph import Project
     from honeyhouse.workspace import Workspace
@@ -84,18 +84,29 @@ def run(
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Build what is missing or stale, and publish it."""
-    from honeyhouse.building.step import Built
-    from honeyhouse.cli.output import print_rows
-    from honeyhouse.planning.request import make_request
+    from honeyhouse.building.results import Built
+    from honeyhouse.idle import unless_idle
 
-    request = make_request(names or (), date, start, end, force)
+    def request() -> RunRequest:
+        from honeyhouse.planning.request import make_request
+
+        return make_request(names or (), date, start, end, force)
+
+    def build() -> RunResult:
+        asked = request()
+        return run_with_progress(workspace, workspace.project(parse_variables(variables)), asked, jobs)
+
     workspace = workspace_of(context)
-    project = workspace.project(parse_variables(variables))
     if dry_run:
-        _show_plan(workspace, project, request, format)
+        _show_plan(workspace, workspace.project(parse_variables(variables)), request(), format)
         return
-    outcome = run_with_progress(workspace, project, request, jobs)
+    if date or start or end or variables or force:
+        outcome = build()
+    else:
+        outcome = unless_idle(workspace, tuple(names or ()), build)
     if outcome.built or format is not OutputFormat.TABLE:
+        from honeyhouse.cli.output import print_rows
+
         print_rows(Built._fields, outcome.built, format)
     report(outcome)
 

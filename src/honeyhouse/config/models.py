@@ -20,11 +20,7 @@ class Model(pydantic.BaseModel):
     """A frozen model that refuses unknown keys."""
 
     model_config = pydantic.ConfigDict(
-        frozen=True,
-        extra="forbid",
-        defer_build=True,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
+        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
     )
 
     def given(self, key: str) -> bool:
@@ -34,6 +30,12 @@ class Model(pydantic.BaseModel):
     def over(self, defaults: Self) -> Self:
         """The defaults, with what this one gives in their place."""
         return defaults.model_copy(update={key: getattr(self, key) for key in self.model_fields_set})
+
+
+class Documented(Model):
+    """A model whose JSON Schema has its fields' docstrings. To find them, pydantic must parse its source."""
+
+    model_config = pydantic.ConfigDict(use_attribute_docstrings=True)
 
 
 class Form(Model):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import AfterValidator
 
-from honeyhouse.config import Model, OneOrMore, Zone
+from honeyhouse.config import Documented, OneOrMore, Zone
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.types import Type
@@ -36,7 +36,7 @@ def _name(text: str) -> str:
     return text
 
 
-class Field(Model):
+class Field(Documented):
     """One field of a record, and the column that it becomes."""
 
     name: Annotated[str, AfterValidator(_name)] | None = None

@@ -13,7 +13,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator
 
 from honeyhouse import config
-from honeyhouse.config import Duration, Model, OneOrMore
+from honeyhouse.config import Documented, Duration, OneOrMore
 from honeyhouse.descriptors.fields import Field
 from honeyhouse.descriptors.formats import FORMATS, web
 from honeyhouse.descriptors.formats.base import RecordFormat
@@ -66,7 +66,7 @@ def _partition_column(name: str) -> str:
     return name.lower()
 
 
-class _SharedKeys(Model):
+class _SharedKeys(Documented):
     """The keys that a descriptor may give for all versions, and a version for itself."""
 
     array_splitter: str | None = pydantic.Field(default=None, min_length=1)
@@ -185,7 +185,7 @@ class Version(_SharedKeys):
         return next((field.aliases[0] for field in renamed), name)
 
 
-class Sample(Model):
+class Sample(Documented):
     """A line and what it must become. `honeyhouse check` tries it."""
 
     line: str

@@ -13,8 +13,8 @@ from honeyhouse.building.step import RunContext
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.ingest.load import Delivery, Options, load
 from honeyhouse.ingest.store import RawStore
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.kinds.source import Source
-from honeyhouse.project.nodes import code_hash
 from honeyhouse.settings import expand
 from honeyhouse.state.arrivals import Arrival, storable
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from honeyhouse.building.commit import Product
-from honeyhouse.building.step import Built, RunContext, execute
+from honeyhouse.building.results import Built
+from honeyhouse.building.step import RunContext, execute
 from honeyhouse.errors import ProjectError
 from honeyhouse.ingest.change import Files, SourceChange, period_of
 from honeyhouse.ingest.parsing import Parser

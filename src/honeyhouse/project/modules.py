@@ -23,7 +23,7 @@ from typing import Any
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, install
 from honeyhouse.project.files import files_in
-from honeyhouse.project.nodes import code_hash
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.used_files import data_files, helper_files, is_helper
 
 PREFIX = "honeyhouse_project_"

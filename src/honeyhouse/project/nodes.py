@@ -5,7 +5,6 @@ Code outside `project/` asks a node for a property, and never which class it is.
 
 from __future__ import annotations
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -23,13 +22,7 @@ from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period
 from honeyhouse.project.header import Header
 from honeyhouse.scripts.interpreter import Interpreter
-from honeyhouse.scripts.library import python_calls
 from honeyhouse.scripts.slices import WrittenBy
-
-
-def code_hash(*parts: object) -> str:
-    """A digest of all that decides a node's rows. The ledger keeps it, so its recipe must not change."""
-    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -143,9 +136,9 @@ class Producer(ABC):
         return own
 
     @property
-    def runs_python(self) -> bool:
-        """Whether it runs any of the project's Python code."""
-        return any(map(python_calls, self.queries))
+    def is_python(self) -> bool:
+        """Whether its rows come from the project's Python code, and not from a query."""
+        return False
 
     def undo(self, build: BuildContext) -> Writes | None:
         """The writes that take a period back. None if that is only to drop what it wrote."""
@@ -176,12 +169,10 @@ class Task(Node):
     producer: Producer
     checks: tuple[Check, ...] = ()
 
-    @cached_property
-    def runs_python(self) -> bool:
-        """Whether it, or one of its checks, runs any of the project's Python code."""
-        return self.producer.runs_python or any(
-            python_calls(each.query) for each in self.checks if each.query
-        )
+    @property
+    def queries(self) -> list[Query]:
+        """Every query that a step runs, those of its checks too."""
+        return [*self.producer.queries, *(check.query for check in self.checks if check.query)]
 
     @property
     def schedule(self) -> str:

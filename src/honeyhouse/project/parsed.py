@@ -17,8 +17,9 @@ from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period
 from honeyhouse.project.checks import bind_checks
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.header import Header
-from honeyhouse.project.nodes import Check, Producer, Task, code_hash
+from honeyhouse.project.nodes import Check, Producer, Task
 from honeyhouse.scripts import slices
 from honeyhouse.scripts.library import PYTHON, Library, PythonFunction, python_calls
 from honeyhouse.scripts.survey import Survey

@@ -11,10 +11,10 @@ from honeyhouse import config
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import template
 from honeyhouse.project.files import task_name
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.header import Header, read_header, split_header
 from honeyhouse.project.kinds.script import ParsedScript
 from honeyhouse.project.kinds.select import ParsedSelect
-from honeyhouse.project.nodes import code_hash
 from honeyhouse.project.parsed import ParsedTask, TaskFile, located
 from honeyhouse.project.shell_variables import shell_variable_warnings
 from honeyhouse.scripts.library import Library

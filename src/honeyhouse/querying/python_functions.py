@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # From a call and the query of its distinct arguments, to a table of those and their `result`.
 Lookup = Callable[[Call, Query], Table]
+# Does some work in the thread in which the project's code may run.
+InThread = Callable[[Callable[[], Table]], Table]
 
 
 def join_back(query: Query, lookup: Lookup, engine: Engine | None = None) -> Query:
@@ -189,8 +192,13 @@ class FunctionRunner:
     """A lookup that calls the project's functions. `rows_of` gives the query of a table that one names."""
 
     def __init__(
-        self, engine: Engine, project: Callable[[], Project], rows_of: Callable[[str], Query]
+        self,
+        engine: Engine,
+        project: Callable[[], Project],
+        rows_of: Callable[[str], Query],
+        in_thread: InThread = operator.call,
     ) -> None:
+        self._in_thread = in_thread
         self._engine = engine
         self._project = project
         self._rows_of = rows_of
@@ -198,6 +206,9 @@ class FunctionRunner:
 
     def __call__(self, call: Call, arguments: Query) -> Table:
         """A staged table of the arguments, each row with the function's `result`."""
+        return self._in_thread(lambda: self._results(call, arguments))
+
+    def _results(self, call: Call, arguments: Query) -> Table:
         import pyarrow as pa
 
         from honeyhouse.hiveql import arrow
@@ -231,6 +242,7 @@ class FunctionRunner:
                     for at, (name, arg) in enumerate(zip(parameters, call.args, strict=True))
                     if isinstance(arg, Literal)
                 }
+                has_fixed_null = any(value is None for value in fixed.values())
                 for batch in self._engine.query(arguments):
                     given = (
                         itertools.repeat(fixed[at], len(batch))
@@ -239,7 +251,11 @@ class FunctionRunner:
                         for at in range(len(parameters))
                     )
                     rows = zip(*given, strict=True) if parameters else [()]
-                    results = [None if any(row[at] is None for at in strict) else body(*row) for row in rows]
+                    has_nulls = has_fixed_null or any(column.null_count for column in batch.columns)
+                    results = [
+                        None if has_nulls and any(row[at] is None for at in strict) else body(*row)
+                        for row in rows
+                    ]
                     yield pa.record_batch([*batch.columns, typed(results)], schema=schema)
 
         return self._engine.upload(batches(), columns).table

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from honeyhouse.building.commit import Product
-from honeyhouse.building.step import Built, RunContext
+from honeyhouse.building.results import Built
+from honeyhouse.building.step import RunContext
 from honeyhouse.errors import raise_all
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.parsing import Parser

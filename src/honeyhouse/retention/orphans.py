@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from collections.abc import Collection
 
-from honeyhouse.building.step import Built, RunContext
+from honeyhouse.building.results import Built
+from honeyhouse.building.step import RunContext
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.ingest.unknown import note_if_accounted_for
 from honeyhouse.periods import Period, describe_periods

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Grain, Period
 
@@ -159,6 +158,8 @@ def table_to_json(table: Table) -> dict[str, Any]:
 
 def table_from_json(name: str, shape: Mapping[str, Any]) -> Table:
     """The inverse of `table_to_json`."""
+    # sqlglot is slow to import, and a run that finds nothing changed reads no shape.
+    from honeyhouse.hiveql import syntax
 
     def columns(key: str) -> tuple[Column, ...]:
         return tuple(Column(column, syntax.parse_type(kind), hidden) for column, kind, hidden in shape[key])

@@ -15,6 +15,7 @@ _SUMMARIES = (
         _ROWS,
         sa.func.max(steps.c.built_at),
         sa.func.count(steps.c.error),
+        sa.func.sum(sa.func.length(steps.c.intent)),
         sa.func.max(steps.c.failed_at),
         sa.func.sum(steps.c.is_publishing, type_=sa.Integer),
     ),

@@ -73,7 +73,7 @@ class DuckDBEngine:
                 self._cursors.discard(cursor)
 
     def _file(self, table: Table, partition: str) -> Path:
-        return self._storage / "tables" / table.name / partition / "data.parquet"
+        return Path(self._storage, "tables", table.name, partition, "data.parquet")
 
     def _new_file(self) -> Path:
         self._staged.append(self._databases.new_file())

@@ -17,8 +17,9 @@ from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.project import modules
 from honeyhouse.project.files import task_name
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.header import Header
-from honeyhouse.project.nodes import BuildContext, Producer, code_hash
+from honeyhouse.project.nodes import BuildContext, Producer
 from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, TaskFile, reads_of
 from honeyhouse.project.shell_variables import shell_variable_warnings
 from honeyhouse.scripts.library import Library
@@ -49,8 +50,8 @@ class PythonProducer(Producer):
         return list(self.inputs.values())
 
     @property
-    def runs_python(self) -> bool:
-        """That is all it does."""
+    def is_python(self) -> bool:
+        """They come from the function."""
         return True
 
     def produce(self, build: BuildContext) -> Writes:

@@ -15,8 +15,9 @@ from honeyhouse.errors import HoneyhouseError, ProjectError, raise_all
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.functions import beyond_hive
 from honeyhouse.hiveql.tables import Table
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.macros import read_macros
-from honeyhouse.project.nodes import Node, code_hash
+from honeyhouse.project.nodes import Node
 from honeyhouse.scripts.library import Macro
 
 # A project's folder and its variables, from which macros are read.

@@ -1,0 +1,140 @@
+"""The kinds of run. Each brings its sources up to date, plans, and takes the plan's steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from honeyhouse.building import scheduled
+from honeyhouse.building.lost import find_lost
+from honeyhouse.building.outside import follow_outside, with_outside
+from honeyhouse.building.results import Built, RunResult
+from honeyhouse.building.run import OnProgress, OnStep, run_plan, withdraw_unpublished
+from honeyhouse.building.step import RunContext
+from honeyhouse.errors import HoneyhouseError, raise_all
+from honeyhouse.periods import ALWAYS, to_local, utc_now
+from honeyhouse.planning.drops import named_drops
+from honeyhouse.planning.firing import Firing
+from honeyhouse.planning.plan import plan
+from honeyhouse.planning.policy import Policy, explicit
+from honeyhouse.planning.request import RunRequest
+from honeyhouse.planning.snapshot import sources_behind, take_snapshot
+from honeyhouse.planning.steps import Plan
+from honeyhouse.project.nodes import Node, Task
+
+# What loads files is imported where it is used. It brings in Arrow, which a run may not need.
+if TYPE_CHECKING:
+    from honeyhouse.ingest.store import RawStore
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Runs a project on one target. `raw_store` opens that target's raw files."""
+
+    context: RunContext
+    raw_store: Callable[[], AbstractContextManager[RawStore]]
+
+    def plan(self, request: RunRequest) -> Plan:
+        """What `run` would do. It changes nothing."""
+        project = self.context.project
+        ledger = self.context.ledger
+        policy = self._policy(request)
+        lost = find_lost(policy.nodes, self.context.engine, ledger)
+        reparsed = sources_behind(project, ledger, lost) | request.forced_sources(project)
+        snapshot = take_snapshot(project, ledger, policy.nodes)
+        snapshot = with_outside(snapshot, policy.nodes, self.context.engine)
+        return plan(project, replace(snapshot, lost=lost, reparsed=reparsed), policy)
+
+    def run(
+        self, request: RunRequest, on_step: OnStep, jobs: int | None, on_progress: OnProgress
+    ) -> RunResult:
+        """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
+        context = self.context
+        policy = self._policy(request)
+        result = RunResult()
+        lost = find_lost(policy.nodes, context.engine, context.ledger)
+        failed = self._refresh_inputs(request, lost, result)
+        snapshot = take_snapshot(context.project, context.ledger, policy.nodes)
+        planned = plan(context.project, replace(snapshot, lost=lost, failed=failed), policy)
+        result.errors += planned.errors
+        result.stopped += planned.blocked
+        result.waiting.update(planned.waiting)
+        result.outdated.update(planned.outdated)
+        result.left_behind.update(planned.left_behind)
+        jobs = jobs or context.engine.default_jobs
+        run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
+        withdraw_unpublished(context, result)
+        self._catch_hbase_up(policy.nodes, result)
+        return result
+
+    def scheduled(self, task: Task, firing: Firing, on_step: OnStep) -> scheduled.ScheduledResult:
+        """Build a task for one firing of its schedule, unless it must wait."""
+        refreshed = RunResult()
+        self._refresh_inputs(RunRequest((task.file,)), {}, refreshed)
+        raise_all(refreshed.errors)
+        return scheduled.run_scheduled(self.context, task, firing, utc_now(), on_step)
+
+    def repair(self, on_step: OnStep) -> RunResult:
+        """Rebuild what late data has changed, and what the storage has lost."""
+        context = self.context
+        refreshed = RunResult()
+        lost = find_lost(context.project.nodes.values(), context.engine, context.ledger)
+        failed = self._refresh_inputs(RunRequest(), lost, refreshed)
+        result = scheduled.repair(context, utc_now(), on_step, failed, lost)
+        result.errors += refreshed.errors
+        return result
+
+    def drop(self, request: RunRequest, *, dry_run: bool) -> RunResult:
+        """Drop some periods of the tasks named, from the database too, even if they are frozen."""
+        project = self.context.project
+        snapshot = take_snapshot(project, self.context.ledger, project.named(request.names))
+        planned = named_drops(project, snapshot, request)
+        result = RunResult()
+        if not dry_run:
+            run_plan(self.context, planned, result)
+            return result
+        for step in planned.steps:
+            for stored in snapshot.stored(step.node):
+                if not stored.table.is_internal:
+                    own = [each.name for each in stored.partitions.values() if each.step == step.period]
+                    result.dropped += [Built(stored.table.name, name, None, None) for name in own]
+        return result
+
+    def _policy(self, request: RunRequest) -> Policy:
+        project = self.context.project
+        return explicit(project, request, to_local(utc_now(), project.zone))
+
+    def _refresh_inputs(
+        self, request: RunRequest, lost: Mapping[str, frozenset[str]], result: RunResult
+    ) -> frozenset[str]:
+        """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
+        context = self.context
+        project = context.project
+        nodes = request.nodes(project)
+        forced = request.forced_sources(project)
+        due = forced | sources_behind(project, context.ledger, lost)
+        failed = set()
+        for source in project.sources.values():
+            # A refresh with nothing to parse still clears the failure of an earlier load.
+            if source in nodes and (source.name in due or context.ledger.step(source.name, ALWAYS).error):
+                from honeyhouse.ingest.refresh import refresh
+
+                try:
+                    with self.raw_store() as store:
+                        refresh(context, store, source, result.note, force=source.name in forced, lost=lost)
+                except HoneyhouseError as error:
+                    result.errors.append(error.at(source.file))
+                    failed.add(source.name)
+        follow_outside(context, nodes)
+        return frozenset(failed)
+
+    def _catch_hbase_up(self, nodes: Sequence[Node], result: RunResult) -> None:
+        """Fill an HBase that is new to the target, or has lost its table, though no step was due."""
+        profiles = self.context.project.settings.recommend.profiles
+        if not result.errors and any(node.name == profiles for node in nodes):
+            try:
+                self.context.after_publish(profiles)
+            except HoneyhouseError as error:
+                result.errors.append(error)
