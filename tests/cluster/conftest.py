@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.cluster import servers
+from tests.cluster import s3, servers
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +21,15 @@ def hdfs(tmp_path_factory):
         return
     with ExitStack() as stack:
         yield servers.start_hdfs(stack, tmp_path_factory.mktemp("hdfs"))
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    """An S3 server, whose keys are in the environment from now on."""
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        for name, value in servers.S3_ENVIRONMENT.items():
+            patch.setenv(name, value)
+        yield s3.start_s3(stack, tmp_path_factory.mktemp("s3"))
 
 
 def _port(request, name, start):

@@ -11,7 +11,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -23,8 +23,16 @@ from honeyhouse import TransientError
 from honeyhouse.profiles.hbase_table import HBaseTable
 from tests.support import free_port, program, wait_for
 
-POMS = {"hive": Path(__file__).with_name("pom.xml"), "hbase": Path(__file__).with_name("hbase-pom.xml")}
+POMS = {"hive": "pom.xml", "hive3": "hive3-pom.xml", "hbase": "hbase-pom.xml", "s3": "s3-pom.xml"}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "honeyhouse"
+S3_KEY = "dummy"
+S3_SECRET = "dummy/secret+key"
+# Without the last, AWS's clients would look for their region and keys at EC2's address.
+S3_ENVIRONMENT = {
+    "AWS_ACCESS_KEY_ID": S3_KEY,
+    "AWS_SECRET_ACCESS_KEY": S3_SECRET,
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 _OPENED = "net util util.concurrent util.concurrent.atomic util.regex lang lang.invoke lang.reflect io nio math text time"
 # Two cores are better spent on short queries than on compiling or collecting in parallel.
 _JVM = [
@@ -36,8 +44,8 @@ _JVM = [
 
 
 def jars(product="hive"):
-    """The folder of Hive's or HBase's jars, with Hadoop's, which Maven fetches once."""
-    pom = POMS[product]
+    """The folder of a product's jars, which Maven fetches once."""
+    pom = Path(__file__).with_name(POMS[product])
     folder = CACHE / f"{product}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not folder.exists():
         fetching = folder.with_suffix(f".{os.getpid()}")
@@ -49,11 +57,17 @@ def jars(product="hive"):
     return folder
 
 
+def conda_program(package, name):
+    """A program of a conda-forge package that is installed in the cache, or else on the PATH."""
+    cached = CACHE / package / "bin" / name
+    return program(str(cached) if cached.exists() else name)
+
+
 def _java(folder, main, memory, product="hive"):
     opened = [f"java.base/java.{name}" for name in _OPENED.split()]
     opened += ["java.base/sun.nio.ch", "java.sql/java.sql"]
     # hive-exec has its own copies of some libraries, which must win.
-    path = [folder / "conf", *jars(product).glob("hive-exec-*.jar"), jars(product) / "*"]
+    path = [folder / "conf", *jars(product).glob("hive-exec-*.jar"), jars(product) / "*", jars("s3") / "*"]
     return [
         program("java"),
         f"-Xmx{memory}",
@@ -100,6 +114,14 @@ class Process:
         assert self._process.poll() is None, self.log.read_text(errors="replace")[-4000:]
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    @contextmanager
+    def frozen(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def stop(self):
         if self._process.poll() is None:
@@ -161,13 +183,29 @@ def start_hdfs(stack, folder):
     return f"hdfs://127.0.0.1:{rpc}", f"webhdfs://127.0.0.1:{web}"
 
 
+def hdfs_admin(folder, tool, *arguments):
+    """Run one of HDFS's tools, with the settings in `folder`."""
+    command = _java(folder, f"org.apache.hadoop.hdfs.tools.{tool}", "256m")
+    subprocess.run([*command, *arguments], check=True, capture_output=True)
+
+
 def start_hive(stack, folder, hdfs, settings=None):
     """HiveServer2, with its metastore and Tez in the same JVM."""
     port = free_port()
     on = "tez.local.mode tez.local.mode.without.network tez.runtime.optimize.local.fetch tez.ignore.lib.uris hive.rpc.query.plan datanucleus.schema.autoCreateAll"
     off = "hive.server2.enable.doAs hive.metastore.schema.verification hive.metastore.event.db.notification.api.auth hive.support.concurrency hive.auto.convert.join hive.stats.autogather hive.stats.column.autogather hive.scheduled.queries.executor.enabled hive.materializedview.rewriting hive.server2.logging.operation.enabled"
     _configure(
-        folder / "conf/core-site.xml", {"fs.defaultFS": hdfs, "dfs.replication": 1, "hadoop.tmp.dir": folder}
+        folder / "conf/core-site.xml",
+        {
+            "fs.defaultFS": hdfs,
+            "dfs.replication": 1,
+            "hadoop.tmp.dir": folder,
+            # A session names the tests' own S3 server. No other is ever asked.
+            "fs.s3a.endpoint": "http://127.0.0.1:1",
+            "fs.s3a.endpoint.region": "us-east-1",
+            "fs.s3a.path.style.access": "true",
+            "fs.s3a.aws.credentials.provider": "com.amazonaws.auth.EnvironmentVariableCredentialsProvider",
+        },
     )
     _configure(
         folder / "conf/hive-site.xml",
@@ -198,7 +236,10 @@ def start_hive(stack, folder, hdfs, settings=None):
         },
     )
     server = Process(
-        _java(folder, "org.apache.hive.service.server.HiveServer2", "3g"), folder / "hive.log", port
+        _java(folder, "org.apache.hive.service.server.HiveServer2", "3g"),
+        folder / "hive.log",
+        port,
+        **S3_ENVIRONMENT,
     )
     stack.callback(server.stop)
     return server.wait()

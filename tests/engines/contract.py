@@ -24,6 +24,7 @@ from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Grain
 from honeyhouse.settings import Target
+from honeyhouse.storage import open_volume
 from tests.support import field_report, shared
 from tests.support.batches import require_batches_to_agree
 
@@ -153,7 +154,7 @@ class Contract:
         assert sorted(rows(engine, both, t=table)) == [(1, 2), (2, 2), (3, 1), (3, 1)]
 
     def test_a_table_may_be_in_another_database_and_have_any_partition_columns(self, engine, target):
-        database = "other_" + os.path.basename(target["storage"]).lower()
+        database = "other_" + os.path.basename(open_volume(target["storage"]).root).lower()
         table = Table(
             f"{database}.orders",
             columns(select="string", 城市="string"),
@@ -272,19 +273,17 @@ class Contract:
         assert rows(engine, "SELECT count(*) AS c FROM t", t=t) == [(MANY,)]
 
     def test_what_a_crash_left_staged_is_removed(self, engine, target):
-        import fsspec
-
         crash = (
             "import os, sys, json; from tests.engines.contract import *\n"
             "with opened(json.loads(sys.argv[1])) as engine:\n"
             "    upload(engine, columns(n='int'), (1,)); os.kill(os.getpid(), 9)"
         )
         assert subprocess.run([sys.executable, "-c", crash, json.dumps(target)]).returncode == -signal.SIGKILL
-        files, root = fsspec.core.url_to_fs(target["storage"])
-        assert files.find(f"{root}/staging")
+        volume = open_volume(target["storage"])
+        assert volume.files.find(f"{volume.root}/staging")
         upload(engine, columns(n="int"), (1,))
         engine.discard()
-        assert files.find(f"{root}/staging") == []
+        assert volume.files.find(f"{volume.root}/staging") == []
 
     def test_the_legacy_descriptor_gives_its_rows(self, project):
         case = shared("cases/descriptor")

@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
-import fsspec
-
 from honeyhouse.errors import EngineError, LoadError
 from honeyhouse.ingest.compression import Head, decompressed
 from honeyhouse.processes import make_scratch, sync
 from honeyhouse.state.files import RawFile
+from honeyhouse.storage import open_volume
 
 STDIN = "-"
 _MOVES_AT_ONCE = 8
@@ -43,7 +42,9 @@ class RawStore:
     """A file is copied to a local spool first, so that what is hashed, parsed and kept is the same."""
 
     def __init__(self, storage: str, spool_parent: Path) -> None:
-        self._files, self._root = fsspec.core.url_to_fs(storage)
+        self._volume = open_volume(storage)
+        self._files = self._volume.files
+        self._root = self._volume.root
         self._spool_parent = spool_parent
         self._spool: Path | None = None
         self._spooled: dict[str, Path] = {}
@@ -77,8 +78,12 @@ class RawStore:
     def _open_stored(self, key: str) -> IO[bytes]:
         if key in self._spooled:
             return self._spooled[key].open("rb")
-        stored: IO[bytes] = self._files.open(f"{self._root}/{key}")
-        return stored
+        try:
+            return self._volume.read(f"{self._root}/{key}")
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            raise self._volume.explain(error) from error
 
     def open_checked(self, file: RawFile, length: int | None = None) -> AbstractContextManager[IO[bytes]]:
         """As `open`, but raises `DamagedFile` unless the content is what was loaded."""
@@ -114,20 +119,18 @@ class RawStore:
         """Move spooled files into the storage. Any other key is there already."""
         moves = {f"{self._root}/{key}": self._spooled.pop(key) for key in keys if key in self._spooled}
         folders = {target.rpartition("/")[0] for target in moves}
-        try:
+        with self._volume.translate_errors():
             for folder in folders:
                 self._files.makedirs(folder, exist_ok=True)
             # Each file waits for the disk or the network, and they can wait together.
             with ThreadPoolExecutor(_MOVES_AT_ONCE) as pool:
                 list(pool.map(self._move, moves.values(), moves))
-            if "file" in self._files.protocol:
+            if self._volume.is_local:
                 for folder in folders:
                     sync(Path(folder))
-        except OSError as error:
-            raise EngineError(f"the raw file cannot be stored: {error}") from error
 
     def _move(self, spooled: Path, target: str) -> None:
-        if "file" in self._files.protocol:
+        if self._volume.is_local:
             shutil.move(spooled, target)
             sync(Path(target))
         else:
@@ -135,27 +138,29 @@ class RawStore:
 
     def kept(self, source: str) -> set[str]:
         """The keys of a source's files that are in the storage."""
-        with _reading_storage():
-            paths = self._files.find(f"{self._root}/raw/{source}")
+        with self._volume.translate_errors():
+            paths = self._volume.entries(f"{self._root}/raw/{source}")
         return {f"raw/{source}/{path.rpartition('/')[2]}" for path in paths}
 
     def folders_with_files(self, parent: str) -> list[str]:
         """The names of the folders that have any file, in the storage's `raw` or its `tables`."""
-        with _reading_storage():
-            if not self._files.exists(f"{self._root}/{parent}"):
-                return []
-            return [
-                folder.rpartition("/")[2]
-                for folder in sorted(self._files.ls(f"{self._root}/{parent}", detail=False))
-                if self._files.isdir(folder) and any(files for _, _, files in self._files.walk(folder))
-            ]
+        with self._volume.translate_errors():
+            return sorted(
+                path.rpartition("/")[2]
+                for path, entry in self._volume.entries(f"{self._root}/{parent}").items()
+                if entry["type"] == "directory" and self._has_file(path)
+            )
+
+    def _has_file(self, folder: str) -> bool:
+        entries = self._volume.entries(folder)
+        return any(entry["type"] != "directory" or self._has_file(path) for path, entry in entries.items())
 
     def remove(self, key: str) -> None:
         """Delete a file, whether it is spooled or kept."""
         if spooled := self._spooled.pop(key, None):
             spooled.unlink(missing_ok=True)
             return
-        with suppress(FileNotFoundError):
+        with self._volume.translate_errors(), suppress(FileNotFoundError):
             self._files.rm_file(f"{self._root}/{key}")
 
     def close(self) -> None:
@@ -164,12 +169,3 @@ class RawStore:
             shutil.rmtree(self._spool, ignore_errors=True)
         self._spool = None
         self._spooled = {}
-
-
-@contextmanager
-def _reading_storage() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, RuntimeError) as error:
-        # fsspec raises RuntimeError for most of what HDFS refuses.
-        raise EngineError(f"the storage cannot be read: {str(error).partition(chr(10))[0]}") from error

@@ -54,11 +54,8 @@ class HiveEngine:
     @cached_property
     def _root_url(self) -> str:
         """The storage as the server knows it. WebHDFS is taken to serve its default file system."""
-        scheme = self._storage_url.rpartition("://")[0]
-        if location := self._session.address.location:
-            return location.rstrip("/")
-        if scheme.lower() != "webhdfs":
-            return self._storage_url.rstrip("/") if scheme else f"file://{self._storage.root}"
+        if known := self._session.address.location or self._storage.hadoop_url:
+            return known.rstrip("/")
         default: str = self._session.run("SET fs.defaultFS")[0][-1].removeprefix("fs.defaultFS=")
         if not default.startswith(("hdfs:", "viewfs:")):
             raise EngineError(
@@ -236,7 +233,8 @@ class HiveEngine:
         system = self._root_url.removesuffix(self._storage.root).removesuffix("//")
         if url.startswith(f"{system}/"):
             with suppress(EngineError):
-                return self._storage.digest(unquote(url.removeprefix(system)))
+                # On S3 a path begins with its bucket, after two slashes.
+                return self._storage.digest(unquote(url.removeprefix(system).removeprefix("//")))
         return ""
 
     def _remove(self, folder: str) -> None:

@@ -13,20 +13,19 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
-import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-import requests
 
 from honeyhouse.engines import parquet
-from honeyhouse.errors import EngineError, TransientError
+from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import arrow
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.processes import is_dead, this_process
+from honeyhouse.storage import open_volume
 
 # A query that began before a commit still reads the old files, and Hive takes a lost folder for empty.
 RETIRED_SECONDS = 6 * 3600
@@ -50,9 +49,11 @@ class Storage:
     """
 
     def __init__(self, url: str, on_abandoned: Callable[[str], None]) -> None:
-        with _translate_errors():
-            self._files, root = fsspec.core.url_to_fs(url)
-        self.root: str = root.rstrip("/")
+        self._volume = open_volume(url)
+        self._files = self._volume.files
+        self._translate_errors = self._volume.translate_errors
+        self.root = self._volume.root
+        self.hadoop_url = self._volume.hadoop_url
         self.id = uuid4().hex
         self._scratch = f"{self.root}/staging/{self.id}-{this_process().replace('@', '-')}"
         self._on_abandoned = on_abandoned
@@ -61,7 +62,7 @@ class Storage:
 
     def new_folder(self) -> str:
         """The name of a folder to stage in. Whoever writes there makes it."""
-        with _translate_errors():
+        with self._translate_errors():
             if self._swept is None or time.monotonic() > self._swept + 3600:
                 self._sweep()
                 self._swept = time.monotonic()
@@ -69,14 +70,14 @@ class Storage:
 
     def write(self, folder: str, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> int:
         """Add a Parquet file of rows to a folder. Returns the number of rows."""
-        with _translate_errors():
+        with self._translate_errors():
             self._files.makedirs(folder, exist_ok=True)
             with self._files.open(f"{folder}/{uuid4().hex}.parquet", "wb") as file:
                 return parquet.write(batches, columns, file, write_statistics=False)
 
     def flatten_and_count(self, folder: str) -> int:
         """Count the rows that the server has written, and leave its files directly in the folder."""
-        with _translate_errors():
+        with self._translate_errors():
             self.expect(folder)
             found = self._data_files(folder)
             for at, path in enumerate(found):
@@ -88,8 +89,8 @@ class Storage:
 
     def expect(self, folder: str) -> None:
         """Raise unless a folder that the server has made is here."""
-        with _translate_errors():
-            if not self._list(folder.rpartition("/")[0]).keys() & {folder}:
+        with self._translate_errors():
+            if not self._volume.entries(folder.rpartition("/")[0]).keys() & {folder}:
                 raise EngineError(
                     f"the server wrote to {folder}, but the storage has no such folder",
                     remedy="Both must see the same files: check storage, and location= in the engine's URL.",
@@ -104,7 +105,7 @@ class Storage:
             self._files.makedirs(folders[number], exist_ok=True)
             self._files.put_file(files[number], f"{folders[number]}/{uuid4().hex}.parquet")
 
-        with _translate_errors(), tempfile.TemporaryDirectory() as local:
+        with self._translate_errors(), tempfile.TemporaryDirectory() as local:
             files = [f"{local}/{number}" for number in range(len(folders))]
             counts = parquet.write_apart(batches, columns, key, files, write_statistics=False)
             at_once(send, range(len(folders)))
@@ -113,7 +114,7 @@ class Storage:
     def read(self, folder: str, columns: tuple[Column, ...]) -> Iterator[pa.RecordBatch]:
         """Stream some columns of every data file in a folder."""
         schema = arrow.schema(columns)
-        with _translate_errors():
+        with self._translate_errors():
             for path in self._data_files(folder):
                 with self._files.open(path) as file:
                     for batch in pq.ParquetFile(file).iter_batches(20_000, columns=schema.names):
@@ -121,8 +122,8 @@ class Storage:
 
     def digest(self, folder: str) -> str:
         """A hash of a folder's listing, which changes when a file in it does."""
-        with _translate_errors():
-            entries = sorted(self._list(folder).items())
+        with self._translate_errors():
+            entries = sorted(self._volume.entries(folder).items())
         facts = [
             (path, entry["size"], entry.get("modificationTime"), entry.get("mtime"))
             for path, entry in entries
@@ -135,19 +136,34 @@ class Storage:
         return f"{self.root}/tables/{table}/{partition.replace('%', '~')}".rstrip("/")
 
     def place(self, staged: str, home: str) -> str:
-        """Move a staged folder to a new version in a partition's folder."""
+        """Make a staged folder a new version in a partition's folder, at which nothing points yet."""
         version = f"{home}/v{uuid4().hex}"
-        with _translate_errors():
-            self._files.makedirs(home, exist_ok=True)
-            self._files.mv(staged, version, recursive=True)
-            # WebHDFS reports a failed rename in its reply's body, which fsspec does not read.
-            self._files.info(version)
+        with self._translate_errors():
+            if self._volume.renames_folders:
+                self._files.makedirs(home, exist_ok=True)
+                self._files.mv(staged, version, recursive=True)
+                # WebHDFS reports a failed rename in its reply's body, which fsspec does not read.
+                self._files.info(version)
+            else:
+                self.copy(staged, version)
         return version
+
+    def copy(self, folder: str, target: str) -> None:
+        """Copy a folder's data files to a new folder."""
+
+        def copy_file(path: str) -> None:
+            self._volume.copy_file(path, f"{target}/{path.removeprefix(f'{folder}/').replace('/', '-')}")
+
+        with self._translate_errors():
+            self._files.makedirs(target, exist_ok=True)
+            # An object store may forget a folder that has no file. Readers pass over this name.
+            if not at_once(copy_file, self._data_files(folder)):
+                self._files.pipe_file(f"{target}/_EMPTY", b"")
 
     def retire(self, home: str, but: str | None = None) -> None:
         """Note a partition's other versions for removal, with any that a crash left unused."""
-        with _translate_errors():
-            for path in self._list(home).keys() - {but}:
+        with self._translate_errors():
+            for path in self._volume.entries(home).keys() - {but}:
                 name = path.rpartition("/")[2]
                 if "=" not in name and not self._files.exists(note := f"{self.root}/retired/{name}"):
                     self._files.makedirs(f"{self.root}/retired", exist_ok=True)
@@ -155,24 +171,24 @@ class Storage:
 
     def versions_in_use(self, homes: list[str]) -> dict[str, list[str]]:
         """For each of some partitions' folders, the versions in it that have not been retired."""
-        with _translate_errors():
-            retired = {note.rpartition("/")[2] for note in self._list(f"{self.root}/retired")}
+        with self._translate_errors():
+            retired = {note.rpartition("/")[2] for note in self._volume.entries(f"{self.root}/retired")}
 
             def in_use(home: str) -> list[str]:
-                return [path for path in self._list(home) if path.rpartition("/")[2] not in retired]
+                return [path for path in self._volume.entries(home) if path.rpartition("/")[2] not in retired]
 
             return dict(zip(homes, at_once(in_use, homes), strict=True))
 
     def without_data(self, homes: list[str]) -> list[str]:
         """Those of some partitions' folders in which no version that is in use has a file."""
         versions = self.versions_in_use(homes)
-        with _translate_errors():
+        with self._translate_errors():
             has_data = at_once(lambda home: any(map(self._data_files, versions[home])), homes)
         return [home for home, found in zip(homes, has_data, strict=True) if not found]
 
     def remove(self, folder: str) -> None:
         """Delete a folder, if it is there."""
-        with _translate_errors(), suppress(FileNotFoundError):
+        with self._translate_errors(), suppress(FileNotFoundError):
             self._files.rm(folder, recursive=True)
 
     def close(self) -> None:
@@ -181,15 +197,15 @@ class Storage:
             self.remove(self._scratch)
 
     def _sweep(self) -> None:
-        for path, entry in self._list(f"{self.root}/staging").items():
+        for path, entry in self._volume.entries(f"{self.root}/staging").items():
             owner, _, process = path.rpartition("/")[2].partition("-")
             if len(owner) == len(self.id) and (
-                is_dead(process.replace("-", "@", 1)) or _age(entry) > ABANDONED_SECONDS
+                is_dead(process.replace("-", "@", 1)) or self._age(entry) > ABANDONED_SECONDS
             ):
                 self._on_abandoned(owner)
                 self.remove(path)
-        for note, entry in self._list(f"{self.root}/retired").items():
-            if _age(entry) > RETIRED_SECONDS:
+        for note, entry in self._volume.entries(f"{self.root}/retired").items():
+            if self._age(entry) > RETIRED_SECONDS:
                 with suppress(FileNotFoundError):
                     version = self._files.cat_file(note).decode()
                     # A note that a crash left empty must not stand for the whole storage.
@@ -197,16 +213,9 @@ class Storage:
                         self.remove(self.root + version)
                 self.remove(note)
 
-    def _list(self, folder: str) -> dict[str, dict[str, Any]]:
-        self._files.invalidate_cache()
-        try:
-            return {entry["name"]: entry for entry in self._files.ls(folder, detail=True)}
-        except FileNotFoundError:
-            return {}
-
     def _data_files(self, folder: str) -> list[str]:
         found = []
-        for path, entry in sorted(self._list(folder).items()):
+        for path, entry in sorted(self._volume.entries(folder).items()):
             if path.rpartition("/")[2].startswith((".", "_")):
                 continue
             if entry["type"] == "directory":
@@ -219,23 +228,14 @@ class Storage:
         with self._files.open(path, cache_type="none") as file:
             return int(pq.read_metadata(file).num_rows)
 
-
-def _age(entry: dict[str, Any]) -> float:
-    """Seconds since a listed entry changed; 0 on a file system that does not say."""
-    if "modificationTime" in entry:
-        return float(time.time() - entry["modificationTime"] / 1000)
-    changed = entry.get("mtime") or entry.get("LastModified") or time.time()
-    return float(time.time() - (changed if isinstance(changed, float | int) else changed.timestamp()))
-
-
-@contextmanager
-def _translate_errors() -> Iterator[None]:
-    try:
-        yield
-    except requests.ConnectionError as error:
-        raise TransientError(
-            "the storage cannot be reached", remedy="Check that HDFS is up, and the storage's URL."
-        ) from error
-    except (OSError, RuntimeError, ImportError) as error:
-        # fsspec raises RuntimeError for most of what HDFS refuses.
-        raise EngineError(f"the storage failed: {str(error).partition(chr(10))[0]}") from error
+    def _age(self, entry: dict[str, Any]) -> float:
+        """Seconds since a listed entry changed; 0 on a file system that does not say."""
+        if "modificationTime" in entry:
+            return float(time.time() - entry["modificationTime"] / 1000)
+        changed = entry.get("mtime") or entry.get("LastModified")
+        if changed:
+            return float(time.time() - (changed if isinstance(changed, float | int) else changed.timestamp()))
+        if entry["type"] == "directory":
+            # In an object store only files have times, so a folder is as old as its newest.
+            return min(map(self._age, self._volume.entries(entry["name"]).values()), default=0)
+        return 0
