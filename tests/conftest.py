@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import mysql, require_slow_tier
 from tests.support.projects import Shop
+from tests.support.serving import chromium
 
 pytest_plugins = ["tests.support.tiers"]
 
@@ -22,6 +23,12 @@ def shop(tmp_path):
 def reference(tmp_path):
     """The reference project, with no data."""
     return Shop(tmp_path / "reference", empty=False)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

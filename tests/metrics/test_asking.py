@@ -80,6 +80,9 @@ def test_rows_are_by_period_and_then_by_the_first_measure(site, grain, period):
         (["page=/", "page=/a", "status=404"], lambda each: each.page in ("/", "/a") and each.status == 404),
         (["page!=/", "page!=/a"], lambda each: each.page not in ("/", "/a")),
         (["page!=/", r"page!=\N"], lambda each: each.page not in ("/", None)),
+        (["page = '/a'", "status <> 404"], lambda each: each.page == "/a" and each.status != 404),
+        (["page = 'x'' OR ''1''=''1'"], lambda each: each.page == "x' OR '1'='1"),
+        (["page= /a"], lambda each: False),
         (["status=4294967500"], lambda each: False),
         (["page=\0${x}\\"], lambda each: False),
     ],
@@ -319,6 +322,14 @@ def test_limits_and_a_heavy_question_beside_a_light_one(shop, monkeypatch):
         ("days: 7", "alerts: [{name: a, measure: request, when: value > 1}]", 'Did you mean "requests"?'),
         ("days: 7", "alerts: [{name: a, measure: paid, when: value > usal}]", 'Did you mean "usual"?'),
         ("days: 7", "alerts: [{name: a, measure: paid, when: value}]", "not a condition"),
+        *(
+            (
+                "days: 7",
+                f'alerts: [{{name: a, measure: paid, when: value > 1, where: "{where}"}}]',
+                "one value",
+            )
+            for where in ("page='/' AND status=404", "page=/ or page=/a")
+        ),
     ],
 )
 def test_check_finds_a_fault_with_no_data(shop, old, new, said):

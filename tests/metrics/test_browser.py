@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.metrics import REPORT, people
-from tests.support.serving import chromium, downloaded, server, watched_page
+from tests.support.serving import downloaded, server, watched_page
 from tests.web import MARKUP
 
 pytestmark = pytest.mark.xdist_group("explore")
@@ -19,12 +19,6 @@ def url(visited):
     with server(visited, "--no-worker") as started:
         yield started.url
     assert "Traceback" not in started.log.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(params=[1280, 360])

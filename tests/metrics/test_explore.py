@@ -177,3 +177,29 @@ def test_tables_of_every_kind_and_a_file_with_a_fault(shop):
         page = explore(site, "monthly", **{"from": "2024-03-10", "to": "2024-03-11"})
         assert "N 3 ▲ 50.0%" in text_of(page)
         assert chart_of(page)["x"] == ["Mar 2024"]
+        assert "1–31 Mar 2024. Changes are from 1–29 Feb 2024." in text_of(page)
+
+
+def test_each_odd_value_s_link_picks_its_own_rows(shop):
+    shop.source()
+    people = ["nobody", "\\N", "\\\\N", "'ann'", " ann", "ann"]
+    shop.load("events", [event("2024-03-01", who, n) for n, who in enumerate(people, 1)])
+    shop.write(
+        "metrics/odd.yaml",
+        """\
+table: events
+dimensions:
+  who: nullif(who, 'nobody')
+  far: CASE n WHEN 1 THEN CAST('NaN' AS DOUBLE) ELSE (n - 4) * 1e308 END
+measures: {n: sum(n)}
+""",
+    )
+    with closing(Site(shop)) as site:
+        page = explore(site, "odd")
+        assert [name for name, _ in listed(page, "who")] == [*people[:0:-1], "(none)"]
+        assert {"NaN", "Infinity", "-Infinity"} < {name for name, _ in listed(page, "far")}
+        links = re.findall(r'(?s)class="pick" href="(.*?)".*?class="num">(\d+)<', page)
+        assert len(links) == 12
+        for link, figure in links:
+            assert site.http.get(f"/api/metrics/odd{html.unescape(link)}").json() == [{"n": int(figure)}]
+        assert "cannot be shown" not in explore(site, "odd", view="table")

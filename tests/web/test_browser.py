@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from honeyhouse.web.offline import offline_report
-from tests.support.serving import Site, chromium, downloaded, new_token, server, watched_page
+from tests.support.serving import Site, downloaded, new_token, server, watched_page
 from tests.web import MARKUP, published_shop
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -29,12 +29,6 @@ def url(shop):
     with server(shop) as started:
         yield started.url
     assert "Traceback" not in started.log.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def alert_question(bound: BoundMetrics, alert: MetricAlert) -> Question:
             measures=(known("measure", alert.measure, metrics.measures),),
             by=(known("dimension", alert.by, metrics.dimensions),) if alert.by else (),
             grain=alert.period_grain,
-            filters=read_filters(metrics, alert.where),
+            filters=read_filters(metrics, alert.where, in_file=True),
         )
         answer_query(bound, question)
         bound.require_number(alert.measure)

@@ -116,16 +116,36 @@ def read_span(start: str | None, end: str | None) -> Span:
     return span
 
 
-def read_filters(metrics: Metrics, texts: Iterable[str]) -> tuple[Filter, ...]:
-    """Filters written as `DIMENSION=VALUE` or `DIMENSION!=VALUE`. All after the first `=` is the value."""
+def read_filters(metrics: Metrics, texts: Iterable[str], *, in_file: bool = False) -> tuple[Filter, ...]:
+    """Filters written as `DIMENSION=VALUE` or `DIMENSION!=VALUE`. All after the first `=` is the value.
+
+    But a person may write one as in SQL, `kind = 'error'`, and no link does. So `in_file`, or where a space
+    comes before the sign, the spaces and quotes around a value are no part of it.
+    """
     filters = []
     for text in texts:
-        found = re.fullmatch(r"\s*(\w+)\s*(!?)=(.*)", text, re.DOTALL)
+        found = re.fullmatch(r"\s*(\w+)(\s*)(==(?= )|=|!=|<>)(.*)", text, re.DOTALL)
         if not found:
             raise UsageError(
                 f'"{text}" is not a filter', remedy="Write DIMENSION=VALUE, or DIMENSION!=VALUE to leave out."
             )
-        filters.append(Filter(known("dimension", found[1], metrics.dimensions), found[3], bool(found[2])))
+        name, space, sign, value = found.groups()
+        if in_file or space:
+            value = _unquoted(value.strip(), text)
+        filters.append(Filter(known("dimension", name, metrics.dimensions), value, sign in ("!=", "<>")))
     if len(filters) > MOST_FILTERS:
         raise UsageError(f"the question is over the limit of {MOST_FILTERS:,} filters")
     return tuple(dict.fromkeys(filters))
+
+
+def _unquoted(value: str, whole: str) -> str:
+    """Taken for a value, the rest of a longer condition would match no row, and so give 0."""
+    for quote in "'\"":
+        if found := re.fullmatch(f"{quote}((?:[^{quote}]|{quote}{quote})*){quote}", value):
+            return found[1].replace(quote * 2, quote)
+    if value.startswith(("'", '"')) or re.search(r"(?i)\s(and|or)\s+\w+\s*[=!<>]", value):
+        raise UsageError(
+            f'"{whole}" is more than one value of one dimension',
+            remedy="Give a filter for each value. Any other condition belongs in a dimension's formula.",
+        )
+    return value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from contextlib import suppress
 from datetime import datetime
 from decimal import Context, Decimal
@@ -42,13 +43,15 @@ def filter_value(column: str, text: str, type_: Type) -> Any:
 
 def filter_literal(dimension: str, text: str, type_: Type) -> Expr:
     """The same as a constant of the typed tree. It is never parsed as SQL."""
+    if type_.is_float and text in ("NaN", "Infinity", "-Infinity"):
+        return cast(text_literal(text), type_)
     value = filter_value(dimension, text, type_)
     if type_.is_integer:
         return Literal(value, types.BIGINT)
     if type_ == types.BOOLEAN:
         return Literal(bool(value), type_)
     if type_.is_text:
-        return text_literal(text)
+        return text_literal(unescaped(text))
     if type_.name == "decimal":
         return cast(text_literal(f"{value:f}"), type_)
     return cast(Literal(value, types.DOUBLE if type_.is_float else types.STRING), type_)
@@ -60,5 +63,13 @@ def text_literal(text: str) -> Literal:
 
 
 def filter_text(value: Any) -> str:
-    """The text with which a filter picks a value of an answer."""
-    return NULL_TEXT if value is None else plain.to_text(value)
+    r"""The text with which a filter picks a value of an answer. `\N` is NULL, so that text is `\\N`."""
+    if value is None:
+        return NULL_TEXT
+    text = plain.to_text(value)
+    return "\\" + text if re.fullmatch(r"\\+N", text) else text
+
+
+def unescaped(text: str) -> str:
+    """The text that a filter picks, unless it picks NULL."""
+    return text[1:] if re.fullmatch(r"\\{2,}N", text) else text

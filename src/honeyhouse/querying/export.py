@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -32,8 +33,7 @@ def export(reader: pa.RecordBatchReader, file: Path) -> int:
             total += len(batch)
             yield batch
 
-    partial = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
+    with written_whole(file) as partial:
         if ending == ".parquet":
             import pyarrow.parquet as pq
 
@@ -55,12 +55,20 @@ def export(reader: pa.RecordBatchReader, file: Path) -> int:
                     plain.write_json(names, rows, out)
                 else:
                     plain.write_csv(names, rows, out, "\t" if ending == ".tsv" else ",")
+    return total
+
+
+@contextmanager
+def written_whole(file: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `file` if the block ends with no error."""
+    partial = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        yield partial
         partial.replace(file)
     except OSError as error:
         raise EngineError(f"it cannot be written: {error.strerror}", file=str(file)) from None
     finally:
         partial.unlink(missing_ok=True)
-    return total
 
 
 def _bare_line(row: tuple[object, ...], separator: str, file: Path) -> str:

@@ -265,6 +265,8 @@ class Explorer:
             # The range may begin or end within a day.
             with suppress(UsageError):
                 span = span.within(read_span(self._asked.get("from"), self._asked.get("to")))
+        # A table by week or month is read in whole periods, and the page must name the days that it counts.
+        span = span.widened(self._asker.coverage.finest)
         self._values["from"], self._values["to"] = span.keys
         return span
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -51,7 +50,7 @@ class MetricPanel:
                 measures=tuple(dict.fromkeys(measures)),
                 by=tuple(name for name in dict.fromkeys(by) if name != PERIOD),
                 grain=grain,
-                filters=read_filters(metrics, map(_unquoted, panel.filters)),
+                filters=read_filters(metrics, panel.filters, in_file=True),
             )
             answer_query(bound, self.question)
         except UsageError as error:
@@ -71,14 +70,6 @@ class MetricPanel:
 
 def _usual_grain(bound: BoundMetrics) -> Grain:
     return next((each for each in bound.grains if each is not Grain.HOUR), Grain.DAY)
-
-
-def _unquoted(text: str) -> str:
-    """A filter that was written as SQL is, `kind = 'error'`, in the words of a question."""
-    found = re.fullmatch(r"\s*(\w+)\s*(=|!=|<>)\s*(?:'([^']*)'|([^']*?))\s*", text)
-    if not found:
-        return text
-    return str(Filter(found[1], found[3] or found[4] or "", excludes=found[2] != "="))
 
 
 def key_field(bound: BoundMetrics, name: str, at: int, grain: Grain | None = None) -> PanelColumn:

@@ -11,6 +11,7 @@ from typing import Any
 from honeyhouse.hiveql import plain
 from honeyhouse.metrics.question import NULL_TEXT, Filter
 from honeyhouse.metrics.spans import Span
+from honeyhouse.metrics.values import unescaped
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import Grain, Period, utc_now
 from honeyhouse.reports.queries import PanelColumn, Row
@@ -146,7 +147,7 @@ def period(own: Period, shown: Span) -> str:
 
 def filter_label(chosen: Filter) -> str:
     """A filter's value, with words for those that have no text."""
-    text = {NULL_TEXT: "(none)", "": "(empty)"}.get(chosen.text, chosen.text)
+    text = {NULL_TEXT: "(none)", "": "(empty)"}.get(chosen.text, unescaped(chosen.text))
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from honeyhouse.errors import EngineError, ProjectError, UsageError, suggest
+from honeyhouse.errors import ProjectError, UsageError, suggest
+from honeyhouse.querying.export import written_whole
 from honeyhouse.querying.workbook import Sheet, write_sheets
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.downloads import sheet_of
@@ -30,18 +30,11 @@ def write_report(service: Service, name: str, path: Path, asked: Mapping[str, st
         raise file.error or ProjectError("it cannot be read", file=file.file)
     board = service.dashboard(file.report, asked, TABLE_ROWS)
     board.selection.require_sound()
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("wb") as out:
-            if ending == ".xlsx":
-                write_sheets(_sheets(board), out)
-            else:
-                out.write(offline_pages(service, {file: board}).encode())
-        partial.replace(path)
-    except OSError as error:
-        raise EngineError(f"it cannot be written: {error.strerror}", file=str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with written_whole(path) as partial, partial.open("wb") as out:
+        if ending == ".xlsx":
+            write_sheets(_sheets(board), out)
+        else:
+            out.write(offline_pages(service, {file: board}).encode())
     return board
 
 
