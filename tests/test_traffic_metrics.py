@@ -134,7 +134,7 @@ def test_a_definition_has_what_it_calls_and_each_column_s_meaning(reference):
         assert "def browser(" in called("pageviews")["browser"]
         assert "_model.sql" in called("itemcf_scores")
         assert "CREATE TEMPORARY MACRO is_bot" in text_of(site.http.get("/tables/access_log").text)
-        for table in ("access_log", "access_log_rejects", "file_pv_track", "page_events", "pageviews"):
+        for table in project.tables:
             assert [
                 column.name for column, meaning in define(project, table, []).columns if not meaning
             ] == []

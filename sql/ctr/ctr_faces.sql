@@ -1,13 +1,12 @@
 /* task
 description: The largest face in each video that has one.
 columns:
-  item_id: The video.
   gender: Of the largest face, 0 or 1, as the data set codes it.
-  beauty: The data set's score for that face, from 0 to 1.
-  face_x: The face's place across the picture, from 0 to 1.
-  face_y: Its place down the picture, from 0 to 1.
-  face_width: Its width, as a part of the picture's.
-  face_height: Its height, as a part of the picture's.
+  beauty: The data set's score for the largest face, from 0 to 1.
+  face_x: The largest face's place across the picture, from 0 to 1.
+  face_y: The largest face's place down the picture, from 0 to 1.
+  face_width: The largest face's width, as a part of the picture's.
+  face_height: The largest face's height, as a part of the picture's.
 */
 WITH faces AS (
   SELECT

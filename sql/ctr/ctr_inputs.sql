@@ -1,21 +1,6 @@
 /* task
 description: Each action with all that is known about it. A missing category is -1, and a missing number NULL.
 columns:
-  uid: The user.
-  user_city: The user's city.
-  item_id: The video.
-  author_id: Who made the video.
-  item_city: The city that the video was made in.
-  channel: Where in the app it was shown.
-  music_id: The video's tune.
-  device: The user's device.
-  publish_hour: The hour of the day in which the video was published, from a hidden origin.
-  duration: The video's seconds, up to max_duration.
-  finish: 1 if it was watched to its end.
-  liked: 1 if it was liked.
-  lot: As in ctr_actions.
-  fold: As in ctr_actions.
-  held_out: It is in one of the two folds that nothing learns from.
   uid_bin: The user's bin in ctr_counts, by number of actions.
   device_bin: The device's bin.
   author_id_bin: The author's bin.
@@ -27,17 +12,12 @@ columns:
   item_city_like: The like rate of the video's city.
   audio_cluster: The cluster of the video's sound, from ctr_media.
   audio_missing: 1 if nothing is known of its sound.
-  audio_1: The first component of its sound. audio_2 and those after it are the others.
+  audio_*: A principal component of its sound. The first is the strongest.
   visual_cluster: The cluster of its pictures.
   visual_missing: 1 if nothing is known of its pictures.
-  visual_1: The first component of its pictures. visual_2 and those after it are the others.
+  visual_*: A principal component of its pictures.
   topic: The topic of its title, from ctr_topics.
-  gender: Of the largest face, 0 or 1, as the data set codes it.
-  beauty: The data set's score for that face, from 0 to 1.
-  face_x: The face's place across the picture, from 0 to 1.
-  face_y: Its place down the picture, from 0 to 1.
-  face_width: Its width, as a part of the picture's.
-  face_height: Its height, as a part of the picture's.
+  gender: As in ctr_faces, or -1 if the video has no face.
 */
 {% set counted = ['uid', 'device', 'author_id', 'music_id', 'item_id'] %}
 {% set cities = ['user_city', 'item_city'] %}

@@ -6,7 +6,12 @@ INPUTS = {
     "audio": "SELECT item_id, audio_feature_128_dim AS numbers FROM video_audio",
     "visual": "SELECT item_id, video_feature_dim_128 AS numbers FROM video_visual",
 }
-COLUMNS = {"medium": "string", "item_id": "bigint", "cluster_id": "int", "components": "array<double>"}
+COLUMNS = {
+    "medium": ("string", "audio or visual."),
+    "item_id": ("bigint", "The video."),
+    "cluster_id": ("int", "Its cluster, among those of this medium."),
+    "components": ("array<double>", "Its principal components, the strongest first."),
+}
 WIDTH = 128
 # The models are fitted on this many videos, and applied to this many at a time.
 SAMPLE = 50_000

@@ -9,12 +9,12 @@ CROSS JOIN (SELECT count(*) AS actions FROM ctr_actions) total
 WHERE lot < greatest(10, 10000 * CAST({{ var.model_rows }} AS BIGINT) / actions)
 """
 COLUMNS = {
-    "label": "string",
-    "train_rows": "bigint",
-    "test_rows": "bigint",
-    "base_rate": "double",
-    "auc": "double",
-    "auc_without_media": "double",
+    "label": ("string", "What is predicted: finish or liked."),
+    "train_rows": ("bigint", "The actions that the model learnt from."),
+    "test_rows": ("bigint", "The held-out actions that it was scored on."),
+    "base_rate": ("double", "The part of the training actions whose label is 1."),
+    "auc": ("double", "The area under the ROC curve. 0.5 is chance, and 1 is perfect."),
+    "auc_without_media": ("double", "The same, with no features of audio or pictures."),
 }
 
 

@@ -6,12 +6,16 @@ FROM video_titles
 LATERAL VIEW explode(title_features) title AS word, times
 WHERE times > 0
 """
+COLUMNS = {
+    "item_id": ("bigint", "The video."),
+    "topic": ("int", "The number of its title's likeliest topic."),
+}
 # Up to FEW titles are all read in each of ten passes. Of more, SAMPLE are read once.
 FEW = 10_000
 SAMPLE = 200_000
 
 
-@task(inputs={"words": WORDS}, columns={"item_id": "bigint", "topic": "int"})
+@task(inputs={"words": WORDS}, columns=COLUMNS)
 def ctr_topics(words, var):
     """For each video that has a title, the likeliest of the topics that LDA finds in the titles."""
     if not len(words):

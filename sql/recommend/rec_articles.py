@@ -7,10 +7,10 @@ SELECT url, split_words(text) AS words, named_entities(title, substr(text, lengt
 FROM blog_texts
 """
 COLUMNS = {
-    "url": "string",
-    "words": "map<string,double>",
-    "entities": "map<string,double>",
-    "topics": "array<double>",
+    "url": ("string", "The article."),
+    "words": ("map<string,double>", "Its most telling words, with their weights."),
+    "entities": ("map<string,double>", "Its most telling names, with their weights."),
+    "topics": ("array<double>", "Its share of each topic."),
 }
 KEPT = 10
 VOCABULARY = 50_000

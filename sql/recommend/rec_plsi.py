@@ -2,7 +2,11 @@ import warnings
 
 from honeyhouse import task
 
-COLUMNS = {"reader": "string", "aspect": "int", "weight": "double"}
+COLUMNS = {
+    "reader": ("string", "The reader, as in rec_reads."),
+    "aspect": ("int", "The number of a taste that readers share."),
+    "weight": ("double", "The part of the reader's reading that the aspect explains."),
+}
 LEAST_WEIGHT = 0.1
 
 

@@ -1,6 +1,11 @@
 from honeyhouse import task
 
-COLUMNS = {"model": "string", "train_rows": "bigint", "test_rows": "bigint", "rmse": "double"}
+COLUMNS = {
+    "model": ("string", "What p is predicted from."),
+    "train_rows": ("bigint", "The pairs of a query and an article that it learnt from."),
+    "test_rows": ("bigint", "The held-out pairs that it was scored on."),
+    "rmse": ("double", "The root of its weighted mean squared error on those."),
+}
 
 
 @task(

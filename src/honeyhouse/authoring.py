@@ -12,16 +12,29 @@ TASK = "__honeyhouse_task__"
 FUNCTION = "__honeyhouse_function__"
 
 
-def task(*, inputs: Mapping[str, str], columns: Mapping[str, str], **header: Any) -> Callable[[F], F]:
+def task(
+    *, inputs: Mapping[str, str], columns: Mapping[str, str | tuple[str, str]], **header: Any
+) -> Callable[[F], F]:
     """Make the file `sql/FOLDER/NAME.py` a task that writes the table NAME.
 
     Each of `inputs` is a HiveQL query, whose rows the function gets as a `pyarrow.Table` under that
     name. It may also take `var`, `ds` and `hr`. It returns a `pyarrow.Table` with `columns`, which
-    maps names to Hive types. Other keywords are those of a SQL task's header.
+    maps each name to a Hive type, or to a type and a description.
+    Other keywords are those of a SQL task's header.
     """
 
+    types = {}
+    descriptions = {}
+    for name, declared in columns.items():
+        if isinstance(declared, str):
+            types[name] = declared
+        else:
+            types[name], descriptions[name] = declared
+    if descriptions:
+        header["columns"] = descriptions
+
     def declare(function: F) -> F:
-        setattr(function, TASK, (dict(inputs), dict(columns), header))
+        setattr(function, TASK, (dict(inputs), types, header))
         return function
 
     return declare

@@ -367,3 +367,45 @@ def test_a_cluster_is_copied_by_period_column_and_version(tmp_path):
         with pytest.raises(UsageError, match="summarise the table in a task"):
             copy(Copies(tmp_path / "copy", cap), range(1, 10), "who", "status")
         assert 0 < sum(file.stat().st_size for file in files()) <= cap
+
+
+def test_a_server_notices_a_data_file_that_comes_and_changes(shop):
+    shop.source()
+    shop.load("events", [event("2024-03-01")])
+    shop.write(
+        "macros/teams.py",
+        """\
+from pathlib import Path
+from honeyhouse import function
+
+FILE = Path(__file__).parents[1] / "data" / "team.txt"
+TEAM = FILE.read_text() if FILE.exists() else "none"
+
+@function
+def team(who: str) -> str:
+    return TEAM
+""",
+    )
+    shop.write("metrics/teams.yaml", "table: events\ndimensions: {team: team(who)}\nmeasures: {n: count(*)}")
+    with closing(Site(shop)) as site:
+        assert ask(site, "teams", by="team") == [{"team": "none", "n": 1}]
+        for name in ("red", "tan"):
+            shop.write("data/team.txt", name)
+            assert ask(site, "teams", by="team") == [{"team": name, "n": 1}]
+
+
+@pytest.mark.slow
+def test_a_question_that_runs_out_of_memory_is_stopped_and_the_next_is_answered(shop):
+    shop.source()
+    shop.load("events", [event("2024-03-01", f"p{n}", n) for n in range(300)])
+    shop.write(
+        "sql/tasks/v.hql",
+        "CREATE VIEW vast AS SELECT concat(a.who, b.who, c.who) AS who FROM events a, events b, events c",
+    )
+    shop.write("metrics/vast.yaml", "table: vast\nmeasures: {n: size(collect_list(who))}")
+    shop.write("metrics/few.yaml", "table: events\nmeasures: {n: count(DISTINCT who)}")
+    shop.configure(metrics={"max_memory_mb": 100, "timeout": "5m"})
+    with closing(Site(shop)) as site:
+        assert "more than the limit of 100 MiB" in ask(site, "vast", status=422)["error"]
+        assert "metrics.max_memory_mb" in site.http.get("/explore/vast").text
+        assert ask(site, "few") == [{"n": 300}]

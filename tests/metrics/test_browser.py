@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.metrics import REPORT, people
+from tests.metrics import METRICS, REPORT, people
 from tests.support.serving import downloaded, server, watched_page
 from tests.web import MARKUP
 
@@ -37,20 +37,20 @@ def row(page, dimension, label):
     return page.locator(f"[data-dimension={dimension}] li").filter(has=page.get_by_text(label, exact=True))
 
 
-def click_bar(page, chart, at):
-    """A chart is drawn again when its size settles, so the pointer goes to the bar until that answers."""
-    centre = """([chart, at]) => {
-        const bar = document.querySelectorAll(`${chart} .bars .point`)[at];
-        bar?.scrollIntoView({block: "center"});
-        const box = bar?.getBoundingClientRect();
+def click_on(page, marks, at):
+    """A chart is drawn again when its size settles, so the pointer goes to the mark until that answers."""
+    centre = """([marks, at]) => {
+        const mark = document.querySelectorAll(marks)[at];
+        mark?.scrollIntoView({block: "center"});
+        const box = mark?.getBoundingClientRect();
         return box?.width && [box.x + box.width / 2, box.y + box.height / 2];
     }"""
     for _ in range(100):
-        x, y = page.wait_for_function(centre, arg=[chart, at]).json_value()
+        x, y = page.wait_for_function(centre, arg=[marks, at]).json_value()
         page.mouse.move(x + 2, y)
         page.mouse.move(x, y)
         page.wait_for_timeout(300)
-        if page.locator(f"{chart} .hoverlayer > *").count():
+        if page.locator(".hoverlayer > *").count():
             break
     page.mouse.down()
     page.mouse.up()
@@ -88,7 +88,7 @@ def test_clicks_filter_everything_and_back_undoes_them(page, url):
     expect_requests(page, week)
 
     page.get_by_role("link", name="Week", exact=True).click()
-    click_bar(page, ".chart", 1)
+    click_on(page, ".chart .bars .point", 1)
     expect_requests(page, people(25, 30))
 
     page.get_by_role("link", name="Two-way table").click()
@@ -118,6 +118,28 @@ def test_a_panel_leads_to_explore_and_a_heatmap_has_its_numbers(page, url):
     assert page.evaluate(
         "[...document.querySelectorAll('[data-panel=pairs] .scroll')].every((box) => box.scrollWidth <= box.clientWidth || innerWidth > 760)"
     )
-    click_bar(page, "[data-panel=leaders] .chart", 0)
+    click_on(page, "[data-panel=leaders] .bars .point", 0)
     expect(page).to_have_url(re.compile("/explore/visits"))
     expect_requests(page, [each for each in people() if (each.kind, each.page) == ("ok", "/")])
+
+
+def test_a_cell_and_a_row_lead_to_their_own_figure_and_whole_numbers_have_whole_ticks(page, url, visited):
+    panel = "metrics: visits, where: [status=404, status=500], values: requests"
+    visited.write("metrics/hours.yaml", METRICS.replace("  page: page", "  part: hour(ts) DIV 8"))
+    visited.write(
+        "reports/errors.yaml",
+        f"""\
+title: Errors
+panels:
+  - {{title: Heat, type: heatmap, by: [part, status], {panel.replace("visits", "hours")}}}
+  - {{title: Codes, type: table, by: status, {panel}}}
+""",
+    )
+    page.goto(f"{url}/reports/errors")
+    heat = page.locator("[data-panel=heat]")
+    expect(heat.locator(".xtick")).to_have_text(["0", "1", "2"])
+    click_on(page, "[data-panel=heat] .heatmap-label", 0)
+    expect_requests(page, [each for each in people() if each.status == 404 and each.ts.hour < 8])
+    page.goto(f"{url}/reports/errors")
+    page.get_by_role("link", name="500", exact=True).click()
+    expect_requests(page, [each for each in people() if each.status == 500])

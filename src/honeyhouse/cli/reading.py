@@ -119,6 +119,7 @@ def ddl(
 ) -> None:
     """Print a table's Hive DDL."""
     from honeyhouse.hiveql.ddl import create_table
+    from honeyhouse.lineage.meanings import meanings
 
     project = workspace_of(context).project()
     name = table.lower()
@@ -138,7 +139,7 @@ def ddl(
         create_table(
             project.tables[name],
             node.description if described else "",
-            node.column_descriptions if described else {},
+            meanings(project, name),
         )
         + ";"
     )

@@ -15,6 +15,8 @@ from honeyhouse.project.nodes import Producer
 from honeyhouse.scripts.program import STORE
 
 _Column = tuple[str, str]
+# Stands for any value that is computed, where only copies are followed.
+_COMPUTED = ("", "")
 
 
 class Origin(NamedTuple):
@@ -67,7 +69,15 @@ def _fields(source: Source, column: str) -> Iterator[str]:
             yield from (f"field {found} of version {name}" for found in within(field, str(field.name)))
 
 
-def _inputs(producer: Producer, table: str, column: str) -> set[_Column]:
+def originals(producer: Producer, table: str, column: str) -> set[_Column]:
+    """The columns of which one of a task's is a plain copy. There are none if any value is computed."""
+    if producer.queries_filling(table) is None:
+        return set()
+    found = _inputs(producer, table, column, only_copies=True)
+    return set() if _COMPUTED in found else found
+
+
+def _inputs(producer: Producer, table: str, column: str, *, only_copies: bool = False) -> set[_Column]:
     """The columns of other tables that go into one of a task's."""
     if producer.queries_filling(table) is None:
         # Python may make any column from anything that it reads.
@@ -82,14 +92,14 @@ def _inputs(producer: Producer, table: str, column: str) -> set[_Column]:
     while pending:
         filled, name = pending.pop()
         for query in producer.queries_filling(filled) or ():
-            new = _of_query(query, name) - found
+            new = _of_query(query, name, only_copies=only_copies) - found
             found |= new
             # A script's working tables are followed back, and not shown.
             pending += [each for each in new if each[0].startswith(STORE)]
     return {each for each in found if not each[0].startswith(STORE)}
 
 
-def _of_query(query: Query, column: str) -> set[_Column]:
+def _of_query(query: Query, column: str, *, only_copies: bool = False) -> set[_Column]:
     ctes = {cte.name: cte.body for cte in query.ctes}
     kinds = (tree.Scan, tree.CteRef, tree.Derived, tree.Lateral)
     relations = {node.alias: node for node in tree.walk(query) if isinstance(node, kinds)}
@@ -107,6 +117,9 @@ def _of_query(query: Query, column: str) -> set[_Column]:
                 yield from of_body(body, position)
 
     def of_value(value: tree.TreeNode, select: tree.Select) -> Iterator[_Column]:
+        if only_copies and not isinstance(value, tree.Ref):
+            yield _COMPUTED
+            return
         for node in tree.walk(value, stop=tree.Subquery):
             if isinstance(node, tree.Subquery):
                 yield from of_body(node.body, 0)

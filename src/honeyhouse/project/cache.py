@@ -55,14 +55,14 @@ def cached(
     return made
 
 
-def remembered(root: Path, make: Callable[[], T]) -> Callable[[], T]:
-    """`make`, for a process that lives long: it is called again only after a file has changed."""
+def remembered(root: Path, make: Callable[[], T], key: Callable[[], str]) -> Callable[[], T]:
+    """`make`, for a process that lives long: it is called again only after a file or `key` has changed."""
     lock = threading.Lock()
     kept: dict[bytes, T] = {}
 
     def current() -> T:
         with lock:
-            if (digest := _digest(root, "")) not in kept:
+            if (digest := _digest_of_project(root, key())) not in kept:
                 kept.clear()
                 kept[digest] = make()
             return kept[digest]
@@ -71,10 +71,13 @@ def remembered(root: Path, make: Callable[[], T]) -> Callable[[], T]:
 
 
 def _digest(root: Path, key: str) -> bytes:
-    hasher = hashlib.blake2b(ascii((sys.prefix, key)).encode())
     # An upgrade of Honeyhouse may read the same files otherwise.
-    for path in _files(str(Path(__file__).parents[1])):
-        hasher.update(str(os.stat(path).st_mtime_ns).encode())
+    installed = [os.stat(path).st_mtime_ns for path in _files(str(Path(__file__).parents[1]))]
+    return _digest_of_project(root, ascii((sys.prefix, installed, key)))
+
+
+def _digest_of_project(root: Path, key: str) -> bytes:
+    hasher = hashlib.blake2b(ascii(key).encode())
     for path in (f"{root}/warehouse.yaml", *(each for name in _FOLDERS for each in _files(f"{root}/{name}"))):
         try:
             with open(path, "rb", buffering=0) as file:

@@ -104,6 +104,18 @@ def code_of_all(root: Path) -> list[str]:
     return codes
 
 
+def data_stamp(root: Path) -> str:
+    """A text that changes with the data files that the project's Python names. It reads none of them."""
+    stamps = []
+    for path in (*files_in(root / "sql", ".py"), *files_in(root / "macros", ".py")):
+        # Loading the project reports the error.
+        with suppress(HoneyhouseError, OSError):
+            for each in data_files_of(root, path.relative_to(root).as_posix()):
+                status = each.stat()
+                stamps.append((str(each), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return repr(stamps)
+
+
 @lru_cache(maxsize=256)
 def _parse(source: str, path: Path) -> tuple[ast.Module, str]:
     tree = ast.parse(source, path)

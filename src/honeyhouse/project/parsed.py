@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, SqlError, suggest
@@ -204,7 +205,8 @@ class ParsedTask(ABC):
             named["publish"] = [*publish.key, *(name for index in publish.indexes for name in index)]
         for key, names in named.items():
             for name in names:
-                if name.lower() not in known:
+                is_pattern = key == "columns" and any(fnmatchcase(each, name.lower()) for each in known)
+                if name.lower() not in known and not is_pattern:
                     where = " or ".join(table.name for table in tables)
                     raise self._header_error(
                         f'column "{name}" is not in {where}', key, name, remedy=suggest(name, known)

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 # Honeyhouse's own state is no part of anyone's code.
@@ -30,7 +31,7 @@ def is_helper(name: str, folder: Path) -> bool:
 
 def helper_files(tree: ast.Module, path: Path, folder: Path) -> Iterator[Path]:
     """The modules of a task's `folder` that the file at `path` imports."""
-    for node in ast.walk(tree):
+    for node in _nodes(tree, ast.Import, ast.ImportFrom):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -86,14 +87,22 @@ def data_files(tree: ast.Module, path: Path, root: Path) -> list[Path]:
                 elif candidate.is_dir() and candidate not in folders:
                     folders.append(candidate)
                     named_folders.append(candidate)
-    if any(isinstance(node, ast.Attribute) and node.attr in _LISTINGS for node in ast.walk(tree)):
+    if any(
+        isinstance(node, ast.Attribute) and node.attr in _LISTINGS for node in _nodes(tree, ast.Attribute)
+    ):
         found.update(each for folder in named_folders for each in folder.iterdir() if each.is_file())
     return sorted(found)
 
 
+@lru_cache(maxsize=1024)
+def _nodes(tree: ast.Module, *kinds: type[ast.AST]) -> list[ast.AST]:
+    """A server asks at every request, and walking a tree is most of the time that it takes."""
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
+
+
 def _texts(tree: ast.Module) -> Iterator[str]:
     """The file's texts that might be paths, with a star for each value in an f-string."""
-    for node in ast.walk(tree):
+    for node in _nodes(tree, ast.Constant, ast.JoinedStr):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             text = node.value
         elif isinstance(node, ast.JoinedStr):

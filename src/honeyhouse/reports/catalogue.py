@@ -12,6 +12,7 @@ from honeyhouse import config
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
+from honeyhouse.lineage.meanings import meanings
 from honeyhouse.lineage.tables import edges_of
 from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.metrics.model import label_of
@@ -134,12 +135,17 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
     metrics = [each for each in read_metrics(project.root) if each.metrics and each.metrics.table == name]
     formulas = [formula for each in metrics for formula in each.sound().formulas]
     names = {each.name for each in metrics}
+    known = meanings(project, name) if table else {}
     return Definition(
         name,
         node,
         describe(project, name),
         table.grain if table else node.grain,
-        [(each, _meaning(project, node, name, each.name)) for each in columns if not each.hidden],
+        [
+            (each, known.get(each.name) or _added_meaning(project, node, name, each.name))
+            for each in columns
+            if not each.hidden
+        ],
         code,
         {edge.reads: edge.window for edge in edges_of(project, node) if edge.table == name and edge.reads},
         [table.name for other in project.nodes.values() if name in other.inputs for table in other.tables],
@@ -155,13 +161,11 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
     )
 
 
-def _meaning(project: Project, node: Node, table: str, column: str) -> str:
-    """What a column's file says of it or, of one that Honeyhouse adds, what Honeyhouse does."""
+def _added_meaning(project: Project, node: Node, table: str, column: str) -> str:
+    """What a column means, if it is one that Honeyhouse adds."""
     source = project.sources.get(node.name)
     if source and table == source.rejects.name:
         return _REJECT_COLUMNS.get(column, "")
-    if column in node.column_descriptions:
-        return node.column_descriptions[column]
     if source and column == "log_version":
         return "The version of the descriptor that read the record."
     own = project.tables[table]

@@ -44,9 +44,16 @@ class Links:
         return f"{self.to('health')}#{quote(caveat.anchor)}"
 
     def explore(self, name: str, *parameters: Sequence[tuple[str, str]]) -> str:
-        """Explore, with some lists of parameters. A later range takes the place of an earlier one."""
+        """Explore, with some lists of parameters.
+
+        A later list's range, and its values of a dimension, take the place of an earlier one's.
+        """
         pairs = [pair for each in parameters for pair in each]
-        filters = [pair for pair in pairs if pair[0] == "where"]
+        filters: list[tuple[str, str]] = []
+        for each in parameters:
+            later = [pair for pair in each if pair[0] == "where"]
+            chosen = {text.partition("=")[0] for _, text in later}
+            filters = [pair for pair in filters if pair[1].partition("=")[0] not in chosen] + later
         others = {name: text for name, text in pairs if name != "where"}
         return f"{self.to('explore', name)}?{urlencode([*others.items(), *filters])}"
 

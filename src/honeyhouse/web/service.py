@@ -15,6 +15,7 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import Answers
 from honeyhouse.project.cache import remembered
 from honeyhouse.project.loader import cached_project
+from honeyhouse.project.modules import data_stamp
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import Report
 from honeyhouse.reports.published import Publications
@@ -46,7 +47,9 @@ class Service:
         self.submitted = submitted or threading.Event()
         in_place = workspace.target.neighbours.read_in_place
         self.project = remembered(
-            self.root, lambda: cached_project(self.root, self.settings, self._last_seen, in_place)
+            self.root,
+            lambda: cached_project(self.root, self.settings, self._last_seen, in_place),
+            lambda: data_stamp(self.root),
         )
 
     def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:

@@ -116,4 +116,7 @@ def _column_descriptions(descriptor: Descriptor) -> dict[str, str]:
     fields = [field for version in descriptor.sources.values() for field in version.ref]
     named = [(member.name or key, member) for field in fields for key, member in field.members]
     named += [(str(field.name), field) for field in fields]
-    return {name.lower(): field.description for name, field in named if field.description}
+    found = {name.lower(): field.description for name, field in named if field.description}
+    if any(version.type == "text" and not version.read_fields for version in descriptor.sources.values()):
+        found.setdefault("line", "The whole line.")
+    return found

@@ -83,7 +83,7 @@ def series_chart(
     in it. `every_series` keeps all the groups, in order of name. A ranking has only its rows' points.
     Any other chart by day also has a point for each period with no input, and lists those in `gaps`.
     `unpublished` lists the days between that the table does not have. `picks` says where a click on
-    each point leads.
+    each point leads, and a group's `pick` narrows that to the group.
     """
     by = request.panel.by
     across = request.fields[0]
@@ -141,6 +141,9 @@ def series_chart(
             chart["note"] = f"The {len(names)} largest of {len(groups):,}. The CSV has all."
     down = request.fields[1]
     chart["series"] = [_series(_name(name, down), groups[name], points, values[0]) for name in names]
+    for name, series in zip(names, chart["series"], strict=True):
+        if pick := request.pick(by[1], name):
+            series["pick"] = pick
     return chart
 
 

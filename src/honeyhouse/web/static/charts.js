@@ -167,13 +167,23 @@ function fitLegend(traces, box) {
   return Math.ceil(lines / abreast) * 20;
 }
 
+// A value takes the place of its dimension's others, as several would mean any of them.
+function choose(parameters, key, value) {
+  if (key !== "where") return parameters.set(key, value);
+  const dimension = value.slice(0, value.indexOf("=") + 1);
+  for (const other of parameters.getAll(key)) if (other.startsWith(dimension)) parameters.delete(key, other);
+  parameters.append(key, value);
+}
+
 // A click on a point leads to Explore, with that point's period or value chosen.
 function followPicks(chart, box) {
   box.removeAllListeners("plotly_click");
   box.on("plotly_click", ({ points: [point] }) => {
-    const pick = chart.picks[chart.drawing === "heatmap" ? point.pointIndex[1] : (point.data.meta?.first ?? 0) + point.pointIndex];
+    const [series, at] = chart.drawing === "heatmap" ? point.pointIndex : [point.data.legendgroup, (point.data.meta?.first ?? 0) + point.pointIndex];
+    // Over lines and stacks the pointer is on every series at once, so only a cell or a flat bar has one.
+    const ofSeries = box.layout.hovermode === "closest" ? chart.series[series].pick : undefined;
     const address = new URL(box.dataset.leadsTo, location);
-    for (const [key, value] of Object.entries(pick)) address.searchParams[key === "where" ? "append" : "set"](key, value);
+    for (const [key, value] of [chart.picks[at], ofSeries ?? {}].flatMap(Object.entries)) choose(address.searchParams, key, value);
     const event = new CustomEvent("chartpick", { detail: address.href, bubbles: true, cancelable: true });
     if (box.dispatchEvent(event)) location.assign(address);
   });
@@ -185,6 +195,13 @@ function dayTicks(chart, box) {
   if (!chart.x.every((each) => each.length === 10)) return {};
   const step = days <= 60 ? { dtick: 864e5 * Math.ceil((days + 1) / (box.clientWidth / 70)), tick0: chart.x[0] } : {};
   return { ...step, tickformat: days > 300 ? "%b %Y" : "%-d %b", hoverformat: "%a %-d %b %Y", tickangle: 0 };
+}
+
+// Over a short stretch of whole numbers, Plotly would mark halves.
+function wholeTicks(values, most) {
+  const known = values.filter((value) => value !== null);
+  const isShort = known.length && known.every((value) => Number.isInteger(value) && Math.abs(value - known[0]) <= most);
+  return isShort ? { dtick: 1 } : {};
 }
 
 // Each gives a chart's traces, and may change its layout.
@@ -227,6 +244,8 @@ function draw(box) {
   };
   // Otherwise the names come in the order of the traces, which need not have them all.
   if (chart.axis === "category") Object.assign(layout.xaxis, { categoryorder: "array", categoryarray: chart.x });
+  if (chart.axis === "linear") Object.assign(layout.xaxis, wholeTicks(chart.x, 10));
+  if (chart.format === "number" && chart.series.length === 1) Object.assign(layout.yaxis, wholeTicks([0, ...chart.series[0].y], 4));
   if (chart.axis === "category" && chart.grain) Object.assign(layout.xaxis, periodTicks(chart, box));
   const traces = DRAWINGS[chart.drawing ?? "plain"](chart, layout, box);
   // A long legend takes room of its own.
