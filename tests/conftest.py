@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import mysql, require_slow_tier
+from tests.support import mysql, postgresql, require_slow_tier
 from tests.support.projects import Shop
 from tests.support.serving import chromium
 
@@ -9,7 +9,7 @@ pytest_plugins = ["tests.support.tiers"]
 
 @pytest.fixture(autouse=True)
 def _no_overrides(monkeypatch):
-    for name in ("TIMEZONE", "ENGINE", "STORAGE", "DATABASE", "REDIS", "TARGET", "PROJECT"):
+    for name in ("TIMEZONE", "ENGINE", "STORAGE", "DATABASE", "PUBLISH_TO", "REDIS", "TARGET", "PROJECT"):
         monkeypatch.delenv(f"HONEYHOUSE_{name}", raising=False)
 
 
@@ -33,18 +33,21 @@ def browser():
 
 @pytest.fixture(scope="session")
 def database_server(tmp_path_factory):
-    """A function from "mysql" or "mariadb" to such a server, which is started at first use."""
+    """A function from "mysql", "mariadb" or "postgresql" to such a server, which is started at first use."""
     started = {}
 
     def server(flavour):
         require_slow_tier(flavour)
         if flavour not in started:
-            started[flavour] = mysql.Server(flavour, tmp_path_factory.mktemp(flavour))
+            if flavour == "postgresql":
+                started[flavour] = postgresql.Server()
+            else:
+                started[flavour] = mysql.Server(flavour, tmp_path_factory.mktemp(flavour))
         return started[flavour]
 
     yield server
     for each in started.values():
-        each.stop()
+        each.close()
 
 
 @pytest.fixture(params=["sqlite", "mariadb", "mysql"])

@@ -47,7 +47,8 @@ def _sees_all_that_matters(workspace: Workspace) -> bool:
     settings = workspace.settings
     target = workspace.target
     has_outside_tables = bool(settings.tables or settings.read_in_place)
-    return not (has_outside_tables or "://" in target.storage or choose_hbase(settings, target.name))
+    has_copies = bool(target.publish_to or choose_hbase(settings, target.name))
+    return not (has_outside_tables or has_copies or "://" in target.storage)
 
 
 def _did_nothing(result: RunResult) -> bool:

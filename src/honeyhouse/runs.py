@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import sources_behind, take_snapshot
 from honeyhouse.planning.steps import Plan
 from honeyhouse.project.nodes import Node, Task
+from honeyhouse.publish import sending
 
 # What loads files is imported where it is used. It brings in Arrow, which a run may not need.
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Runs:
 
     context: RunContext
     raw_store: Callable[[], AbstractContextManager[RawStore]]
+    publish_to: str | None = None
 
     def plan(self, request: RunRequest) -> Plan:
         """What `run` would do. It changes nothing."""
@@ -67,6 +69,7 @@ class Runs:
         run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
         withdraw_unpublished(context, result)
         self._catch_hbase_up(policy.nodes, result)
+        result.errors += self.send(policy.nodes)
         return result
 
     def scheduled(self, task: Task, firing: Firing, on_step: OnStep) -> scheduled.ScheduledResult:
@@ -74,7 +77,11 @@ class Runs:
         refreshed = RunResult()
         self._refresh_inputs(RunRequest((task.file,)), {}, refreshed)
         raise_all(refreshed.errors)
-        return scheduled.run_scheduled(self.context, task, firing, utc_now(), on_step)
+        result = scheduled.run_scheduled(self.context, task, firing, utc_now(), on_step)
+        if not result.waits:
+            # A failure is an incident, which the next repair mends. It must not stop the task's readers.
+            result.earlier.errors += self.send([task])
+        return result
 
     def repair(self, on_step: OnStep) -> RunResult:
         """Rebuild what late data has changed, and what the storage has lost."""
@@ -83,7 +90,7 @@ class Runs:
         lost = find_lost(context.project.nodes.values(), context.engine, context.ledger)
         failed = self._refresh_inputs(RunRequest(), lost, refreshed)
         result = scheduled.repair(context, utc_now(), on_step, failed, lost)
-        result.errors += refreshed.errors
+        result.errors += refreshed.errors + self.send()
         return result
 
     def drop(self, request: RunRequest, *, dry_run: bool) -> RunResult:
@@ -94,6 +101,7 @@ class Runs:
         result = RunResult()
         if not dry_run:
             run_plan(self.context, planned, result)
+            result.errors += self.send(project.named(request.names))
             return result
         for step in planned.steps:
             for stored in snapshot.stored(step.node):
@@ -101,6 +109,11 @@ class Runs:
                     own = [each.name for each in stored.partitions.values() if each.step == step.period]
                     result.dropped += [Built(stored.table.name, name, None, None) for name in own]
         return result
+
+    def send(self, nodes: Iterable[Node] | None = None) -> list[HoneyhouseError]:
+        """Send some nodes' tables, or all, to the target's `publish_to`. Returns what failed."""
+        tables = None if nodes is None else {table.name for node in nodes for table in node.outputs}
+        return sending.send(self.context.engine, self.context.ledger, self.publish_to, tables)
 
     def _policy(self, request: RunRequest) -> Policy:
         project = self.context.project

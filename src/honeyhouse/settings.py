@@ -32,6 +32,7 @@ class TargetSettings(Form):
     engine: str = "duckdb"
     storage: str | None = None
     database: str | None = None
+    publish_to: str | None = None
     redis: str | None = None
     hbase: str | None = None
     memory: str | None = None
@@ -174,6 +175,8 @@ class Target:
     # The most bytes that the embedded engine takes.
     memory: int | None = None
     neighbours: Neighbours = Neighbours()
+    # The database for BI tools. Its `${VARIABLES}` are unfilled, so that only what publishes needs them.
+    publish_to: str | None = field(default=None, repr=False)
 
 
 def read_settings(root: Path) -> Settings:
@@ -225,9 +228,7 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
         return os.environ.get(f"HONEYHOUSE_{key.upper()}") or expand(getattr(written, key) or "") or default
 
     storage = setting("storage", str(home)).removeprefix("file://")
-    database = setting("database", f"sqlite:///{home / 'honeyhouse.db'}")
-    if database.startswith("sqlite:///"):
-        database = f"sqlite:///{root / database.removeprefix('sqlite:///')}"
+    database = _from_root(root, setting("database", f"sqlite:///{home / 'honeyhouse.db'}"))
     if "://" not in storage:
         storage = str(root / storage)
     engine = setting("engine", "duckdb")
@@ -235,7 +236,15 @@ def choose_target(root: Path, settings: Settings, name: str | None) -> Target:
     if engine != "duckdb":
         outside = frozenset(map(str.lower, settings.tables))
         neighbours = Neighbours(outside, frozenset(settings.read_in_place), settings.switched_over)
-    return Target(name, engine, storage, database, _bytes(setting("memory", "")), neighbours)
+    publish_to = _from_root(root, os.environ.get("HONEYHOUSE_PUBLISH_TO") or written.publish_to or "") or None
+    return Target(name, engine, storage, database, _bytes(setting("memory", "")), neighbours, publish_to)
+
+
+def _from_root(root: Path, database: str) -> str:
+    """A database's URL, in which a SQLite file's path is from the project's folder."""
+    if database.startswith("sqlite:///"):
+        return f"sqlite:///{root / database.removeprefix('sqlite:///')}"
+    return database
 
 
 def _bytes(size: str) -> int | None:

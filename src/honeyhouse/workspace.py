@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.background import keep_cancelling
-from honeyhouse.errors import TransientError
+from honeyhouse.errors import TransientError, raise_all
 from honeyhouse.periods import parse_period, utc_now
 from honeyhouse.settings import Neighbours, Target, choose_hbase, choose_target, read_settings
 from honeyhouse.state.database import Database
@@ -224,11 +224,15 @@ class Workspace:
         from honeyhouse.retention.expire import expire
         from honeyhouse.retention.orphans import drop_orphans
 
-        context = self.run_context(self.project())
+        runs = self._runs(self.project())
         with self.raw_store() as store:
             if orphans:
-                return drop_orphans(context, store, force=force, dry_run=dry_run)
-            return expire(context, store, utc_now(), dry_run=dry_run)
+                dropped = drop_orphans(runs.context, store, force=force, dry_run=dry_run)
+            else:
+                dropped = expire(runs.context, store, utc_now(), dry_run=dry_run)
+        if not dry_run:
+            raise_all(runs.send())
+        return dropped
 
     def inspect_storage(self, project: Project) -> Inspection:
         """Look for damage in the storage. It changes nothing."""
@@ -243,7 +247,7 @@ class Workspace:
         from honeyhouse.runs import Runs
 
         if writes:
-            return Runs(self.run_context(project), self.raw_store)
+            return Runs(self.run_context(project), self.raw_store, self.target.publish_to)
         return Runs(RunContext(project, self.engine, self.ledger), self.raw_store)
 
     def plan(self, project: Project, request: RunRequest) -> Plan:

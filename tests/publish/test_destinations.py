@@ -28,7 +28,7 @@ def open_database(kind, tmp_path, database_server):
     )
 
 
-@pytest.fixture(params=["sqlite", "mariadb", "mysql"])
+@pytest.fixture(params=["sqlite", "mariadb", "mysql", "postgresql"])
 def destination(request, tmp_path, database_server):
     with closing(open_database(request.param, tmp_path, database_server)) as database:
         yield destination_in(database)

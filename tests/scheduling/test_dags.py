@@ -1,5 +1,6 @@
 """The DAGs as Airflow parses them, and the periods that its timetables give."""
 
+import json
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ from honeyhouse import UsageError
 from honeyhouse.airflow.local import LocalAirflow
 from honeyhouse.periods import utc_now
 from tests.support.listeners import webhook
-from tests.support.projects import event
+from tests.support.projects import event, run_sql
 from tests.support.scheduling import fire, in_airflow
 
 DAILY = "SELECT count(*) AS n FROM events WHERE ds = '{{ ds }}'"
@@ -120,11 +121,12 @@ from honeyhouse.engines.hive.address import Address
 os.environ |= {
     "AIRFLOW_CONN_PLAIN": "hiveserver2://etl:p%40ss@hive:10009/bi?auth_mechanism=PLAIN&run_set_variable_statements=false",
     "AIRFLOW_CONN_KDC": "hiveserver2://hive/bi?auth_mechanism=Kerberos&kerberos_service_name=hs2&tez.queue.name=etl",
+    "AIRFLOW_CONN_CLI": "hive-cli://hive/bi?principal=hs2%2F_HOST%40CORP.EXAMPLE&use_beeline=true&proxy_user=&high_availability=false",
     "AIRFLOW_CONN_FILES": "webhdfs://etl@namenode:9870/warehouse",
     "AIRFLOW_CONN_MAIL": "smtp://bot:secret@mail:587",
 }
 found = []
-for engine in ("plain", "kdc"):
+for engine in ("plain", "kdc", "cli"):
     opened = Deployment(Path.cwd(), None, {"engine": engine, "storage": "files", "smtp": "mail"}, Path.cwd()).open()
     at = Address.parse(opened.target.engine)
     found.append([str(at), at.password, at.auth, at.service, at.settings])
@@ -133,9 +135,48 @@ found += [opened.target.storage, opened.settings.notify.smtp]
     assert in_airflow(shop, code) == [
         ["hive:10009", "p@ss", "LDAP", "hive", {}],
         ["hive:10000", None, "KERBEROS", "hs2", {"tez.queue.name": "etl"}],
+        ["hive:10000", None, "KERBEROS", "hs2", {}],
         "webhdfs://etl@namenode:9870/warehouse",
         "smtp://bot:secret@mail:587/",
     ]
+
+
+def test_connections_with_the_providers_extras_reach_mysql_over_tls_and_postgresql(shop, database_server):
+    mysql = database_server("mysql")
+    tls = {"ca": "ca.pem", "cert": "client-cert.pem", "key": "client-key.pem"}
+    tls = {key: str(mysql.data / name) for key, name in tls.items()}
+    extras = {"charset": "utf8", "cursor": "sscursor", "client": "mysqlclient", "local_infile": False}
+    mysql.new_database("extras")
+    with mysql.connect() as connection:
+        connection.cursor().execute("CREATE USER certified REQUIRE X509")
+        connection.cursor().execute("GRANT ALL ON extras.* TO certified")
+    own = {
+        "conn_type": "mysql",
+        "host": "127.0.0.1",
+        "port": mysql.port,
+        "login": "certified",
+        "schema": "extras",
+    }
+    tools = database_server("postgresql").new_database()
+    connections = {
+        "AIRFLOW_CONN_OBJECT": json.dumps(own | {"extra": extras | {"ssl": tls}}),
+        "AIRFLOW_CONN_TEXT": json.dumps(own | {"extra": {"ssl": json.dumps(tls)}}),
+        "AIRFLOW_CONN_TOOLS": f"{tools}?sslmode=disable&cursor=dictcursor",
+    }
+    shop.task("t", "SELECT 1 AS one", publish=True)
+    code = f"""
+import os
+from pathlib import Path
+from honeyhouse.airflow.deployment import Deployment
+from honeyhouse.planning.request import RunRequest
+os.environ |= {connections}
+found = []
+for database in ("object", "text"):
+    opened = Deployment(Path.cwd(), None, {{"database": database, "publish_to": "tools"}}, Path.cwd()).open()
+    found += map(str, opened.run(opened.project(), RunRequest()).errors)
+"""
+    assert in_airflow(shop, code) == []
+    assert run_sql(tools, "SELECT * FROM t") == [(1,)]
 
 
 def test_the_chores_expire_and_alert(shop):

@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import signal
 import subprocess
+from contextlib import contextmanager
 
 import pymysql
 import pytest
@@ -13,6 +15,8 @@ from tests.support import free_port, program, wait_for
 class Server:
     def __init__(self, flavour, folder):
         self.port, self._numbers = free_port(), itertools.count()
+        # MySQL makes its own certificates there.
+        self.data = folder / "data"
         common = [
             "--no-defaults",
             f"--datadir={folder}/data",
@@ -54,6 +58,29 @@ class Server:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def close(self):
+        self.stop()
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def switched_on(self, *variables):
+        with self.connect() as connection:
+            for name in variables:
+                connection.cursor().execute(f"SET GLOBAL {name} = ON")
+            try:
+                yield
+            finally:
+                for name in variables:
+                    connection.cursor().execute(f"SET GLOBAL {name} = OFF")
 
     def connect(self):
         return pymysql.connect(host="127.0.0.1", port=self.port, user="root", autocommit=True)

@@ -42,6 +42,18 @@ def hit(
     return f'{ip} - - [{day}:{time} +0000] "GET {path} HTTP/1.1" {status} {size} "{referrer}" "{agent}"'
 
 
+def connect(url):
+    """A connection of someone else's to a database."""
+    url = url.replace("mysql://", "mysql+pymysql://").replace("postgresql://", "postgresql+psycopg://")
+    return sa.create_engine(url, poolclass=sa.NullPool).connect()
+
+
+def run_sql(url, statement):
+    with connect(url) as connection, connection.begin():
+        result = connection.execute(sa.text(statement))
+        return [tuple(row) for row in result] if result.returns_rows else None
+
+
 class Shop:
     def __init__(self, root, *, empty=True):
         self.root = Path(root)
@@ -93,11 +105,7 @@ class Shop:
 
     def sql(self, statement):
         """Run a statement in the database that the ledger and the published tables are in."""
-        url = self.database or f"sqlite:///{self.root}/var/honeyhouse.db"
-        engine = sa.create_engine(url.replace("mysql://", "mysql+pymysql://"), poolclass=sa.NullPool)
-        with engine.begin() as connection:
-            result = connection.execute(sa.text(statement))
-            return [tuple(row) for row in result] if result.returns_rows else None
+        return run_sql(self.database or f"sqlite:///{self.root}/var/honeyhouse.db", statement)
 
     def command(self, *args):
         return [sys.executable, "-m", "honeyhouse", "-p", str(self.root), *map(str, args)]

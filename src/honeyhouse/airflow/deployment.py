@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,16 +80,60 @@ def _url(conn_id: str) -> str:
         user += "@"
     scheme = _SCHEMES.get(found.conn_type or "", found.conn_type)
     port = f":{found.port}" if found.port else ""
-    extras = _hive_options(found.extra_dejson) if scheme == "hive" else found.extra_dejson
+    # Airflow's form stores a field that was left empty too.
+    extras = {key: value for key, value in found.extra_dejson.items() if value not in (None, "")}
+    if scheme and scheme in _OPTIONS:
+        extras = _OPTIONS[scheme](extras)
     query = f"?{urlencode(extras)}" if extras else ""
     return f"{scheme}://{user}{found.host or ''}{port}/{found.schema or ''}{query}"
 
 
+def _without(extras: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The extras, less those that only a provider's own clients use."""
+    return {key: value for key, value in extras.items() if key not in keys}
+
+
 def _hive_options(extras: dict[str, Any]) -> dict[str, Any]:
-    """The Hive provider's extras as the engine's options, but for those that only its own clients use."""
-    options = {key: extras[key] for key in extras.keys() - {"use_beeline", "run_set_variable_statements"}}
+    """The Hive provider's extras as the engine's options."""
+    options = _without(extras, "use_beeline", "run_set_variable_statements", "hive_cli_params")
+    if not _is_on(options.get("high_availability")):
+        options.pop("high_availability", None)
     # PLAIN is the provider's default: a name, with a password if there is one.
     auth = str(options.pop("auth_mechanism", "PLAIN")).upper()
     if auth != "PLAIN":
         options["auth"] = auth
+    # The server's principal, as in hive/_HOST@REALM.
+    if principal := options.pop("principal", None):
+        options["auth"] = "KERBEROS"
+        options["kerberos_service_name"] = re.split("[/@]", principal)[0]
     return options
+
+
+def _mysql_options(extras: dict[str, Any]) -> dict[str, Any]:
+    """The MySQL provider's extras as a URL's options. Its `ssl` holds `ca`, `cert` and `key`."""
+    options = _without(extras, "client", "cursor", "cursorclass", "ssl")
+    tls = extras.get("ssl")
+    if isinstance(tls, str) and tls.lstrip().startswith("{"):
+        try:
+            tls = json.loads(tls)
+        except ValueError:
+            raise ProjectError('the extra "ssl" of a MySQL connection is not JSON') from None
+    if isinstance(tls, dict):
+        options |= {f"ssl_{key}": value for key, value in tls.items()}
+        # As the provider's own client does, this checks who signed the certificate, and not for which host.
+        options.setdefault("ssl_mode", "VERIFY_CA" if tls.keys() & {"ca", "capath"} else "REQUIRED")
+    elif _is_on(tls):
+        options.setdefault("ssl_mode", "REQUIRED")
+    return options
+
+
+def _postgres_options(extras: dict[str, Any]) -> dict[str, Any]:
+    """The Postgres provider's extras, which but for a few are libpq's options."""
+    return _without(extras, "cursor", "sqlalchemy_scheme", "sqlalchemy_query")
+
+
+def _is_on(value: object) -> bool:
+    return str(value).lower() in ("true", "1", "yes")
+
+
+_OPTIONS = {"hive": _hive_options, "mysql": _mysql_options, "postgres": _postgres_options}

@@ -140,9 +140,9 @@ class Work:
             earlier = result.earlier
         else:
             outcome = self.workspace.run(self.project, self._request(), self._on_step, jobs=1)
-        # An earlier period's failure is alerted on, and must not stop this period's readers.
+        # A failure of an earlier period, or of `publish_to`, is alerted on. It must not stop today's readers.
         for error in earlier.errors:
-            self.log.error("An earlier period failed: %s", error)
+            self.log.error("This failed, and does not fail the task: %s", error)
         self._report(outcome, earlier)
         if task.name in outcome.waiting:
             self.log.info("Waiting, as %s.", outcome.waiting[task.name])

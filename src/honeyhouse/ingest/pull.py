@@ -68,9 +68,11 @@ class Pull:
         path = folder / "snapshot"
         with (
             closing(Database(expand(connections[self.version.connection]), is_ours=False)) as database,
-            database.connect() as connection,
+            database.connect(is_bulk=True) as connection,
             path.open("w", encoding="utf-8") as out,
         ):
+            if database.is_postgresql:
+                raise ProjectError(f"a source pulls from MySQL or SQLite, and not from {database.label}")
             if not database.is_sqlite:
                 # A TIMESTAMP comes in the session's zone, where daylight saving could repeat an hour.
                 connection.exec_driver_sql("SET time_zone = '+00:00'")

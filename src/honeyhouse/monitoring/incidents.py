@@ -18,6 +18,7 @@ from honeyhouse.settings import FILE
 from honeyhouse.state.alerts import Incident
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord
+from honeyhouse.state.sent import sent_tables
 
 _LENGTHS = {Grain.HOUR: timedelta(hours=1), Grain.DAY: timedelta(days=1)}
 _ERRORS_SHOWN = 5
@@ -28,6 +29,8 @@ def incidents(project: Project, ledger: Ledger, plan: Plan, now: datetime) -> It
     stale = {(step.node, step.period) for step in plan.steps if step.reason is Reason.DATA}
     if wrong := list(retention_errors(project)):
         yield Incident("failed", "", f"retention in {FILE}", "\n".join(map(str, wrong)))
+    if unsent := sorted({error for error in sent_tables(ledger.database).values() if error}):
+        yield Incident("failed", "", "publish_to", "\n".join(unsent[:_ERRORS_SHOWN]))
     for node in project.nodes.values():
         records = ledger.steps(node.name)
         errors = [*map(str, errors_of(project, node, plan)), *_failures(ledger, node, records)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import logging
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,8 +13,10 @@ import sqlalchemy as sa
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import PublishError, TransientError
 from honeyhouse.hiveql import tree
-from honeyhouse.hiveql.tables import Column, partition_values
+from honeyhouse.hiveql.tables import Column
 from honeyhouse.periods import Period
+from honeyhouse.publish import period_columns
+from honeyhouse.publish.destinations.protocol import TooNarrow
 from honeyhouse.publish.fencing import FencedTable
 from honeyhouse.publish.manifest import Manifest, Publication, owners
 from honeyhouse.publish.table import PublishedTable
@@ -60,10 +62,10 @@ class TableCopier:
         behind = (
             each
             for name, each in self._partitions.items()
-            if each.step in steps and publication.versions.get(name) != each.version
+            if each.step in steps and publication.versions.get(name) != self._wanted.version_of(each)
         )
         for group in in_groups(behind):
-            self._replace(group)
+            self._with_room(self._replace, self._name, group)
 
     def _publication(self, steps: Collection[Period]) -> Publication | None:
         """The record of some steps' partitions, and of the others too unless their number is right.
@@ -87,16 +89,28 @@ class TableCopier:
                     self._destination.add_column(connection, self._name, column)
             Manifest(connection, self._name).note_shape(self._table.name, self._wanted.shape)
 
+    def _with_room(
+        self, write: Callable[[Sequence[Partition]], None], into: str, group: Sequence[Partition]
+    ) -> None:
+        """Write some partitions. If a column is too narrow, that is undone, and done again once it is not."""
+        while True:
+            try:
+                write(group)
+                return
+            except TooNarrow as narrow:
+                with self._fenced.transaction() as connection:
+                    self._destination.widen(connection, into, narrow.lengths)
+
     def _replace(self, group: Sequence[Partition]) -> None:
         batches = self._started(group)
         with self._fenced.transaction() as connection:
             self._remove(connection, [each.name for each in group])
             self._insert(connection, self._name, group, batches)
-            Manifest(connection, self._name).add(group)
+            Manifest(connection, self._name).add(group, self._wanted.version_of)
 
     def _remove(self, connection: sa.Connection, partitions: Collection[str]) -> None:
         for name in partitions:
-            self._destination.delete(connection, self._name, partition_values(name))
+            self._destination.delete(connection, self._name, self._wanted.values_of(name))
         Manifest(connection, self._name).remove(partitions)
 
     def _make_anew(self, *, is_on_record: bool) -> None:
@@ -108,17 +122,22 @@ class TableCopier:
             # With no shape on record, a crash after the swap leads here again.
             Manifest(connection, self._name).note_shape(self._table.name, None)
             self._destination.drop_table(connection, staging)
-            self._destination.create_table(connection, staging, self._table, self._wanted.indexed_columns())
+            self._destination.create_table(
+                connection, staging, self._wanted.table, self._wanted.indexed_columns()
+            )
         for group in in_groups(self._partitions.values()):
-            batches = self._started(group)
-            with self._fenced.transaction() as connection:
-                self._insert(connection, staging, group, batches)
+            self._with_room(self._stage, staging, group)
         with self._fenced.transaction() as connection:
             self._destination.swap_in(connection, staging, self._name)
             manifest = Manifest(connection, self._name)
             manifest.remove_all()
-            manifest.add(self._partitions.values())
+            manifest.add(self._partitions.values(), self._wanted.version_of)
             manifest.note_shape(self._table.name, self._wanted.shape)
+
+    def _stage(self, group: Sequence[Partition]) -> None:
+        batches = self._started(group)
+        with self._fenced.transaction() as connection:
+            self._insert(connection, staging_name(self._name), group, batches)
 
     def _claim_name(self, connection: sa.Connection) -> None:
         """Refuse a name that someone else's table has."""
@@ -148,21 +167,24 @@ class TableCopier:
 
         columns = (*self._table.partition_by, *self._table.columns)
         names = tuple(each.name for each in group)
-        not_finite: set[str] = set()
+        warnings: set[str] = set()
         for batch in self._engine.query(tree.Query(rows_of(self._table, columns, names))):
             if len(batch):
                 values = [
-                    convert(column, array, self._destination, not_finite)
+                    convert(column, array, self._destination, warnings)
                     for column, array in zip(columns, batch.columns, strict=True)
                 ]
+                if self._wanted.for_bi_tools:
+                    for at, column in enumerate(self._table.partition_by[: len(self._table.patterns)]):
+                        values[at] = period_columns.values(self._table, column.name, values[at])
                 yield list(zip(*values, strict=True))
-        for column in sorted(not_finite):
+        for warning in sorted(warnings):
             place = (
                 f"{self._name} {names[0]}".strip()
                 if len(names) == 1
                 else f"{self._name} {names[0]} to {names[-1]}"
             )
-            log.warning('%s: NaN or infinity in column "%s" is published as NULL.', place, column)
+            log.warning("%s: %s.", place, warning)
 
     def _insert(
         self, connection: sa.Connection, into: str, group: Sequence[Partition], batches: Iterator[_Batch]
@@ -171,7 +193,7 @@ class TableCopier:
         for rows in batches:
             self._destination.insert(connection, into, columns, rows)
         for partition in group:
-            arrived = self._destination.count(connection, into, partition_values(partition.name))
+            arrived = self._destination.count(connection, into, self._wanted.values_of(partition.name))
             if arrived != partition.rows:
                 what = partition.name or "the table"
                 raise TransientError(f"{self._name} received {arrived} rows of {what}, not {partition.rows}")

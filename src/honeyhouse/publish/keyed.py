@@ -7,6 +7,7 @@ after their commit. A crash between the two only sends the same rows again.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from honeyhouse.errors import PublishError, suggest
 from honeyhouse.periods import Period
 from honeyhouse.publish.copying import TableCopier, in_groups
 from honeyhouse.publish.destinations import destination_in
+from honeyhouse.publish.destinations.mysql import ROW_ID
 from honeyhouse.publish.fencing import FencedTable
 from honeyhouse.publish.manifest import Manifest
 from honeyhouse.publish.table import PublishedTable
@@ -49,7 +51,7 @@ class KeyedCopier(TableCopier):
             with self._fenced.transaction() as connection:
                 manifest = Manifest(connection, self._wanted.name)
                 manifest.remove([each.name for each in group])
-                manifest.add(group)
+                manifest.add(group, self._wanted.version_of)
 
     def _send(self, group: Sequence[Partition]) -> None:
         with self._database.connect() as connection:
@@ -60,8 +62,17 @@ class KeyedCopier(TableCopier):
         given: dict[str, sa.BindParameter[Any]] = {
             names[name]: sa.bindparam(f"hh_{at}") for at, name in enumerate(ours) if name in names
         }
-        same_key = (table.c[name].is_not_distinct_from(given[name]) for name in key)
-        update = sa.update(table).where(*same_key).values(given)
+        key_at = {names[name]: at for at, name in enumerate(ours) if names.get(name) in key}
+
+        # PostgreSQL uses no index for IS NOT DISTINCT FROM, and gives a parameter only one type.
+        @cache
+        def update(nulls: frozenset[str]) -> sa.Update:
+            same_key = (
+                table.c[name].is_(None) if name in nulls else table.c[name] == sa.bindparam(f"hh_key_{at}")
+                for name, at in key_at.items()
+            )
+            return sa.update(table).where(*same_key).values(given)
+
         insert = sa.insert(table).values(given)
         places = [at for at, name in enumerate(ours) if name in names]
         batches = self._started(group)
@@ -69,8 +80,10 @@ class KeyedCopier(TableCopier):
             self._fenced.require_lease()
             for row in (row for batch in batches for row in batch):
                 values: dict[str, Any] = {f"hh_{at}": row[at] for at in places}
+                known = {f"hh_key_{at}": row[at] for at in key_at.values() if row[at] is not None}
+                nulls = frozenset(name for name, at in key_at.items() if row[at] is None)
                 # An upsert would need a unique index, and would match by any other such index too.
-                if not connection.execute(update, values).rowcount:
+                if not connection.execute(update(nulls), values | known).rowcount:
                     connection.execute(insert, values)
 
     def _their_names(self, connection: sa.Connection) -> dict[str, str]:
@@ -82,6 +95,7 @@ class KeyedCopier(TableCopier):
                 remedy="Create it, or take `existing` out of the header.",
             )
         theirs = {column["name"].lower(): column["name"] for column in inspector.get_columns(self._name)}
+        theirs.pop(ROW_ID, None)
         names = {
             column.name: theirs.pop(column.name)
             for column in self._table.partition_by

@@ -5,7 +5,7 @@ It lies in the destination, beside the table, so that one commit changes both th
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,6 +38,18 @@ class Publication(NamedTuple):
 def owners(connection: sa.Connection) -> dict[str, str]:
     """By each published table's name, the warehouse table that it is a copy of."""
     return {row.target: row.table_name for row in connection.execute(sa.select(publications))}
+
+
+def create_manifest(connection: sa.Connection) -> None:
+    """Make the manifest's tables, if they are missing, in a database that has no ledger."""
+    metadata = sa.MetaData()
+    for table in (publications, published):
+        copy = table.to_metadata(metadata)
+        if connection.dialect.name == "mysql":
+            copy.dialect_kwargs.update(
+                mysql_engine="InnoDB", mysql_charset="utf8mb4", mysql_collate="utf8mb4_bin"
+            )
+    metadata.create_all(connection)
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,7 @@ class Manifest:
         ).rowcount:
             self.connection.execute(sa.insert(publications), {"target": self.name, **values})
 
-    def add(self, partitions: Iterable[Partition]) -> None:
+    def add(self, partitions: Iterable[Partition], version_of: Callable[[Partition], int]) -> None:
         """Record that some partitions' rows are in the table."""
         now = utc_now()
         entries = [
@@ -84,7 +96,7 @@ class Manifest:
                 "target": self.name,
                 "part": each.name,
                 "period": each.step.key,
-                "version": each.version,
+                "version": version_of(each),
                 "published_at": now,
             }
             for each in partitions

@@ -36,13 +36,15 @@ def publish(
     Here and below, the destination is by default the ledger's own database.
     """
     name = options.name_of(table)
-    with _leased(ledger, destination or destination_in(ledger.database), name) as fenced:
+    destination = destination or destination_in(ledger.database)
+    with _leased(ledger, destination, name) as fenced:
         # Read under the lease, so that a published version never goes back.
         stored = ledger.table(table)
         if stored is None or stored.is_mixed:
             return
         try:
-            TableCopier(engine, fenced, PublishedTable(stored, options)).bring_up_to_date(set(steps))
+            wanted = PublishedTable(stored, options, destination.for_bi_tools)
+            TableCopier(engine, fenced, wanted).bring_up_to_date(set(steps))
         except EngineError as error:
             raise PublishError(f"publishing {name} failed: {error.cause}", remedy=error.remedy) from error
 
@@ -81,7 +83,7 @@ def unpublish(ledger: Ledger, table: str, destination: Destination | None = None
     destination = destination or destination_in(ledger.database)
     for name, owner in _owners(destination).items():
         if owner == table:
-            _withdraw(ledger, destination, name, table)
+            withdraw(ledger, destination, name, table)
 
 
 def republish(engine: Engine, ledger: Ledger, table: str, destination: Destination | None = None) -> None:
@@ -101,7 +103,7 @@ def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destinatio
     withdrawn = []
     for name, table in sorted(_owners(destination).items()):
         if _is_abandoned(project, ledger, destination, name, table):
-            is_withdrawn = _withdraw(ledger, destination, name, table)
+            is_withdrawn = withdraw(ledger, destination, name, table)
             if is_withdrawn and not name.startswith(EXISTING):
                 withdrawn.append(name)
     return withdrawn
@@ -129,7 +131,7 @@ def _is_abandoned(project: Project, ledger: Ledger, destination: Destination, na
     return not PublishedTable(stored, options).steps_behind(publication)
 
 
-def _withdraw(ledger: Ledger, destination: Destination, name: str, table: str) -> bool:
+def withdraw(ledger: Ledger, destination: Destination, name: str, table: str) -> bool:
     """Drop a copy of a table. False if another table has taken its name meanwhile."""
     with _leased(ledger, destination, name) as fenced, fenced.transaction() as connection:
         if manifest.owners(connection).get(name) != table:
@@ -148,5 +150,7 @@ def _owners(destination: Destination) -> dict[str, str]:
 
 @contextmanager
 def _leased(ledger: Ledger, destination: Destination, name: str) -> Iterator[FencedTable]:
-    with ledger.leases.hold(f"publish:{name}") as lease:
+    # A slow database for BI tools must not hold up the copy that the dashboards read.
+    kind = "publish_to" if destination.for_bi_tools else "publish"
+    with ledger.leases.hold(f"{kind}:{name}") as lease:
         yield FencedTable(destination, name, partial(ledger.leases.require_held, lease))

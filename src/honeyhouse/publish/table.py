@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from honeyhouse.errors import PublishError
-from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.tables import Column, Table, partition_values
 from honeyhouse.periods import Period
 from honeyhouse.project.header import Publish
+from honeyhouse.publish import period_columns
 from honeyhouse.publish.manifest import Publication
-from honeyhouse.state.records import StoredTable, table_to_json
+from honeyhouse.state.records import Partition, StoredTable, table_to_json
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,31 @@ class PublishedTable:
 
     stored: StoredTable
     options: Publish
+    # Whether it is in the target's `publish_to`.
+    for_bi_tools: bool = False
+
+    @cached_property
+    def table(self) -> Table:
+        """Its columns. For BI tools, those that spell the period are dates and numbers."""
+        return period_columns.typed(self.stored.table) if self.for_bi_tools else self.stored.table
+
+    def values_of(self, partition: str) -> dict[str, str]:
+        """A partition's value in each partition column, as text that the database reads."""
+        values = partition_values(partition)
+        if not self.for_bi_tools:
+            return values
+        return {name: period_columns.value(self.stored.table, name, text) for name, text in values.items()}
+
+    def version_of(self, partition: Partition) -> int:
+        """What the manifest records of a partition's rows.
+
+        Another database outlives a ledger that is restored or begun again, whose versions count from
+        where it was. So there the version also has the time at which the rows were built.
+        """
+        if not self.for_bi_tools:
+            return partition.version
+        digest = hashlib.sha256(f"{partition.version} {partition.changed_at}".encode()).digest()
+        return int.from_bytes(digest[:7])
 
     @property
     def name(self) -> str:
@@ -36,11 +64,11 @@ class PublishedTable:
     @property
     def shape(self) -> dict[str, Any]:
         """Its columns and indexes, as the manifest records them."""
-        return table_to_json(self.stored.table) | {"indexes": self.indexes}
+        return table_to_json(self.table) | {"indexes": self.indexes}
 
     def indexed_columns(self) -> list[list[Column]]:
         """The columns of each index. A nested one is refused."""
-        columns = {column.name: column for column in self.stored.table.all_columns}
+        columns = {column.name: column for column in self.table.all_columns}
         for index in self.indexes:
             for name in index:
                 if columns[name].type.is_nested:
@@ -70,6 +98,8 @@ class PublishedTable:
             return every_step | set(publication.periods.values())
         gone = {period for name, period in publication.periods.items() if name not in partitions}
         changed = {
-            each.step for name, each in partitions.items() if publication.versions.get(name) != each.version
+            each.step
+            for name, each in partitions.items()
+            if publication.versions.get(name) != self.version_of(each)
         }
         return gone | changed

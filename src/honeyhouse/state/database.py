@@ -1,4 +1,4 @@
-"""The connection to SQLite or MySQL, its transactions, and its failures as Honeyhouse's."""
+"""The connection to a database, its transactions, and its failures as Honeyhouse's."""
 
 from __future__ import annotations
 
@@ -8,52 +8,103 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 
-from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, TransientError
+from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, TransientError, install
+from honeyhouse.state import mysql
 
 _SQLITE_WAIT_SECONDS = 600
-# Cannot connect, connection lost or killed, too many connections, shutdown, lock wait, deadlock.
-_MYSQL_TRANSIENT = {0, 1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 4031}
+# How long a server may be silent: at a login or a ping, after a statement, and after one on a whole table.
+_LOGIN_SECONDS = 10
+_STATEMENT_SECONDS = 120
+_BULK_SECONDS = 3600
+
+
+class _Driver(Protocol):
+    """The module for one kind of server. `mysql.py` explains its members."""
+
+    NAME: str
+    PORT: int
+
+    def open_engine(self, url: sa.URL, login_seconds: int, **pool: Any) -> sa.Engine: ...
+    def set_timeout(self, connection: Any, seconds: int) -> None: ...
+    def describe(self, error: BaseException) -> str: ...
+    def is_transient(self, error: BaseException) -> bool: ...
 
 
 class Database:
-    """A SQLite or MySQL database, whose failures are raised as Honeyhouse's errors."""
+    """A SQLite, MySQL or PostgreSQL database, whose failures are raised as Honeyhouse's errors."""
 
-    def __init__(self, url: str, *, is_ours: bool = True) -> None:
+    def __init__(self, url: str, *, is_ours: bool = True, setting: str = "database") -> None:
         """A SQLite file that is not ours is only read: it is neither made, nor put in WAL mode."""
         try:
             parsed = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
             parsed = sa.make_url("unknown://")
         self.is_sqlite = parsed.drivername == "sqlite"
+        self.is_postgresql = parsed.get_backend_name() in ("postgresql", "postgres")
+        self._driver: _Driver | None = None
+        self._read_timeout: int | None = None
         if self.is_sqlite:
             self.label = url.removeprefix("sqlite:///")
             self._engine = (_sqlite if is_ours else _read_only_sqlite)(Path(self.label))
-        elif parsed.get_backend_name() in ("mysql", "mariadb") and parsed.database:
-            self.label = f"MySQL at {parsed.host}:{parsed.port or 3306}/{parsed.database}"
-            self._engine = _mysql(parsed)
+        elif parsed.database and self.is_postgresql:
+            self._open_server(parsed, _postgresql())
+        elif parsed.database and parsed.get_backend_name() in ("mysql", "mariadb"):
+            self._open_server(parsed, mysql)
         else:
             raise ProjectError(
-                "the database setting is not understood",
+                f"the {setting} setting is not understood",
                 remedy="Write mysql://USER:PASSWORD@HOST/NAME, or sqlite:///PATH.",
             )
 
+    def _open_server(self, url: sa.URL, driver: _Driver) -> None:
+        self._driver = driver
+        self.label = f"{driver.NAME} at {url.host}:{url.port or driver.PORT}/{url.database}"
+        self._read_timeout = _seconds(url, "read_timeout")
+        login_seconds = _seconds(url, "connect_timeout") or _LOGIN_SECONDS
+        self._engine = driver.open_engine(
+            url,
+            login_seconds,
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            # A connection past the pool's size is closed after each use, and opening one costs a handshake.
+            pool_size=15,
+            max_overflow=0,
+            hide_parameters=True,
+        )
+
+        @sa.event.listens_for(self._engine, "checkin")
+        def limit_the_next_ping(connection: Any, _record: Any) -> None:
+            if connection is not None:
+                driver.set_timeout(connection, login_seconds)
+
     @contextmanager
-    def connect(self) -> Iterator[sa.Connection]:
-        """A connection for reading."""
+    def connect(self, *, is_bulk: bool = False) -> Iterator[sa.Connection]:
+        """A connection for reading. One that `is_bulk` may work on whole tables, and so waits longer."""
         try:
-            with self._engine.connect() as connection:
+            with self._checked_out() as connection:
+                if self._driver:
+                    seconds = self._read_timeout or (_BULK_SECONDS if is_bulk else _STATEMENT_SECONDS)
+                    self._driver.set_timeout(connection.connection.dbapi_connection, seconds)
                 yield connection
         except sa.exc.DBAPIError as error:
             raise self._translate(error) from error
 
+    def _checked_out(self) -> sa.Connection:
+        try:
+            return self._engine.connect()
+        except sa.exc.TimeoutError:
+            raise TransientError(f"{self.label}: every connection has been busy for too long") from None
+        except OSError as error:
+            raise EngineError(f"{self.label}: a file that its URL names cannot be read: {error}") from None
+
     @contextmanager
-    def transaction(self, *, durable: bool = True) -> Iterator[sa.Connection]:
+    def transaction(self, *, durable: bool = True, is_bulk: bool = False) -> Iterator[sa.Connection]:
         """One that is not `durable` spares a wait for the disk, and a power cut may undo it."""
-        with self.connect() as connection, connection.begin():
+        with self.connect(is_bulk=is_bulk) as connection, connection.begin():
             if self.is_sqlite:
                 if connection.info.get("durable") != durable:
                     connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -72,18 +123,48 @@ class Database:
         self._engine.dispose()
 
     def _translate(self, error: sa.exc.DBAPIError) -> HoneyhouseError:
-        args = error.orig.args if error.orig else ()
-        message = f"{self.label}: {args[-1] if args and args[-1] else 'the connection was lost'}"
+        cause = error.orig or error
+        said = self._driver.describe(cause) if self._driver else str(cause)
+        message = f"{self.label}: {said or 'the connection was lost'}"
+        for words, remedy in _REMEDIES.items():
+            if words in said:
+                return EngineError(message, remedy=remedy)
+        if "timed out" in said or "timeout expired" in said:
+            message = f"{self.label} did not answer in time"
         if (
             error.connection_invalidated
-            or "database is locked" in message
-            or (args and args[0] in _MYSQL_TRANSIENT)
+            or "database is locked" in said
+            or (self._driver and self._driver.is_transient(cause))
         ):
             return TransientError(message, remedy="Check that the database is up, and try again.")
-        # SQLite says no more than this when it has no room for its index of the log.
-        return EngineError(
-            message, remedy="Check whether the disk is full." if "disk I/O" in message else None
-        )
+        return EngineError(message)
+
+
+# Failures that no other try would cure, by words in their messages.
+_REMEDIES = {
+    # SQLite says no more than this when it has no room for its index of the log.
+    "disk I/O": "Check whether the disk is full.",
+    "certificate verify failed": "Check the URL's host, and the certificate authority that it names.",
+    "SSL is required but": "Turn TLS on in the server, or take ssl-mode out of the URL.",
+    "a row is too wide": "Publish fewer columns, or gather some of them in a map or a struct.",
+}
+
+
+def _postgresql() -> _Driver:
+    try:
+        from honeyhouse.state import postgresql
+    except ImportError:
+        raise ProjectError("PostgreSQL needs the package psycopg", remedy=install("postgresql")) from None
+    return postgresql
+
+
+def _seconds(url: sa.URL, option: str) -> int | None:
+    if option not in url.query:
+        return None
+    given = url.normalized_query[option][-1]
+    if not given.isdecimal() or not int(given):
+        raise ProjectError(f'{option}: "{given}" is not a number of seconds, such as 60')
+    return int(given)
 
 
 def _sqlite(path: Path) -> sa.Engine:
@@ -112,24 +193,6 @@ def _sqlite(path: Path) -> sa.Engine:
 def _read_only_sqlite(path: Path) -> sa.Engine:
     uri = f"{path.absolute().as_uri()}?mode=ro"
     return sa.create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, _SQLITE_WAIT_SECONDS, uri=True))
-
-
-def _mysql(url: sa.URL) -> sa.Engine:
-    return sa.create_engine(
-        url.set(drivername="mysql+pymysql"),
-        isolation_level="READ COMMITTED",
-        pool_pre_ping=True,
-        # A connection past the pool's size is closed after each use, and opening one costs a TLS handshake.
-        pool_size=15,
-        max_overflow=0,
-        hide_parameters=True,
-        # Unless it is strict, the server stores what does not fit as something else.
-        connect_args={
-            "charset": "utf8mb4",
-            "sql_mode": "STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION",
-            "connect_timeout": 10,
-        },
-    )
 
 
 def put(connection: sa.Connection, table: sa.Table, **row: Any) -> None:

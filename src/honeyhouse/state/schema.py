@@ -142,6 +142,14 @@ published = sa.Table(
     Column("published_at", Moment, nullable=False),
 )
 
+# A table that is, or is meant to be, in the target's `publish_to`, and why it last failed to get there.
+sent = sa.Table(
+    "hh_sent",
+    metadata,
+    Column("target", String(64), primary_key=True),
+    Column("error", Text),
+)
+
 # The periods that `retention` has taken from a table. They never come back.
 expired = sa.Table(
     "hh_expired",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -10,7 +11,24 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
+from honeyhouse.errors import PublishError, TransientError
 from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.state.database import Database
+
+# How long a writer waits for another on the same table.
+LOCK_SECONDS = 600
+# A change of shape waits for every open transaction that has read the table, and new readers queue behind
+# it. So it waits only briefly, lets them through, and tries again.
+ALTER_WAIT_SECONDS = 1
+_ALTER_TRIES = 10
+
+
+class TooNarrow(PublishError):
+    """Some columns must first be widened, to so many characters each."""
+
+    def __init__(self, lengths: Mapping[str, int]) -> None:
+        super().__init__(f'column "{min(lengths)}" is too narrow for its values')
+        self.lengths = lengths
 
 
 class Destination(ABC):
@@ -22,16 +40,26 @@ class Destination(ABC):
 
     # How the driver marks a parameter.
     placeholder = "%s"
-    # The most bytes in one value.
-    longest_value = 1_000_000_000
+    # Whether a text may have the character NUL.
+    holds_nul = True
 
-    @abstractmethod
+    def __init__(self, database: Database, *, for_bi_tools: bool = False) -> None:
+        """One `for_bi_tools` is a target's `publish_to`. Its types are those that such tools work with."""
+        self.database = database
+        self.for_bi_tools = for_bi_tools
+
+    @property
+    def longest_value(self) -> int:
+        """The most bytes in one value."""
+        return 1_000_000_000
+
     def connect(self) -> AbstractContextManager[sa.Connection]:
         """A connection for reading.
 
         The driver's errors leave the block as `TransientError` if another try may succeed, or else as
         `EngineError`.
         """
+        return self.database.connect()
 
     @abstractmethod
     def transaction(self, table: str) -> AbstractContextManager[sa.Connection]:
@@ -58,37 +86,66 @@ class Destination(ABC):
         """What follows the columns in CREATE TABLE."""
         return ""
 
-    def index_keys(self, columns: Sequence[Column]) -> list[str]:
-        """What CREATE INDEX lists for some columns."""
-        return [self.quote(column.name) for column in columns]
+    def index_bodies(self, columns: Sequence[Column]) -> list[str]:
+        """What follows the table's name in each CREATE INDEX that serves some columns."""
+        return [f"({', '.join(self.quote(column.name) for column in columns)})"]
 
     def execute(
         self, connection: sa.Connection, sql: str, values: Sequence[str] = ()
-    ) -> sa.CursorResult[Any]:
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
         """Run one statement, which has a `placeholder` for each value."""
         return connection.exec_driver_sql(sql, tuple(values))
+
+    def try_to_alter(self, connection: sa.Connection, sql: str) -> bool:
+        """Run DDL on a table that may be in use. False if it was, for `ALTER_WAIT_SECONDS`."""
+        self.execute(connection, sql)
+        return True
+
+    def alter(self, connection: sa.Connection, name: str, sql: str) -> None:
+        """Run DDL on the table `name` without holding its readers up."""
+        for _ in range(_ALTER_TRIES):
+            if self.try_to_alter(connection, sql):
+                return
+            time.sleep(ALTER_WAIT_SECONDS)
+        raise TransientError(
+            f"{self.database.label}: {name} cannot be altered, as another session's transaction has it open",
+            remedy="End that transaction, or have its client use autocommit. The next run tries again.",
+        )
+
+    def definitions(self, table: Table) -> list[str]:
+        """What CREATE TABLE lists: the partition columns first."""
+        columns = [self.definition(column, is_partition=True) for column in table.partition_by]
+        return columns + [self.definition(column, is_partition=False) for column in table.columns]
+
+    def definition(self, column: Column, *, is_partition: bool = False) -> str:
+        """A column's name and type."""
+        return f"{self.quote(column.name)} {self.column_type(column, is_partition=is_partition)}"
 
     def create_table(
         self, connection: sa.Connection, name: str, table: Table, indexes: Sequence[Sequence[Column]]
     ) -> None:
-        """Make an empty table, with the partition columns first."""
-        columns = [self._definition(column, is_partition=True) for column in table.partition_by]
-        columns += [self._definition(column, is_partition=False) for column in table.columns]
-        self.execute(
-            connection, f"CREATE TABLE {self.quote(name)} ({', '.join(columns)}) {self.table_options()}"
-        )
+        """Make an empty table."""
+        columns = ", ".join(self.definitions(table))
+        self.execute(connection, f"CREATE TABLE {self.quote(name)} ({columns}) {self.table_options()}")
         for index in indexes:
-            keys = ", ".join(self.index_keys(index))
-            self.execute(connection, f"CREATE INDEX hh_{uuid4().hex} ON {self.quote(name)} ({keys})")
+            for body in self.index_bodies(index):
+                self.create_index(connection, name, body)
+
+    def create_index(self, connection: sa.Connection, name: str, body: str) -> None:
+        """Make one of the indexes that `index_bodies` gave."""
+        self.execute(connection, f"CREATE INDEX hh_{uuid4().hex} ON {self.quote(name)} {body}")
 
     def add_column(self, connection: sa.Connection, name: str, column: Column) -> None:
         """Give a table one more column, which is NULL in the rows that it has."""
-        definition = self._definition(column, is_partition=False)
-        self.execute(connection, f"ALTER TABLE {self.quote(name)} ADD {definition}")
+        self.alter(connection, name, f"ALTER TABLE {self.quote(name)} ADD {self.definition(column)}")
+
+    def widen(self, connection: sa.Connection, name: str, lengths: Mapping[str, int]) -> None:
+        """Make room in some columns. Only a destination whose `insert` raises `TooNarrow` is asked to."""
+        raise NotImplementedError
 
     def drop_table(self, connection: sa.Connection, name: str) -> None:
         """Remove a table, if it is there."""
-        self.execute(connection, f"DROP TABLE IF EXISTS {self.quote(name)}")
+        self.alter(connection, name, f"DROP TABLE IF EXISTS {self.quote(name)}")
 
     def swap_in(self, connection: sa.Connection, new: str, name: str) -> None:
         """Give the table `new` the place of the table `name`, so that no reader finds neither."""
@@ -111,9 +168,6 @@ class Destination(ABC):
         """How many rows a partition has."""
         sql = f"SELECT count(*) {self._rows_of(name, partition)}"
         return int(self.execute(connection, sql, list(partition.values())).scalar_one())
-
-    def _definition(self, column: Column, *, is_partition: bool) -> str:
-        return f"{self.quote(column.name)} {self.column_type(column, is_partition=is_partition)}"
 
     def _rows_of(self, name: str, partition: Mapping[str, str]) -> str:
         sql = f"FROM {self.quote(name)}"

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.publish.destinations.protocol import Destination
-from honeyhouse.state.database import Database
 
 # SQLite keeps a number as a double, which holds this many decimal digits.
 _EXACT_DIGITS = 15
@@ -21,16 +20,9 @@ class SqliteDestination(Destination):
 
     placeholder = "?"
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def connect(self) -> AbstractContextManager[sa.Connection]:
-        """A connection from the database's pool."""
-        return self._database.connect()
-
     def transaction(self, table: str) -> AbstractContextManager[sa.Connection]:
         """A file has one writer at a time, so a table needs no lock of its own."""
-        return self._database.transaction()
+        return self.database.transaction()
 
     def column_type(self, column: Column, *, is_partition: bool) -> str:
         """Dates, nested values and wide decimals are stored as text."""

@@ -11,13 +11,17 @@ from honeyhouse.state.database import Database
 from honeyhouse.state.schema import metadata
 
 # The newest revision in versions/. Knowing it spares most commands Alembic's slow import.
-HEAD = "0002"
+HEAD = "0003"
 VERSION_TABLE = "hh_version"
 _LOCK = "LEFT(CONCAT('hh:', DATABASE()), 64)"
 
 
 def migrate(database: Database) -> None:
     """Make or upgrade the ledger's tables. A format newer than this code is refused."""
+    if database.is_postgresql:
+        raise ProjectError(
+            "a target's database is SQLite or MySQL", remedy="To publish to PostgreSQL, set publish_to."
+        )
     with database.connect() as connection:
         found = _revision(connection)
     if found == HEAD:
@@ -35,7 +39,7 @@ def migrate(database: Database) -> None:
 
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    with database.transaction() as connection:
+    with database.transaction(is_bulk=True) as connection:
         config.attributes["connection"] = connection
         if database.is_sqlite:
             command.upgrade(config, "head")
