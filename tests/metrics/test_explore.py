@@ -203,3 +203,21 @@ measures: {n: sum(n)}
         for link, figure in links:
             assert site.http.get(f"/api/metrics/odd{html.unescape(link)}").json() == [{"n": int(figure)}]
         assert "cannot be shown" not in explore(site, "odd", view="table")
+
+
+def test_a_long_list_of_distinct_counts_is_exact_whether_or_not_the_busiest_values_lead(shop):
+    shop.source()
+    # The lower a value of n, the more people it has. On the second day one robot makes 30 others the busiest.
+    rows = [(day, f"p{who}", n) for day in (1, 2) for n in range(100) for who in range(max(1, 12 - n))]
+    rows += [(2, "robot", n) for n in range(50, 80) for _ in range(13)]
+    shop.load("events", [event(f"2024-03-0{day}", who, n) for day, who, n in rows])
+    shop.write(
+        "metrics/long.yaml",
+        "table: events\ndimensions: {n: 'nullif(n, 0)'}\nmeasures: {people: count(DISTINCT who)}",
+    )
+    with closing(Site(shop)) as site:
+        for day in ("2024-03-01", "2024-03-02"):
+            page = explore(site, "long", where="n!=1", **{"from": day, "to": day})
+            found = [(name, int(figures.split()[0])) for name, figures in listed(page, "n")]
+            assert found == [("(none)", 12), *((str(n), 12 - n) for n in range(2, 9))]
+            assert "99 values" in page

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from honeyhouse.periods import utc_now
 from tests.support import shared
 from tests.support.airflow import Airflow, until
-from tests.support.listeners import webhook
+from tests.support.listeners import mail_server, webhook
 from tests.support.projects import Shop, hit
 from tests.support.serving import chromium
 from tests.support.sites import article, site, sitemap, web_source
@@ -296,6 +296,26 @@ def test_a_trigger_takes_variables_and_force(airflow):
     assert (shop.sql(built) > before, shop.sql("SELECT n FROM dial")) == (True, [(1,)])
     airflow.finished(airflow.trigger("form_daily", vars={"n": 2}))
     assert shop.sql("SELECT n FROM dial") == [(2,)]
+
+
+def test_the_alerts_dag_mails_a_report_once(airflow, hook):
+    shop = airflow.shop
+    shop.write("metrics/hits.yaml", "table: access_log\nmeasures: {requests: count(*)}")
+    shop.write(
+        "reports/hits.yaml",
+        "title: Hits\nsend: {to: ann@example.com, schedule: '0 0 1 1 *', wait: 0s}\n"
+        "panels: [{title: Requests, type: number, metrics: hits, values: requests}]",
+    )
+    [(requests,)] = shop.sql("SELECT sum(requests) FROM traffic_daily")
+    with mail_server() as box:
+        shop.configure(notify={"webhook": hook.url, "smtp": f"smtp://127.0.0.1:{box.port}"})
+        airflow.unpause("alerts")
+        for _ in range(2):
+            assert airflow.finished(airflow.trigger("alerts")) == {"alerts": "success"}
+        airflow.api("dags/honeyhouse_alerts", {"is_paused": True}, "PATCH")
+    [mail] = box.received
+    assert mail["To"] == "ann@example.com"
+    assert f"Requests: {requests:,}" in mail.get_body(["plain"]).get_content()
 
 
 def test_a_kill_cancels_the_statement(airflow):

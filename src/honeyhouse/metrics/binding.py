@@ -115,6 +115,11 @@ class BoundMetrics:
             value = value.args[0]
         return isinstance(value, tree.Call) and value.name in ("count", "sum")
 
+    def is_distinct_count(self, measure: str) -> bool:
+        """Whether a measure counts distinct values, and so is never more than the number of rows."""
+        value = self.measure(measure)
+        return isinstance(value, tree.Call) and value.name == "count" and value.distinct
+
     @cached_property
     def where(self) -> Expr | None:
         """The condition on every row that counts."""

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from honeyhouse.metrics.asking import Asker
+from honeyhouse.metrics.asking import Asker, Row
+from honeyhouse.metrics.binding import ROW_COUNT
 from honeyhouse.metrics.model import PERIOD
 from honeyhouse.metrics.question import Filter, Question, Sort
 from honeyhouse.metrics.spans import Span
@@ -18,6 +19,9 @@ from honeyhouse.reports.metric_requests import measure_field, totals
 
 TABLE_ROWS = 25
 TABLE_COLUMNS = 12
+# So many values contend for each place of a top list. It pays only if there are several times as many in all.
+_CONTENDERS_A_PLACE = 3
+_VALUES_A_CONTENDER = 4
 
 
 class ListRow(NamedTuple):
@@ -49,7 +53,7 @@ def top_list(asker: Asker, question: Question, order: str, whole: Any) -> TopLis
         paired = replace(question, left_out=pairing.left_out)
         found = asker.changes(paired, pairing.earlier, falling=order == "fall")
     else:
-        found = asker.rows(question)
+        found = _top_rows(asker, question)
     longest = _largest([row[1] for row in found])
     rows = []
     for key, value, *rest in found:
@@ -70,6 +74,28 @@ def top_list(asker: Asker, question: Question, order: str, whole: Any) -> TopLis
         )
     is_blank = len(found) == 1 and found[0][0] is None
     return TopList(rows, found[0][-1] if found else 0, pairing is not None, is_blank)
+
+
+def _top_rows(asker: Asker, question: Question) -> list[Row]:
+    """The answer to a counted question by one dimension, with a limit.
+
+    To count distinct values costs ten times as much as to count rows, and never gives more. So they are
+    first counted for just the values with the most rows. If the last of the list then has more than any other
+    value has rows, no other can belong in it.
+    """
+    [dimension] = question.by
+    assert question.limit
+    if not asker.bound.is_distinct_count(question.measures[0]):
+        return asker.rows(question)
+    most = _CONTENDERS_A_PLACE * question.limit
+    by_rows = asker.rows(replace(question, measures=(ROW_COUNT,), limit=most + 1))
+    if by_rows and by_rows[0][-1] >= _VALUES_A_CONTENDER * most:
+        _, rows_of_next, all_values = by_rows.pop()
+        filters = _only(question.filters, dimension, [row[0] for row in by_rows])
+        found = asker.rows(replace(question, filters=filters, is_counted=False))
+        if len(found) == question.limit and found[-1][1] > rows_of_next:
+            return [(*row, all_values) for row in found]
+    return asker.rows(question)
 
 
 class Heading(NamedTuple):
