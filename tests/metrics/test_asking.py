@@ -15,6 +15,7 @@ from honeyhouse.hiveql import tree
 from honeyhouse.metrics import running
 from honeyhouse.metrics.check import check_metrics
 from honeyhouse.metrics.copies import Copies
+from honeyhouse.periods import utc_now
 from honeyhouse.workspace import Workspace
 from tests.metrics import DESCRIPTOR, GAP, METRICS, PAGES, VISITS, Visit, load, people, visited_shop
 from tests.support.projects import event
@@ -409,3 +410,19 @@ def test_a_question_that_runs_out_of_memory_is_stopped_and_the_next_is_answered(
         assert "more than the limit of 100 MiB" in ask(site, "vast", status=422)["error"]
         assert "metrics.max_memory_mb" in site.http.get("/explore/vast").text
         assert ask(site, "few") == [{"n": 300}]
+
+
+@pytest.mark.slow
+def test_a_lost_file_is_no_answer_and_a_skipped_hour_among_expired_ones_is_no_gap(shop):
+    shop.configure(timezone="America/New_York")
+    shop.source(partition="hour")
+    now = f"{utc_now():%Y-%m-%dT%H:%M:%S}Z"
+    shop.load("events", [event("2024-03-10T06:30:00Z"), event("2024-03-10T07:30:00Z"), event(now)])
+    shop.write("metrics/hours.yaml", "table: events\nmeasures: {n: count(*)}")
+    shop.configure(retention={"events": "30d"})
+    shop.cli("expire")
+    with closing(Site(shop)) as site:
+        assert caveats(site, "hours", **{"from": "2024-03-10T01", "to": "2024-03-10T03"}) == "expired"
+        for file in (shop.root / "var/tables/events").rglob("*.parquet"):
+            file.unlink()
+        assert "the storage cannot be read" in ask(site, "hours", status=503)["error"]

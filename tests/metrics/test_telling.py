@@ -208,3 +208,16 @@ def test_check_reads_a_report_s_sending(shop, box):
     said = shop.cli("check", code=1).stderr
     assert 'reports/a.yaml:3: send: "ann at example.com" is not an email address' in said
     assert 'reports/b.yaml:3: send.schedule: "at eight" is not a cron schedule' in said
+
+
+def test_a_mailed_column_has_the_same_places_in_each_row(shop, box):
+    shop.write("metrics/halves.yaml", "table: events\ndimensions: [who]\nmeasures: {half: sum(n) / 2}")
+    shop.write(
+        "reports/halves.yaml",
+        "title: Halves\nsend: {to: ann@example.com, schedule: 0 8 * * *, wait: 0s}\n"
+        "panels: [{title: People, type: table, metrics: halves, by: who}]",
+    )
+    shop.load("events", [event("2024-03-01", "ann", 4), event("2024-03-01", "bo", 3)])
+    notify(shop, "2024-03-02T09:00")
+    [mail] = box.received
+    assert "ann 2.00 bo 1.50" in " ".join(body(mail).split())

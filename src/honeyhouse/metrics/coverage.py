@@ -218,7 +218,8 @@ class Coverage:
         elif start >= end:
             start = end - timedelta(days=1)
         expired = [Span.of(each) for stored in self.stored.values() if stored for each in stored.expired]
-        if lacking := [part for gap in self.gaps(Span(start, end)) for part in gap.less(expired)]:
+        parts = (part for gap in self.gaps(Span(start, end)) for part in gap.less(expired))
+        if lacking := [part for part in parts if not self._is_skipped(part)]:
             message = (
                 f"There is no input for {describe_spans(lacking)}."
                 " That is a gap in charts, and is left out of totals, averages and comparisons."

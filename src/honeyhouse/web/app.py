@@ -140,7 +140,8 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
         case TransientError() | sa.exc.TimeoutError():
             # The database's address is for the log, and not for whoever asks.
             log.warning("%s", error)
-            return 503, "The database is not answering. Try again.", {"Retry-After": "5"}
+            message = "The database or the storage cannot be read. Try again. The server's log says why."
+            return 503, message, {"Retry-After": "5"}
         case TooLarge():
             return 413, str(error), None
         case QueueFull():

@@ -19,5 +19,6 @@ class TablePanel(PanelType):
 
     def in_words(self, content: TablePage) -> list[list[str]]:
         """The page's rows."""
-        rows = [[wording.cell(row, field) for field in content.fields] for row in content.rows]
+        columns = [(field, wording.places_in(field, content.rows)) for field in content.fields]
+        rows = [[wording.cell(row, field, places) for field, places in columns] for row in content.rows]
         return [[field.label for field in content.fields], *rows]
