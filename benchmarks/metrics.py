@@ -44,6 +44,7 @@ def build(root, rows):
         for name, count in DIMENSIONS.items()
     )
     log = root / "year.parquet"
+    duckdb.sql("SET enable_progress_bar = false")
     duckdb.sql(
         f"COPY (SELECT TIMESTAMP '{FIRST_DAY}' + to_seconds(n * {DAYS * 86400} // {rows}) AS ts,"
         f" 'visitor-' || hash(n // 3) % {rows // 10} AS ip, {values} FROM range({rows}) t(n)) TO '{log}'"
@@ -88,7 +89,7 @@ def compare(shop, rows):
         def view(first, days=SHOWN_DAYS):
             asked = {"from": first, "to": first + timedelta(days - 1)}
             page = http.get("/explore/views", params=asked).raise_for_status().text
-            assert "cannot be shown" not in page, "a part of the page has a fault"
+            assert "cannot be shown" not in page, page.partition("cannot be shown")[2][:300]
             return page
 
         # Both sides are started, and their answers compared, on days that no round shows.

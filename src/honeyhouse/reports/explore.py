@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError
@@ -44,6 +45,9 @@ ROWS_SHOWN = 100
 ROWS_DOWNLOADED = 10_000
 _LIST_ROWS = 8
 _LONG_LIST_ROWS = 100
+# A short query leaves cores idle as it begins and ends, so two lists are asked at once. Over more rows than
+# this, two would only contend for memory.
+_MOST_ROWS_IN_PAIRS = 5_000_000
 # The most days that the chart shows by each grain, unless the visitor chooses.
 _USUAL_DAYS = {Grain.HOUR: 2, Grain.DAY: 120, Grain.WEEK: 730}
 
@@ -165,9 +169,14 @@ class Explorer:
         """The chosen measure over time."""
         return self._part(self._chart)
 
-    def top_list(self, dimension: str) -> Part:
-        """The chosen measure for a dimension's first values."""
-        return self._part(lambda: self._top_list(dimension))
+    def top_lists(self) -> dict[str, Part]:
+        """By dimension, the chosen measure for its first values."""
+        partitions = self._asker.coverage.partitions(self.span)
+        rows = sum(each.rows for listed in partitions.values() for each in listed)
+        names = self.metrics.dimensions
+        with ThreadPoolExecutor(2 if rows <= _MOST_ROWS_IN_PAIRS else 1) as pool:
+            parts = pool.map(self._part, [partial(self._top_list, name) for name in names])
+            return dict(zip(names, parts, strict=True))
 
     def two_way_table(self) -> Part:
         """The chosen measure by two dimensions."""
