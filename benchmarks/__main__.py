@@ -11,6 +11,7 @@ NAMES = [
     "history",
     "memory",
     "tasks",
+    "environments",
     "publishing",
     "scaling",
     "costs",

@@ -9,7 +9,17 @@ pytest_plugins = ["tests.support.tiers"]
 
 @pytest.fixture(autouse=True)
 def _no_overrides(monkeypatch):
-    for name in ("TIMEZONE", "ENGINE", "STORAGE", "DATABASE", "PUBLISH_TO", "REDIS", "TARGET", "PROJECT"):
+    for name in (
+        "TIMEZONE",
+        "ENGINE",
+        "STORAGE",
+        "DATABASE",
+        "PUBLISH_TO",
+        "REDIS",
+        "TARGET",
+        "PROJECT",
+        "ENV",
+    ):
         monkeypatch.delenv(f"HONEYHOUSE_{name}", raising=False)
 
 

@@ -43,12 +43,13 @@ def unless_idle(workspace: Workspace, names: tuple[str, ...], run: Callable[[], 
 
 
 def _sees_all_that_matters(workspace: Workspace) -> bool:
-    """False if a run would ask some other server what it holds."""
+    """False if a run would ask some other server what it holds, or does more than its plan."""
     settings = workspace.settings
     target = workspace.target
     has_outside_tables = bool(settings.tables or settings.read_in_place)
     has_copies = bool(target.publish_to or choose_hbase(settings, target.name))
-    return not (has_outside_tables or has_copies or "://" in target.storage)
+    # An environment's run is noted, so that it is not dropped as idle.
+    return not (workspace.environment or has_outside_tables or has_copies or "://" in target.storage)
 
 
 def _did_nothing(result: RunResult) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from honeyhouse.building import scheduled
 from honeyhouse.building.lost import find_lost
 from honeyhouse.building.outside import follow_outside, with_outside
+from honeyhouse.building.renames import follow_renames, note_logic
 from honeyhouse.building.results import Built, RunResult
 from honeyhouse.building.run import OnProgress, OnStep, run_plan, withdraw_unpublished
 from honeyhouse.building.step import RunContext
@@ -22,6 +23,7 @@ from honeyhouse.planning.policy import Policy, explicit
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import sources_behind, take_snapshot
 from honeyhouse.planning.steps import Plan
+from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import Node, Task
 from honeyhouse.publish import sending
 
@@ -32,19 +34,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Runs:
-    """Runs a project on one target. `raw_store` opens that target's raw files."""
+    """Runs a project on one target, or in one of its environments. `raw_store` opens the target's files."""
 
     context: RunContext
     raw_store: Callable[[], AbstractContextManager[RawStore]]
     publish_to: str | None = None
+    # As in `Policy`.
+    borrowed: frozenset[Node] = frozenset()
 
-    def plan(self, request: RunRequest) -> Plan:
-        """What `run` would do. It changes nothing."""
+    def plan(self, request: RunRequest, *, forced: Collection[Node] = ()) -> Plan:
+        """What `run` would do, if it had --force for some tasks too. It changes nothing."""
         project = self.context.project
         ledger = self.context.ledger
-        policy = self._policy(request)
+        policy = self.policy(request)
+        policy = replace(policy, forced=policy.forced.union(forced))
         lost = find_lost(policy.nodes, self.context.engine, ledger)
         reparsed = sources_behind(project, ledger, lost) | request.forced_sources(project)
+        reparsed -= {node.name for node in self.borrowed}
         snapshot = take_snapshot(project, ledger, policy.nodes)
         snapshot = with_outside(snapshot, policy.nodes, self.context.engine)
         return plan(project, replace(snapshot, lost=lost, reparsed=reparsed), policy)
@@ -54,7 +60,7 @@ class Runs:
     ) -> RunResult:
         """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
         context = self.context
-        policy = self._policy(request)
+        policy = self.policy(request)
         result = RunResult()
         lost = find_lost(policy.nodes, context.engine, context.ledger)
         failed = self._refresh_inputs(request, lost, result)
@@ -67,9 +73,10 @@ class Runs:
         result.left_behind.update(planned.left_behind)
         jobs = jobs or context.engine.default_jobs
         run_plan(context, planned, result, on_step, jobs=jobs, on_progress=on_progress)
-        withdraw_unpublished(context, result)
-        self._catch_hbase_up(policy.nodes, result)
-        result.errors += self.send(policy.nodes)
+        if not context.ledger.environment:
+            withdraw_unpublished(context, result)
+            self._catch_hbase_up(policy.nodes, result)
+            result.errors += self.send(policy.nodes)
         return result
 
     def scheduled(self, task: Task, firing: Firing, on_step: OnStep) -> scheduled.ScheduledResult:
@@ -115,33 +122,50 @@ class Runs:
         tables = None if nodes is None else {table.name for node in nodes for table in node.outputs}
         return sending.send(self.context.engine, self.context.ledger, self.publish_to, tables)
 
-    def _policy(self, request: RunRequest) -> Policy:
+    def policy(self, request: RunRequest) -> Policy:
+        """What a run that a person asks for may do. Raises if the request is wrong."""
         project = self.context.project
-        return explicit(project, request, to_local(utc_now(), project.zone))
+        return replace(explicit(project, request, to_local(utc_now(), project.zone)), borrowed=self.borrowed)
 
     def _refresh_inputs(
         self, request: RunRequest, lost: Mapping[str, frozenset[str]], result: RunResult
     ) -> frozenset[str]:
-        """Bring up to date the sources and outside tables that a run reads. Returns the failed sources."""
+        """Bring sources, outside tables and renamed history up to date. Returns the nodes that failed."""
         context = self.context
         project = context.project
+        ledger = context.ledger
         nodes = request.nodes(project)
+        own = [node for node in nodes if node not in self.borrowed]
         forced = request.forced_sources(project)
-        due = forced | sources_behind(project, context.ledger, lost)
+        due = forced | sources_behind(project, ledger, lost)
         failed = set()
-        for source in project.sources.values():
-            # A refresh with nothing to parse still clears the failure of an earlier load.
-            if source in nodes and (source.name in due or context.ledger.step(source.name, ALWAYS).error):
-                from honeyhouse.ingest.refresh import refresh
-
-                try:
-                    with self.raw_store() as store:
-                        refresh(context, store, source, result.note, force=source.name in forced, lost=lost)
-                except HoneyhouseError as error:
-                    result.errors.append(error.at(source.file))
-                    failed.add(source.name)
-        follow_outside(context, nodes)
+        for node in own:
+            try:
+                if source := project.sources.get(node.name):
+                    # A refresh with nothing to parse still clears the failure of an earlier load.
+                    if source.name in due or ledger.step(source.name, ALWAYS).error:
+                        self._refresh(source, source.name in forced, lost, result)
+                elif node.name in project.tasks and (node.former_names or node.header.renamed_from):
+                    follow_renames(context, project.tasks[node.name])
+            except HoneyhouseError as error:
+                result.errors.append(error.at(node.file))
+                failed.add(node.name)
+        follow_outside(context, own)
+        # As any query does, an environment lets the target's ledger learn what their owners have written.
+        follow_outside(replace(context, ledger=ledger.target), self.borrowed.intersection(nodes))
+        if not ledger.environment:
+            note_logic(context, project.tasks_among(nodes))
         return frozenset(failed)
+
+    def _refresh(
+        self, source: Source, force: bool, lost: Mapping[str, frozenset[str]], result: RunResult
+    ) -> None:
+        from honeyhouse.ingest.catching_up import follow_target
+        from honeyhouse.ingest.refresh import refresh
+
+        bring_up_to_date = follow_target if self.context.ledger.environment else refresh
+        with self.raw_store() as store:
+            bring_up_to_date(self.context, store, source, result.note, force=force, lost=lost)
 
     def _catch_hbase_up(self, nodes: Sequence[Node], result: RunResult) -> None:
         """Fill an HBase that is new to the target, or has lost its table, though no step was due."""

@@ -134,6 +134,12 @@ class MetricLimits(Form):
     max_copy_mb: PositiveInt = 2048
 
 
+class EnvironmentSettings(Form):
+    """`keep` is how long after its last run an environment is dropped."""
+
+    keep: Duration = timedelta(days=14)
+
+
 class Settings(Form):
     """The whole of `warehouse.yaml`."""
 
@@ -150,6 +156,7 @@ class Settings(Form):
     recommend: Recommend = Recommend()
     jobs: JobLimits = JobLimits()
     metrics: MetricLimits = MetricLimits()
+    environments: EnvironmentSettings = EnvironmentSettings()
     targets: dict[str, TargetSettings | None] = {}
 
 
@@ -213,6 +220,11 @@ def target_name(settings: Settings, name: str | None) -> str:
 def home_of(root: Path, target: str) -> Path:
     """The folder for what a target keeps on this machine."""
     return root / "var" if target == DEFAULT_TARGET else root / "var" / "targets" / target
+
+
+def environment_home(root: Path, target: str, environment: str) -> Path:
+    """The folder for what `serve` keeps of an environment on this machine."""
+    return home_of(root, target) / "environments" / environment
 
 
 def choose_target(root: Path, settings: Settings, name: str | None) -> Target:

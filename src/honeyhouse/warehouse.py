@@ -25,13 +25,18 @@ _Date = str | datetime.date | None
 
 
 class Warehouse:
-    """A project, on one of its targets.
+    """A project, on one of its targets, or in an environment of that.
 
     Each call reads the project's files anew and holds nothing open afterwards, so one object may
     be kept for long, and shared between threads.
     """
 
-    def __init__(self, path: str | os.PathLike[str], target: str | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], target: str | None = None, env: str | None = None
+    ) -> None:
+        if env is None:
+            env = os.environ.get("HONEYHOUSE_ENV") or None
+        self._environment = env
         self._path = Path(path).resolve()
         self._target = target
         with self._open() as workspace:
@@ -39,7 +44,7 @@ class Warehouse:
 
     @contextmanager
     def _open(self) -> Iterator[Workspace]:
-        with closing(Workspace(self._path, self._target)) as workspace:
+        with closing(Workspace(self._path, self._target, self._environment)) as workspace:
             yield workspace
 
     def load(
@@ -88,11 +93,12 @@ class Warehouse:
         with self._open() as workspace:
             outcome = workspace.run(workspace.project(vars), request, jobs=jobs)
         raise_all(outcome.errors)
-        return [built._asdict() for built in outcome.built]
+        return [dict(zip(outcome.columns, built, strict=False)) for built in outcome.built]
 
     def query(self, sql: str) -> pa.Table:
         """The rows of a HiveQL query."""
         with self._open() as workspace:
+            workspace.require_environment()
             return workspace.query(sql).read_all()
 
     def metrics(
@@ -122,6 +128,7 @@ class Warehouse:
             raise TypeError(f"metrics() got an unexpected keyword argument '{min(days)}'")
         words = Words(_listed(measure), _listed(by), grain, _text(start), _text(end), _filters(where), limit)
         with self._open() as workspace:
+            workspace.require_environment()
             answer = workspace.ask(name, words)
         for caveat in answer.caveats:
             log.warning("%s: %s", caveat.label, caveat.message)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -12,10 +13,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.background import keep_cancelling
+from honeyhouse.environments.commands import refuse_in_environment
 from honeyhouse.errors import TransientError, raise_all
 from honeyhouse.periods import parse_period, utc_now
-from honeyhouse.settings import Neighbours, Target, choose_hbase, choose_target, read_settings
+from honeyhouse.settings import (
+    Neighbours,
+    Target,
+    choose_hbase,
+    choose_target,
+    environment_home,
+    read_settings,
+)
 from honeyhouse.state.database import Database
+from honeyhouse.state.environments import environment_name
 from honeyhouse.state.ledger import Ledger
 
 # The other parts are imported where they are used, so that a command starts with only what it needs.
@@ -48,17 +58,30 @@ log = logging.getLogger(__name__)
 
 
 class Workspace:
-    """A project on one target. Parts are opened when first used, so a command pays only for what it needs."""
+    """A project on one target, or in an `environment` of it.
 
-    def __init__(self, root: Path, target: str | None = None) -> None:
+    Parts are opened when first used, so a command pays only for what it needs.
+    """
+
+    def __init__(self, root: Path, target: str | None = None, environment: str | None = None) -> None:
         self.root = root.resolve()
         self.settings = read_settings(self.root)
+        self.environment = None if environment is None else environment_name(environment)
         self._target_name = target
         self._closed = threading.Event()
 
     def reopened(self) -> Workspace:
-        """The same project and target, with the settings as they are now."""
-        return Workspace(self.root, self._target_name)
+        """The same project, target and environment, with the settings as they are now."""
+        return self.in_environment(self.environment)
+
+    def in_environment(self, environment: str | None) -> Workspace:
+        """The same project and target, in another environment or in none. The caller closes it."""
+        return Workspace(self.root, self._target_name, environment)
+
+    def require_environment(self) -> None:
+        """Raise if its environment has never been run. A misspelt name would show the target's own rows."""
+        if self.environment:
+            self.ledger.environments.require(self.environment)
 
     @cached_property
     def target(self) -> Target:
@@ -66,11 +89,16 @@ class Workspace:
         return choose_target(self.root, self.settings, self._target_name)
 
     @cached_property
-    def engine(self) -> Engine:
-        """The target's engine."""
+    def target_engine(self) -> Engine:
+        """The target's engine, through no environment."""
         from honeyhouse.engines import open_engine
 
         return open_engine(self.target, self.settings.timezone)
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The engine that has the tables of `ledger`."""
+        return self.ledger.over(self.target_engine) if self.environment else self.target_engine
 
     def plain_engine(self) -> Engine:
         """Another engine, to which every name means the server's table of that name. The caller closes it."""
@@ -80,8 +108,20 @@ class Workspace:
 
     @cached_property
     def ledger(self) -> Ledger:
-        """The target's ledger."""
-        return Ledger(Database(self.target.database))
+        """The target's ledger, as the environment sees it."""
+        ledger = Ledger(Database(self.target.database))
+        if not self.environment:
+            return ledger
+        from honeyhouse.state.overlay import EnvironmentLedger
+
+        return EnvironmentLedger(ledger, self.environment)
+
+    @property
+    def pages_database(self) -> str:
+        """The URL of the database with the job queue. An environment has its own, on this machine."""
+        if not self.environment:
+            return self.target.database
+        return f"sqlite:///{environment_home(self.root, self.target.name, self.environment) / 'pages.db'}"
 
     def project(self, variables: Mapping[str, Any] | None = None, *, tasks: bool = True) -> Project:
         """The project's files as they are now."""
@@ -177,6 +217,7 @@ class Workspace:
         from honeyhouse.ingest.intake import load_by_hand
         from honeyhouse.ingest.load import Options
 
+        refuse_in_environment("load", self.environment)
         project = self.project(tasks=False)
         source = project.source(table)
         options = Options(parse_period(date) if date else None, origin or "", replace)
@@ -196,6 +237,7 @@ class Workspace:
         """Take a file's rows out of a source, and return its entry."""
         from honeyhouse.ingest.unload import unload
 
+        refuse_in_environment("unload", self.environment)
         project = self.project(tasks=False)
         with self.raw_store() as store:
             day = parse_period(date) if date else None
@@ -220,16 +262,19 @@ class Workspace:
             return load_arrivals(self.run_context(project), store, source)
 
     def expire(self, *, orphans: bool = False, force: bool = False, dry_run: bool = False) -> list[Built]:
-        """Drop what is past its retention or, with `orphans`, the tables of deleted tasks."""
+        """Drop what is past its retention, and idle environments. With `orphans`, deleted tasks' tables."""
+        from honeyhouse.environments.tidying import tidy
         from honeyhouse.retention.expire import expire
         from honeyhouse.retention.orphans import drop_orphans
 
-        runs = self._runs(self.project())
+        refuse_in_environment("expire", self.environment)
+        runs = self.runs(self.project())
         with self.raw_store() as store:
             if orphans:
                 dropped = drop_orphans(runs.context, store, force=force, dry_run=dry_run)
             else:
                 dropped = expire(runs.context, store, utc_now(), dry_run=dry_run)
+                tidy(runs.context, utc_now(), self.drop_environment, dry_run=dry_run)
         if not dry_run:
             raise_all(runs.send())
         return dropped
@@ -242,17 +287,18 @@ class Workspace:
         with self.raw_store() as store:
             return inspect_storage(RunContext(project, self.engine, self.ledger), store)
 
-    def _runs(self, project: Project, *, writes: bool = True) -> Runs:
+    def runs(self, project: Project, *, writes: bool = True) -> Runs:
+        """The kinds of run. In an environment, they leave to the target what does not differ from it."""
         from honeyhouse.building.step import RunContext
+        from honeyhouse.environments.holding import borrowed_nodes
         from honeyhouse.runs import Runs
 
-        if writes:
-            return Runs(self.run_context(project), self.raw_store, self.target.publish_to)
-        return Runs(RunContext(project, self.engine, self.ledger), self.raw_store)
+        context = self.run_context(project) if writes else RunContext(project, self.engine, self.ledger)
+        return Runs(context, self.raw_store, self.target.publish_to, borrowed_nodes(project, self.ledger))
 
     def plan(self, project: Project, request: RunRequest) -> Plan:
         """What `run` would do. It changes nothing."""
-        return self._runs(project, writes=False).plan(request)
+        return self.runs(project, writes=False).plan(request)
 
     def run(
         self,
@@ -264,19 +310,37 @@ class Workspace:
         on_progress: OnProgress = lambda *_: None,
     ) -> RunResult:
         """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
-        return self._runs(project).run(request, on_step, jobs, on_progress)
+        from honeyhouse.environments.holding import keep_only
+        from honeyhouse.environments.tidying import hold_environment
+
+        if not self.environment:
+            return self.runs(project).run(request, on_step, jobs, on_progress)
+        with hold_environment(self.ledger, self.environment):
+            runs = self.runs(project)
+            runs.policy(request)  # A wrong name or date makes no environment.
+            self.ledger.environments.note_run(self.environment)
+            keep_only(project, runs.borrowed, self.target_engine, self.ledger)
+            return runs.run(request, on_step, jobs, on_progress)
 
     def run_scheduled(self, project: Project, task: Task, firing: Firing, on_step: OnStep) -> ScheduledResult:
         """Build a task for one firing of its schedule, unless it must wait."""
-        return self._runs(project).scheduled(task, firing, on_step)
+        return self.runs(project).scheduled(task, firing, on_step)
 
     def repair(self, project: Project, on_step: OnStep = lambda *_: None) -> RunResult:
         """Rebuild what late data has changed, and what the storage has lost."""
-        return self._runs(project).repair(on_step)
+        return self.runs(project).repair(on_step)
 
     def drop(self, project: Project, request: RunRequest, *, dry_run: bool = False) -> RunResult:
         """Drop some periods of the tasks named, from the database too, even if they are frozen."""
-        return self._runs(project, writes=not dry_run).drop(request, dry_run=dry_run)
+        refuse_in_environment("drop", self.environment)
+        return self.runs(project, writes=not dry_run).drop(request, dry_run=dry_run)
+
+    def drop_environment(self, name: str) -> None:
+        """Remove one of the target's environments, with what `serve` has kept of it on this machine."""
+        from honeyhouse.environments.tidying import drop_environment
+
+        drop_environment(self.target_engine, self.ledger.target, name)
+        shutil.rmtree(environment_home(self.root, self.target.name, name), ignore_errors=True)
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
@@ -314,13 +378,15 @@ class Workspace:
 
             project = self.project()
             nodes = [project.nodes[name] for name in sorted(outside) if name in project.nodes]
-            follow_outside(self.run_context(project), nodes)
+            if self.environment:
+                nodes = list(self.runs(project).borrowed.intersection(nodes))
+            follow_outside(replace(self.run_context(project), ledger=self.ledger.target), nodes)
 
     def cancel(self) -> None:
         """Stop the running statement, and each later one until this is closed. It returns at once."""
 
         def cancel() -> None:
-            if engine := vars(self).get("engine"):
+            if engine := vars(self).get("target_engine"):
                 engine.cancel()
 
         keep_cancelling(cancel, self._closed)
@@ -328,7 +394,8 @@ class Workspace:
     def close(self) -> None:
         """Close whatever was opened."""
         self._closed.set()
-        if engine := self.__dict__.pop("engine", None):
+        self.__dict__.pop("engine", None)
+        if engine := self.__dict__.pop("target_engine", None):
             engine.close()
         if ledger := self.__dict__.pop("ledger", None):
             ledger.database.close()

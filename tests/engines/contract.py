@@ -209,6 +209,18 @@ class Contract:
         assert sorted(rows(engine, "SELECT * FROM t", t=both.table)) == [(1,), (2,), (3,)]
         assert len(rows(engine, "SELECT n FROM t", ["ds=1"], t=table)) == 2
 
+    def test_restaged_rows_outlive_their_table(self, engine):
+        old, new = (Table(name, columns(n="int"), columns(ds="string")) for name in ("before", "after"))
+        engine.commit_all(
+            old, {"ds=1": upload(engine, old.columns, (1,), (2,)), "ds=2": upload(engine, old.columns)}
+        )
+        engine.commit_all(new, engine.restage(old, {"ds=1": 2, "ds=2": 0}))
+        engine.drop_table(old)
+        engine.drop_table(old)
+        assert engine.missing(old, {"ds=1": 2}) == {"ds=1"}
+        assert engine.outside("before") is None
+        assert sorted(rows(engine, "SELECT n FROM t", ["ds=1", "ds=2"], t=new)) == [(1,), (2,)]
+
     def test_splitting_keeps_the_order_and_makes_empty_parts(self, engine):
         whole = upload(
             engine, columns(n="int", extra="string", part="int"), (3, "", 2), (9, "", 0), (1, "", 2)

@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from honeyhouse import Warehouse
 from honeyhouse.hiveql import plain
 from honeyhouse.monitoring.status import status
 from honeyhouse.periods import utc_now
@@ -32,17 +33,18 @@ INNER_SCRIPT = """
     INSERT OVERWRITE TABLE {table} PARTITION (ds = '{{{{ ds }}}}') SELECT who, n FROM events WHERE ds = '{{{{ ds }}}}';
 """
 # An edit shows in its own column, so that `n` has one right value whichever code built it.
-DAILY = "SELECT sum(n) AS n, {edit} AS edit FROM {table} WHERE ds = '{{{{ ds }}}}'"
-PAIR = "SELECT sum(n) AS n FROM daily WHERE ds BETWEEN date_sub('{{ ds }}', 1) AND '{{ ds }}'"
+DAILY = "SELECT sum(n) AS {n}, {edit} AS edit FROM {table} WHERE ds = '{{{{ ds }}}}'"
+PAIR = "SELECT sum({n}) AS n FROM {daily} WHERE ds BETWEEN date_sub('{{{{ ds }}}}', 1) AND '{{{{ ds }}}}'"
 APPENDING = """
     CREATE TABLE IF NOT EXISTS appended (day string, n bigint);
-    INSERT INTO appended SELECT '{{ ds }}', n FROM daily WHERE ds = '{{ ds }}';
+    INSERT INTO appended SELECT '{{{{ ds }}}}', {n} FROM {daily} WHERE ds = '{{{{ ds }}}}';
 """
-PUBLISHED_AS = {None: False, "daily": True, "shown": {"table": "shown"}}
+PUBLISHED_AS = {None: False, "own name": True, "shown": {"table": "shown"}}
 
 days = st.sampled_from(DAYS)
 # After the first, which is a row, a line may also be a reject or a blank.
 lines = st.tuples(days, st.lists(st.one_of(days, st.sampled_from(["junk", ""])), max_size=3))
+environments = st.sampled_from(["one", "two"])
 stages = st.integers(0, 12)
 
 
@@ -64,13 +66,15 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         self.inner_file = None
         self.read = "clean"
         self.edit = 0
-        self.published = "daily"
+        self.published = "own name"
+        # The names of `daily` and of its column `n`, which renames change, and the header's keys that say so.
+        self.daily = "daily"
+        self.n = "n"
+        self.renames = {}
         self.expired = set()
         # For each expired day that `daily` had built, the values that it may have from then on.
         self.history = {}
         self.shop.source()
-        self.shop.task("pair", PAIR)
-        self.shop.task("appended", APPENDING)
         self.write_inner(is_script=False)
 
     def teardown(self):
@@ -80,12 +84,12 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         finally:
             shutil.rmtree(self.folder)
 
-    def open(self):
-        return closing(Workspace(self.shop.root))
+    def open(self, env=None):
+        return closing(Workspace(self.shop.root, environment=env))
 
-    def stored(self, table, columns="n"):
+    def stored(self, table, columns, env=None):
         """By day, a table's rows."""
-        with self.open() as workspace:
+        with self.open(env) as workspace:
             if workspace.ledger.table(table) is None:
                 return {}
             rows = plain.rows(workspace.query(f"SELECT ds, {columns} FROM {table} GROUP BY ds"))
@@ -93,6 +97,9 @@ class UseOfAWarehouse(RuleBasedStateMachine):
 
     def sums(self, table):
         return self.stored(table, "sum(n)")
+
+    def daily_sums(self, env=None):
+        return self.stored(self.daily, f"sum({self.n})", env)
 
     def delivered(self):
         """By day, the sum of the rows that have not expired."""
@@ -114,8 +121,10 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         self.write_daily()
 
     def write_daily(self):
-        sql = DAILY.format(edit=self.edit, table=self.read)
-        self.shop.task("daily", sql, publish=PUBLISHED_AS[self.published])
+        sql = DAILY.format(n=self.n, edit=self.edit, table=self.read)
+        self.shop.task(self.daily, sql, publish=PUBLISHED_AS[self.published], **self.renames)
+        self.shop.task("pair", PAIR.format(n=self.n, daily=self.daily))
+        self.shop.task("appended", APPENDING.format(n=self.n, daily=self.daily))
 
     def add_lines(self, name, new):
         """Returns the file, as it is now."""
@@ -184,6 +193,46 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         self.read = self.inner
         self.write_inner(is_script)
 
+    @rule(task=st.booleans(), column=st.booleans(), env=st.none() | environments, stage=st.none() | stages)
+    def rename_daily(self, task, column, env, stage):
+        """The header is left as it is until the next rename."""
+        self.serial += 1
+        self.renames = {}
+        if task:
+            (self.shop.root / f"sql/tasks/{self.daily}.sql").unlink()
+            self.renames["renamed_from"] = self.daily
+            self.daily = f"daily{self.serial}"
+        if column:
+            self.renames["renamed_columns"] = {self.n: f"n{self.serial}"}
+            self.n = f"n{self.serial}"
+        self.write_daily()
+        if env:
+            self.run_an_environment(env, None, None)
+        if stage is not None:
+            is_killed_before(stage, self.shop, "run")
+        self.shop.run(self.daily, start=DAYS[3])
+
+    @rule(env=environments, start=st.none() | days, stage=st.none() | stages)
+    def run_an_environment(self, env, start, stage):
+        """It leaves the target as it is. Whatever it builds, later runs of the target may take over."""
+        target = "SELECT * FROM hh_partitions WHERE table_name NOT LIKE 'hh_env%'"
+        before = self.shop.sql(target), self.shop.sql("SELECT * FROM hh_published")
+        if stage is not None:
+            is_killed_before(stage, self.shop, "--env", env, "run")
+        Warehouse(self.shop.root, env=env).run(start=start)
+        assert Warehouse(self.shop.root, env=env).run(start=start) == []
+        assert (self.shop.sql(target), self.shop.sql("SELECT * FROM hh_published")) == before
+        with self.open(env) as workspace:
+            states = {each.table: each.state for each in status(workspace.project(), workspace.ledger).tables}
+        if all(state in ("fresh", "frozen") for state in states.values()):
+            right = self.delivered()
+            assert {day: n for day, n in self.daily_sums(env).items() if day in right} == right
+
+    @rule(env=environments)
+    def drop_an_environment(self, env):
+        with self.open() as workspace:
+            workspace.drop_environment(env)
+
     @rule(name=st.sampled_from(list(PUBLISHED_AS)))
     def change_publish(self, name):
         self.published = name
@@ -194,7 +243,7 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         going = {day for day in self.delivered() if day <= through}
         with self.open() as workspace:
             copies = [name for name in workspace.ledger.table_names() if name.startswith("clean")]
-        daily = self.sums("daily")
+        daily = self.daily_sums()
         inner = [self.sums(name) for name in copies]
         for day in going & daily.keys():
             # `daily` may yet follow an inner table that was built from later deliveries than it was.
@@ -214,7 +263,7 @@ class UseOfAWarehouse(RuleBasedStateMachine):
 
     @rule(name=st.sampled_from(["daily", "pair", "appended"]), start=days, force=st.booleans())
     def run_some(self, name, start, force):
-        self.shop.run(name, start=start, force=force)
+        self.shop.run(self.daily if name == "daily" else name, start=start, force=force)
 
     @rule(name=st.sampled_from(["daily", "pair"]), day=days)
     def run_on_schedule(self, name, day):
@@ -223,16 +272,21 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         if known and min(known) <= day <= max(known):
             with self.open() as workspace:
                 assert workspace.repair(workspace.project()).errors == []
-            result = fire(self.shop, name, f"2024-03-0{int(day[-1]) + 1}", now="2024-06-01")
+            result = fire(
+                self.shop,
+                self.daily if name == "daily" else name,
+                f"2024-03-0{int(day[-1]) + 1}",
+                now="2024-06-01",
+            )
             assert result.own.errors + result.earlier.errors == []
 
     @rule(stage=stages)
     def kill_a_run(self, stage):
         """Promise 4. What is left half done stays so, for whatever comes next."""
-        before = self.sums("daily")
+        before = self.daily_sums()
         is_killed_before(stage, self.shop, "run")
         right = self.delivered()
-        for day, value in self.sums("daily").items():
+        for day, value in self.daily_sums().items():
             if day not in self.expired:
                 assert value in (before.get(day), right.get(day)), day
 
@@ -243,22 +297,27 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         assert self.shop.run() == []
         right = self.delivered()
         known = right.keys() | self.expired
-        daily = self.sums("daily")
+        daily = self.daily_sums()
         live = {
             day: right.get(day) for day in DAYS if min(known) <= day <= max(known) and day not in self.expired
         }
         assert {day: n for day, n in daily.items() if day not in self.expired} == live
-        assert {edit for day, edit in self.stored("daily", "max(edit)").items() if day in live} <= {self.edit}
+        assert {edit for day, edit in self.stored(self.daily, "max(edit)").items() if day in live} <= {
+            self.edit
+        }
         assert dict(self.shop.rows("SELECT day, n FROM appended")) == daily
         pair = self.sums("pair")
         for day in live:
             yesterday = f"2024-03-0{int(day[-1]) - 1}"
             if yesterday in daily or yesterday not in self.expired:
                 assert pair[day] == total([daily.get(yesterday), daily[day]]), day
-        in_database = self.shop.sql("SELECT name FROM sqlite_master WHERE name IN ('daily', 'shown')")
-        assert in_database == ([(self.published,)] if self.published else [])
-        if self.published:
-            assert dict(self.shop.sql(f"SELECT ds, n FROM {self.published}")) == daily
+        in_database = self.shop.sql(
+            "SELECT name FROM sqlite_master WHERE name GLOB 'daily*' OR name = 'shown'"
+        )
+        published = self.daily if self.published == "own name" else self.published
+        assert in_database == ([(published,)] if published else [])
+        if published:
+            assert dict(self.shop.sql(f"SELECT ds, {self.n} FROM {published}")) == daily
 
     @invariant()
     def every_record_is_accounted_for(self):
@@ -277,7 +336,7 @@ class UseOfAWarehouse(RuleBasedStateMachine):
     @invariant()
     def history_is_kept(self):
         """Promise 7."""
-        daily = self.sums("daily")
+        daily = self.daily_sums()
         for day, allowed in self.history.items():
             assert daily.get(day, "gone") in allowed, day
 

@@ -297,6 +297,15 @@ def test_a_trigger_takes_variables_and_force(airflow):
     airflow.finished(airflow.trigger("form_daily", vars={"n": 2}))
     assert shop.sql("SELECT n FROM dial") == [(2,)]
 
+    # What an environment has built is taken over, under the version that it has there.
+    shop.task("dial", "SELECT 3 AS n", folder="form", publish=True)
+    shop.cli("--env", "dev", "run", "dial", HONEYHOUSE_DATABASE=shop.database)
+    assert shop.sql("SELECT n FROM dial") == [(2,)]
+    airflow.finished(airflow.trigger("form_daily"))
+    assert shop.sql("SELECT n FROM dial") == [(3,)]
+    versions = "SELECT count(*), count(DISTINCT version) FROM hh_partitions WHERE table_name LIKE '%dial'"
+    assert shop.sql(versions) == [(2, 1)]
+
 
 def test_the_alerts_dag_mails_a_report_once(airflow, hook):
     shop = airflow.shop

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from honeyhouse import HoneyhouseError, SqlError
+from honeyhouse import CheckError, HoneyhouseError, SqlError
 from honeyhouse.workspace import Workspace
 from tests.support import field_report, shared
 from tests.support.projects import event, hit
@@ -284,3 +284,18 @@ def test_a_script_that_writes_no_partition_fails_min_rows(loaded):
     loaded.task("script", script, checks={"min_rows": 1})
     with pytest.raises(HoneyhouseError, match="min_rows"):
         loaded.run()
+
+
+def test_a_day_that_later_ones_overwrite_is_checked_as_it_left_the_table(shop):
+    shop.source()
+    script = """
+        CREATE TABLE IF NOT EXISTS latest (n int);
+        INSERT OVERWRITE TABLE latest SELECT n FROM events WHERE ds = '{{ ds }}';"""
+    shop.task("latest", script, checks={"min_rows": 1, "assert": "n < 9"})
+    shop.load("events", [event("2024-03-01", n=1), event("2024-03-02", n=2)])
+    shop.run()
+    shop.load("events", [event("2024-03-01", n=3)])
+    shop.run()
+    shop.load("events", [event("2024-03-01", n=9)])
+    with pytest.raises(CheckError, match="n < 9"):
+        shop.run()

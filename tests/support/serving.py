@@ -22,8 +22,8 @@ from tests.support import collecting, free_port, program
 class Site:
     """`http` is a visitor on the same machine, with no token."""
 
-    def __init__(self, shop, *, is_local=True):
-        self.shop, self.workspace = shop, Workspace(shop.root)
+    def __init__(self, shop, *, is_local=True, environment=None):
+        self.shop, self.workspace = shop, Workspace(shop.root, environment=environment)
         self._services = following_settings(Service(self.workspace), self.workspace.reopened)
         self.app = create_app(self._services, TokenGate(is_local))
         self.http = self.visitor()

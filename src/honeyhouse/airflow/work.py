@@ -183,7 +183,7 @@ class Work:
 
     def _expire(self, *, orphans: bool, dry_run: bool) -> None:
         verb = "Would drop" if dry_run else "Dropped"
-        for table, partition, rows, _ in self.workspace.expire(orphans=orphans, dry_run=dry_run):
+        for table, partition, rows, *_ in self.workspace.expire(orphans=orphans, dry_run=dry_run):
             self.log.info("%s %s %s: %s rows.", verb, table, partition, rows)
 
     def alert_all(self) -> None:
@@ -241,7 +241,8 @@ class Work:
     def _report(self, outcome: RunResult, earlier: RunResult | None = None) -> None:
         built = outcome.built + (earlier.built if earlier else [])
         for each in built:
-            self.log.info("Built %s %s: %s rows in %s s.", *each)
+            verb = "Took over" if each.reused else "Built"
+            self.log.info("%s %s %s: %s rows in %s s.", verb, *each[:4])
         for each in outcome.dropped:
             self.log.info("Dropped %s %s, which no longer has data.", each.table, each.partition)
         if not (built or outcome.dropped or outcome.errors):

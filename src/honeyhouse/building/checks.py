@@ -49,6 +49,11 @@ def judge(
         raise CheckError(
             f"{where} fails the check {'; '.join(failures)}", remedy="What was there before is kept."
         )
-    for warning in warnings:
-        log.warning("%s: %s fails the warning %s.", task.file, where, warning)
+    warn(task, period, warnings)
     return tuple(warnings)
+
+
+def warn(task: Task, period: Period, warnings: Sequence[str]) -> None:
+    """Tell of the checks that only warn, which a period has failed."""
+    for warning in warnings:
+        log.warning("%s: %s fails the warning %s.", task.file, f"{task.name} {period.key}".strip(), warning)

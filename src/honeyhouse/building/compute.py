@@ -75,6 +75,10 @@ class Computation:
         """All that the period writes, when it is built alone."""
         return self._combined_alone(self.own_writes())
 
+    def checked_again(self, writes: Writes) -> Writes | None:
+        """Writes from an environment, if they need checking here too."""
+        return self._task.producer.checked_again(self._build, writes)
+
     def undoing(self) -> Writes | None:
         """The writes that take the period back, if that takes more than dropping what it wrote."""
         own = self._task.producer.undo(self._build)

@@ -6,15 +6,18 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from honeyhouse.background import keep_cancelling
+from honeyhouse.building import checks
 from honeyhouse.building.batches import may_share_statement
 from honeyhouse.building.commit import Product
 from honeyhouse.building.compute import Computation, Computed, combined
 from honeyhouse.building.compute_batch import BatchComputation
 from honeyhouse.building.live import LiveView
 from honeyhouse.building.step import RunContext
+from honeyhouse.building.takeover import Taken, take_over
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Write, Writes, is_storable
 from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, ProjectError, TransientError
@@ -22,6 +25,7 @@ from honeyhouse.periods import Period
 from honeyhouse.planning.frozen import Gone
 from honeyhouse.planning.inputs import StepInput
 from honeyhouse.planning.marks import marks_of
+from honeyhouse.planning.renames import under_new_names
 from honeyhouse.planning.stale import due_marks, may_build, staleness
 from honeyhouse.planning.steps import Reason, Step
 from honeyhouse.project.nodes import Task
@@ -53,7 +57,14 @@ def produce(
             kept.append(_Unchanged(inputs, record, is_frozen))
     _correct_marks(context, task, kept)
     marks = {step: marks_of(inputs, context.project) for step, inputs in due.items()}
-    results = _compute(context, task, list(due.values()))
+    # --force asks for new rows, unless it is given to let new code change a column's type.
+    may_take = [
+        inputs
+        for step, inputs in due.items()
+        if step.reason is not Reason.FORCED or _record_of(step, previous).code != task.code
+    ]
+    taken = take_over(context, task, may_take)
+    results = _compute(context, task, list(due.values()), taken)
     if _is_overtaken(gone, live.gone(), due.values()):
         return produce(context, live, list(due), previous)
     products: dict[Period, Product | HoneyhouseError] = {}
@@ -70,10 +81,29 @@ def produce(
                 warnings=result.warnings,
                 oldest_read=inputs.oldest,
                 lacking=gone.lacking(task, step.period),
+                logic=task.logic,
             )
             writes = _with_leftovers(context, result.writes, step, previous[step.period], all_writes)
-            products[step.period] = Product(writes, record, marks[step])
+            product = Product(writes, record, marks[step])
+            if step.period in taken:
+                product = _as_taken(context, product, taken[step.period], previous[step.period])
+            products[step.period] = product
     return products
+
+
+def _as_taken(context: RunContext, product: Product, taken: Taken, previous: StepRecord) -> Product:
+    """A product with an environment's versions, and the time that it took to build there."""
+    assert product.record
+    kept = dict(taken.kept)
+    if previous.intent:
+        # Something may have read other rows under a partition's present version, which must therefore go.
+        for table, name in taken.kept:
+            stored = context.ledger.table(table)
+            old = stored.partitions.get(name) if stored else None
+            if old and old.version == kept[table, name].version:
+                del kept[table, name]
+    record = replace(product.record, seconds=taken.record.seconds)
+    return replace(product, record=record, kept=kept, is_reused=True)
 
 
 class _Unchanged(NamedTuple):
@@ -87,7 +117,9 @@ class _Unchanged(NamedTuple):
 def _record_of(step: Step, previous: Mapping[Period, StepRecord]) -> StepRecord:
     """Until a task's first commit, the ledger has the steps that it inherits under their earlier writer."""
     own = previous[step.period]
-    return step.record if own.code is None and step.record.code == OTHER_CODE else own
+    if own.code is None and step.record.code == OTHER_CODE:
+        return step.record
+    return under_new_names(own, step.node)
 
 
 def _is_still_due(step: Step, inputs: StepInput, record: StepRecord) -> bool:
@@ -99,23 +131,48 @@ def _is_still_due(step: Step, inputs: StepInput, record: StepRecord) -> bool:
 
 
 def _compute(
-    context: RunContext, task: Task, all_inputs: Sequence[StepInput]
+    context: RunContext, task: Task, all_inputs: Sequence[StepInput], taken: Mapping[Period, Taken]
 ) -> Mapping[Period, Computed | HoneyhouseError]:
-    """Compute some periods together or, if that fails, one by one, so that the failure stops only its own."""
-    if task.producer.select and may_share_statement(all_inputs, context.engine.batch_rows):
-        try:
-            return BatchComputation(context, task, all_inputs).results()
-        except (Cancelled, TransientError) as error:
-            return {each.period: error for each in all_inputs}
-        except HoneyhouseError as error:
-            log.debug("%s is built one period at a time, as the batch failed: %s", task.name, error)
-    results = _compute_each(context, task, all_inputs)
+    """The writes of some periods, of which those that are `taken` need no computing."""
+    results = _compute_all(context, task, [each for each in all_inputs if each.period not in taken])
+    for inputs in all_inputs:
+        if inputs.period in taken:
+            results[inputs.period] = _accept(context, task, inputs, taken[inputs.period])
     sound = {period: each for period, each in results.items() if isinstance(each, Computed)}
     if sound:
         own = {period: each.writes for period, each in sound.items()}
         for period, writes in combined(context.engine, task, own, context.ledger.table).items():
             results[period] = Computed(writes, sound[period].warnings)
     return results
+
+
+def _accept(context: RunContext, task: Task, inputs: StepInput, taken: Taken) -> Computed | HoneyhouseError:
+    """The checks are part of the code, so as a rule these very rows have passed them."""
+    computation = Computation(
+        context.engine, context.project, task, inputs, context.ledger.table, in_thread=context.in_main_thread
+    )
+    try:
+        writes = computation.checked_again(taken.writes)
+    except HoneyhouseError as error:
+        return error
+    if writes is not None:
+        return Computed(writes, computation.warnings)
+    checks.warn(task, inputs.period, taken.record.warnings)
+    return Computed(taken.writes, taken.record.warnings)
+
+
+def _compute_all(
+    context: RunContext, task: Task, all_inputs: Sequence[StepInput]
+) -> dict[Period, Computed | HoneyhouseError]:
+    """Compute some periods together or, if that fails, one by one, so that the failure stops only its own."""
+    if task.producer.select and may_share_statement(all_inputs, context.engine.batch_rows):
+        try:
+            return {**BatchComputation(context, task, all_inputs).results()}
+        except (Cancelled, TransientError) as error:
+            return {each.period: error for each in all_inputs}
+        except HoneyhouseError as error:
+            log.debug("%s is built one period at a time, as the batch failed: %s", task.name, error)
+    return _compute_each(context, task, all_inputs)
 
 
 def _compute_each(

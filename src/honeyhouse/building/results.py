@@ -20,6 +20,8 @@ class Built(NamedTuple):
     partition: str
     rows: int | None
     seconds: float | None
+    # Its rows were taken over from an environment.
+    reused: bool = False
 
 
 @dataclass
@@ -44,3 +46,8 @@ class RunResult:
             self.dropped.append(built)
         else:
             self.built.append(built)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The fields of `built` that are shown. `reused` is among them only if anything was."""
+        return Built._fields if any(each.reused for each in self.built) else Built._fields[:-1]

@@ -21,6 +21,7 @@ from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, LoadError, PublishError, UsageError
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, Period
+from honeyhouse.planning.snapshot import is_published
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.publisher import publish, publish_into_existing
@@ -126,7 +127,7 @@ def _finish(
 ) -> dict[Period, PublishError]:
     """Publish some steps, and record that they are done. Returns those that the database cannot hold."""
     ledger = context.ledger
-    if not node.header.publish:
+    if not is_published(node, ledger):
         troubled = [period for period, record in previous.items() if record.error or record.is_publishing]
         ledger.note_done(node.name, [period for period in troubled if period not in committed])
         return {}
@@ -177,4 +178,5 @@ def _announce(
         for table, writes in product.writes.items():
             if table.name not in private:
                 for partition, _, staged in writes:
-                    on_built(Built(table.name, partition, staged.rows if staged else None, round(seconds, 3)))
+                    rows = staged.rows if staged else None
+                    on_built(Built(table.name, partition, rows, round(seconds, 3), product.is_reused))

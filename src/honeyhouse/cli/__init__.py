@@ -18,6 +18,7 @@ from honeyhouse.cli import (
     adopting,
     asking,
     building,
+    changing,
     collecting,
     loading,
     new_project,
@@ -44,6 +45,7 @@ for module in (
     loading,
     building,
     testing,
+    changing,
     reading,
     asking,
     telling,
@@ -78,14 +80,24 @@ def _options(
     target: Annotated[
         str | None, typer.Option("--target", "-t", help="A target of warehouse.yaml. By default, local.")
     ] = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(
+            "--env",
+            envvar="HONEYHOUSE_ENV",
+            metavar="NAME",
+            help="Work in an environment, which holds only what differs from the target.",
+        ),
+    ] = None,
     debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of a failure.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Honeyhouse turns raw logs into scheduled, published metrics."""
-    context.obj = Invocation(project, target)
+    context.obj = Invocation(project, target, environment)
     context.call_on_close(context.obj.close)
+    context.obj.enter(context.invoked_subcommand or "")
 
 
 class _Messages(logging.Handler):

@@ -28,11 +28,11 @@ commands = typer.Typer()
 Variables = Annotated[
     list[str] | None, typer.Option("--var", metavar="K=V", help="Set a variable, over those in the files.")
 ]
-_Date = Annotated[
+DateOption = Annotated[
     str | None, typer.Option("--date", metavar="D", help="One day, or one hour: 2024-03-01T07.")
 ]
-_Start = Annotated[str | None, typer.Option("--from", metavar="D", help="The first day or hour.")]
-_End = Annotated[str | None, typer.Option("--to", metavar="D", help="The last day or hour.")]
+StartOption = Annotated[str | None, typer.Option("--from", metavar="D", help="The first day or hour.")]
+EndOption = Annotated[str | None, typer.Option("--to", metavar="D", help="The last day or hour.")]
 
 
 def parse_variables(settings: list[str] | None) -> dict[str, str]:
@@ -71,9 +71,9 @@ def run(
     names: Annotated[
         list[str] | None, typer.Argument(help="Tasks or folders, each with what it reads. By default, all.")
     ] = None,
-    date: _Date = None,
-    start: _Start = None,
-    end: _End = None,
+    date: DateOption = None,
+    start: StartOption = None,
+    end: EndOption = None,
     variables: Variables = None,
     force: Annotated[bool, typer.Option("--force", help="Build what is named even if it is fresh.")] = False,
     jobs: Annotated[
@@ -84,7 +84,6 @@ def run(
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Build what is missing or stale, and publish it."""
-    from honeyhouse.building.results import Built
     from honeyhouse.idle import unless_idle
 
     def request() -> RunRequest:
@@ -107,7 +106,7 @@ def run(
     if outcome.built or format is not OutputFormat.TABLE:
         from honeyhouse.cli.output import print_rows
 
-        print_rows(Built._fields, outcome.built, format)
+        print_rows(outcome.columns, (each[: len(outcome.columns)] for each in outcome.built), format)
     report(outcome)
 
 
@@ -115,9 +114,9 @@ def run(
 def drop(
     context: typer.Context,
     names: Annotated[list[str], typer.Argument(help="Tasks or folders. What reads them is not dropped.")],
-    date: _Date = None,
-    start: _Start = None,
-    end: _End = None,
+    date: DateOption = None,
+    start: StartOption = None,
+    end: EndOption = None,
     dry_run: DryRunOption = False,
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
@@ -165,7 +164,9 @@ def report(outcome: RunResult) -> None:
         say(f"{what} is frozen, as some of its input has expired. It misses data that has come since.")
     dropped = f" Dropped {len(outcome.dropped):,} that no longer had data." if outcome.dropped else ""
     if outcome.built or outcome.errors or dropped:
-        say(f"Built {counted(len(outcome.built), 'partition')}.{dropped}")
+        count = sum(each.reused for each in outcome.built)
+        reused = f" Of them, {count:,} came from an environment." if count else ""
+        say(f"Built {counted(len(outcome.built), 'partition')}.{reused}{dropped}")
     else:
         say("Nothing to build.")
     if outcome.stopped:
@@ -184,6 +185,7 @@ def _show_plan(workspace: Workspace, project: Project, request: RunRequest, form
 
     plan = workspace.plan(project, request)
     rows = [(source, "*", "parse again") for source in plan.reparsed]
+    rows += [(task, "*", "rename") for task in plan.renamed]
     for step in plan.steps:
         if step.reason is not Reason.TOUCH_UP:
             rows += (

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from honeyhouse.environments import commands
+
 if TYPE_CHECKING:
     from honeyhouse.workspace import Workspace
 
@@ -38,6 +40,7 @@ class Invocation:
 
     project: Path | None
     target: str | None
+    environment: str | None = None
 
     @property
     def root(self) -> Path:
@@ -52,7 +55,18 @@ class Invocation:
         """The project on its target. It is opened on first use, so that `--help` stays fast."""
         from honeyhouse.workspace import Workspace
 
-        return Workspace(self.root, self.target)
+        return Workspace(self.root, self.target, self.environment)
+
+    def enter(self, command: str) -> None:
+        """Settle what the environment, if one is named, means for a command."""
+        if self.environment is None:
+            return
+        if command in commands.INDIFFERENT:
+            self.environment = None
+        elif command in commands.READING:
+            self.workspace.require_environment()
+        elif command not in commands.BUILDING:
+            commands.refuse_in_environment(command, self.environment)
 
     def close(self) -> None:
         """Close the workspace, if a command opened it."""

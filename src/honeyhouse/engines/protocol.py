@@ -78,6 +78,9 @@ class Engine(Protocol):
     def append(self, table: Table, partition: str, staged: Staged) -> Staged:
         """Store aside a partition's rows followed by some staged ones, in flat memory."""
 
+    def restage(self, table: Table, rows: Mapping[str, int]) -> dict[str, Staged]:
+        """Store aside the rows of some committed partitions, with no query. `rows` says how many each has."""
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """Some columns of staged rows, in `count` parts by their `key`, from 0. Rows keep their order."""
 
@@ -103,6 +106,9 @@ class Engine(Protocol):
 
     def drop(self, table: Table, partition: str) -> None:
         """Remove a partition, if it is there."""
+
+    def drop_table(self, table: Table) -> None:
+        """Remove a table with all its partitions, if it is there."""
 
     def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
         """Those of some committed partitions whose files have gone. `rows` says how many each should have.

@@ -14,6 +14,8 @@ from honeyhouse.periods import ALWAYS, Grain, Period
 
 # The start of the names that Honeyhouse keeps for itself.
 INTERNAL = "hh_"
+# The start of the names of environments' own tables: `hh_env_dev.daily`.
+ENVIRONMENT = f"{INTERNAL}env_"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,18 @@ class Table:
     def partition_of(self, period: Period) -> str:
         """The name of a period's partition, such as `ds=2024-03-01`."""
         return partition_name(self.values_of(period))
+
+
+@dataclass(frozen=True)
+class FormerNames:
+    """What a table was called before a rename, and by their new names, what some of its columns were."""
+
+    table: str
+    columns: Mapping[str, str]
+
+    def column(self, name: str) -> str:
+        """The former name of a column, which may be the one that it has."""
+        return self.columns.get(name, name)
 
 
 def partition_name(values: Mapping[str, str]) -> str:

@@ -16,8 +16,9 @@ from honeyhouse.errors import LoadError, UsageError
 from honeyhouse.ingest import identity, keys
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.lookalikes import Lookalikes
+from honeyhouse.ingest.parse_rules import too_many_rejects
 from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile
-from honeyhouse.ingest.refresh import change_files, too_many_rejects
+from honeyhouse.ingest.refresh import change_files
 from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
 from honeyhouse.ingest.warnings import repeats_warning, warn_once
 from honeyhouse.periods import Grain, Period, parse_period, utc_now

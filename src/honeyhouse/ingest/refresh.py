@@ -9,23 +9,17 @@ from contextlib import contextmanager
 from honeyhouse.building.commit import Product
 from honeyhouse.building.results import Built
 from honeyhouse.building.step import RunContext, execute
-from honeyhouse.errors import ProjectError
-from honeyhouse.ingest.change import Files, SourceChange, period_of
+from honeyhouse.ingest.catching_up import taken_over
+from honeyhouse.ingest.change import SourceChange
+from honeyhouse.ingest.parse_rules import require_expired_rows_stay, require_few_rejects
 from honeyhouse.ingest.parsing import Parser
 from honeyhouse.ingest.store import DamagedFile, RawStore
 from honeyhouse.periods import ALWAYS
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
-from honeyhouse.state.records import StepRecord, StoredTable
+from honeyhouse.state.records import StepRecord
 
-TOLERATED_REJECTS = 10
 log = logging.getLogger(__name__)
-
-
-def too_many_rejects(source: Source, file: RawFile) -> bool:
-    """Whether a file is over its descriptor's `max_rejects`, or gives nothing but rejects."""
-    share = file.rejects / max(file.rows + file.rejects, 1)
-    return share == 1 or (file.rejects > TOLERATED_REJECTS and share > source.descriptor.tolerated_rejects)
 
 
 def refresh(
@@ -55,60 +49,21 @@ def refresh(
             codes.add(previous.intent.code)
         still_good = files
         if force or codes != {source.code}:
+            if not force and (product := taken_over(context, store, source, suspect)):
+                return product
             log.info("Parsing the raw files of %s again.", source.name)
             still_good = {}
             suspect.update(stored.partitions if stored else ())
         parser = Parser(source, context.engine, store.open_checked)
         change = SourceChange(context, parser, still_good, dict(files), suspect, all_rejects=True)
         change.parse_new()
-        _require_few_rejects(source, change, files)
+        require_few_rejects(source, change, files)
         if stored and not force:
-            _require_expired_rows_stay(source, stored, files, change.after)
+            require_expired_rows_stay(source, stored, files, change.after)
         return change.product(files)
 
     with _noting_damage(context, source):
         execute(context, source, ALWAYS, produce, on_built)
-
-
-def _require_few_rejects(source: Source, change: SourceChange, before: Files) -> None:
-    """Hold a new parse to `max_rejects`, as a load is. A file that is no worse than it was passes."""
-    for id_, count in change.counts.items():
-        file = change.after[id_]
-        if too_many_rejects(source, file) and file.rejects > before[id_].rejects:
-            line, reason = count.examples[0]
-            raise ProjectError(
-                f"it would now reject {file.rejects:,} of the {file.rows + file.rejects:,} records of"
-                f" {file.name} (max_rejects is {source.descriptor.max_rejects:g}). Line {line}: {reason}",
-                file=source.file,
-                remedy=(
-                    "The tables stay as they were. If the format has changed, keep the old one as a version"
-                    f" beside the new. To give the file up, run `honeyhouse unload {source.name} '#{id_}'`."
-                ),
-            )
-
-
-def _require_expired_rows_stay(source: Source, stored: StoredTable, before: Files, after: Files) -> None:
-    """Refuse a parse, as in another time zone, that moves rows between expired periods and the others.
-
-    What was built from the expired periods is frozen. It would count such a row a second time, or never.
-    """
-
-    def expired_rows(file: RawFile) -> int:
-        return sum(rows for name, rows in file.rows_in.items() if stored.has_expired(period_of(name)))
-
-    for id_, file in after.items():
-        expired_gain = expired_rows(file) - expired_rows(before[id_])
-        other_gain = file.rows - before[id_].rows - expired_gain
-        if min(expired_gain, other_gain) < 0 < max(expired_gain, other_gain):
-            raise ProjectError(
-                f"rows of {file.name} would move between periods that have expired and those that have not,"
-                " and so be counted twice or not at all",
-                file=source.file,
-                remedy=(
-                    "The tables stay as they were. Undo the change of time zone or of the time's field,"
-                    f" or accept that with `honeyhouse run {source.name} --force`."
-                ),
-            )
 
 
 @contextmanager

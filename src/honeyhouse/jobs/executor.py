@@ -41,8 +41,8 @@ class JobOutcome(NamedTuple):
 
 def main(pipe: Connection) -> None:
     """Answer a worker's requests, which follow its project on the pipe, until standard input ends."""
-    root, settings, target = pipe.recv()
-    with closing(Workspace(root, target)) as workspace:
+    root, settings, target, environment = pipe.recv()
+    with closing(Workspace(root, target, environment)) as workspace:
         workspace.settings = settings
         threading.Thread(target=_end_with_worker, args=(workspace,), daemon=True).start()
         while True:

@@ -27,7 +27,7 @@ class Supervisor:
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        self._project = workspace.root, workspace.settings, workspace.target.name
+        self._project = workspace.root, workspace.settings, workspace.target.name, workspace.environment
         self._limits = workspace.settings.jobs
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 

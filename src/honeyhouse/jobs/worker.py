@@ -31,7 +31,7 @@ class _Equipment:
 
     def __init__(self, workspace: Workspace) -> None:
         # With connections of its own, it does not queue behind the clients that poll its server.
-        self._database = Database(workspace.target.database)
+        self._database = Database(workspace.pages_database)
         migrate(self._database)
         self.jobs = Jobs(self._database, workspace.settings.jobs.keep)
         self.supervisor = Supervisor(workspace)

@@ -81,7 +81,7 @@ class Answers:
     def open(self, project: Project, file: MetricsFile, *, asks_everything: bool = False) -> Asker:
         """A file's metrics, over its table as it is now. `Asker` explains `asks_everything`."""
         with self._lock:
-            self._runner = self._runner or Runner(self._target, self._settings, self._folder)
+            self._runner = self._runner or Runner(self._target, self._settings, self._folder, self._ledger)
         opened = self._opened.get(file.name)
         if opened is None or not self._is_current(opened, project, file):
             opened = self._open(project, file, self._runner)

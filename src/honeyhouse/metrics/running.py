@@ -15,7 +15,7 @@ from honeyhouse.engines import open_embedded, open_engine
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import Cancelled, EngineError, OutOfMemory, SqlError, TransientError, UsageError
 from honeyhouse.hiveql import tree
-from honeyhouse.hiveql.functions import is_volatile
+from honeyhouse.hiveql.functions import may_vary
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.metrics.copies import Copies
 from honeyhouse.metrics.coverage import Partitions
@@ -26,6 +26,7 @@ from honeyhouse.querying import python_functions
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON, python_calls
 from honeyhouse.settings import Settings, Target
+from honeyhouse.state.ledger import Ledger
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,12 +50,15 @@ class Busy(TransientError):
 class Runner:
     """Any thread may use it. Questions run side by side, in one engine and under one limit on memory."""
 
-    def __init__(self, target: Target, settings: Settings, folder: Path) -> None:
+    def __init__(self, target: Target, settings: Settings, folder: Path, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._target = target
         self._timezone = settings.timezone
         self._limits = settings.metrics
         memory = self._limits.max_memory_mb << 20
         self._embedded, is_copy = open_embedded(target, self._timezone, memory, folder)
+        if not is_copy:
+            self._embedded = ledger.over(self._embedded)
         self._copies = Copies(folder, self._limits.max_copy_mb << 20) if is_copy else None
         self._answers: OrderedDict[Hashable, pa.Table] = OrderedDict()
         self._bytes = 0
@@ -81,7 +85,7 @@ class Runner:
                     copies = self._copies.of(table, partitions[table.name], columns, cluster, embedded)
                     names[table.name] = held.enter_context(copies)
             rows = self._read(project, embedded, query, names)
-        if not _may_vary(query):
+        if not may_vary(query):
             self._keep(key, rows)
         return rows
 
@@ -104,7 +108,9 @@ class Runner:
             embedded = opened.enter_context(closing(self._embedded.sibling()))
             own = embedded
             if self._copies:
-                own = opened.enter_context(closing(open_engine(self._target, self._timezone)))
+                own = opened.enter_context(
+                    closing(self._ledger.over(open_engine(self._target, self._timezone)))
+                )
 
             def cancel() -> None:
                 embedded.cancel()
@@ -178,11 +184,6 @@ class Runner:
 
 def _names(partitions: Partitions) -> dict[str, tuple[str, ...]]:
     return {table: tuple(each.name for each in listed) for table, listed in partitions.items()}
-
-
-def _may_vary(query: Query) -> bool:
-    calls = (each for each in tree.walk(query) if isinstance(each, tree.Call))
-    return is_volatile(query) or any(each.name == "current_date" for each in calls)
 
 
 def _no_other_table(name: str) -> Query:

@@ -187,6 +187,10 @@ def _stale(plan: Plan, now: datetime) -> Iterator[Caveat]:
         )
         if step.reason is not Reason.TOUCH_UP and not is_early:
             due.setdefault(step.node.name, {})[step.period] = step.reason
+    for name in plan.renamed:
+        yield Caveat(
+            "stale", name, f"{name} has yet to be given its new names. `honeyhouse run {name}` does that."
+        )
     for name, reasons in due.items():
         what = f"{name} {describe_periods(reasons)}".strip()
         why = ", ".join(dict.fromkeys(reasons.values()))
@@ -206,6 +210,8 @@ def _merged(caveats: Sequence[Caveat]) -> list[Caveat]:
         if len(group) > _MOST_MESSAGES:
             messages.append(f"`honeyhouse status` lists all {len(group):,}.")
         periods = frozenset().union(*(each.periods for each in group))
+        if not all(each.periods for each in group):
+            periods = frozenset()  # One of them holds for the whole table.
         merged.append(Caveat(kind, node, "\n".join(messages), periods))
     return merged
 

@@ -87,9 +87,8 @@ def status(
         reparsed=sources_behind(project, ledger, storage.lost),
     )
     planned = plan(project, snapshot, policy)
-    stale = {
-        step.node.name for step in planned.steps if step.reason is not Reason.TOUCH_UP
-    } | snapshot.reparsed
+    stale = {step.node.name for step in planned.steps if step.reason is not Reason.TOUCH_UP}
+    stale |= snapshot.reparsed | snapshot.renamed
     result = WarehouseStatus([], [*storage.incidents, *incidents(project, ledger, planned, now)], [], planned)
     for node in project.nodes.values():
         result.findings.extend(_findings(node, snapshot, planned))

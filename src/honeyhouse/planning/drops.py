@@ -36,6 +36,8 @@ def find_drops(
         return drops
     dropped_from: dict[str, set[Period]] = {}
     for task in ranges:
+        if task in policy.borrowed:
+            continue
         for period in sorted(_known_steps(task, snapshot) - ranges[task].kept):
             record = snapshot.record(task, period)
             if period.grain is not task.grain:

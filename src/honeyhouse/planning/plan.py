@@ -23,7 +23,7 @@ from honeyhouse.planning.policy import Policy
 from honeyhouse.planning.ranges import Range, choose_periods, find_ranges
 from honeyhouse.planning.snapshot import Snapshot, last_end
 from honeyhouse.planning.stale import find_stale, is_newer_than
-from honeyhouse.planning.steps import Plan
+from honeyhouse.planning.steps import Plan, Reason, Step
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Task
 
@@ -41,15 +41,18 @@ def plan(project: Project, snapshot: Snapshot, policy: Policy) -> Plan:
     errors, blocked, stopped = _what_cannot_run(project, snapshot, policy, refusals)
     runnable = {task: periods for task, periods in chosen.items() if task.name not in stopped}
     frozen, outdated, short = _history(snapshot, chosen, gone)
+    steps = find_stale(project, snapshot, policy, ranges, runnable, drops, gone, indexes)
     return Plan(
-        steps=find_stale(project, snapshot, policy, ranges, runnable, drops, gone, indexes),
+        steps=steps,
         errors=errors,
         waiting={task.name: each.waiting for task, each in ranges.items() if each.waiting},
         blocked=blocked,
         reparsed=[node.name for node in policy.nodes if node.name in snapshot.reparsed],
+        renamed=[node.name for node in policy.nodes if node.name in snapshot.renamed],
         frozen=frozen,
         outdated=outdated,
         left_behind=_left_behind(project, snapshot, frozen, indexes),
+        passed_over=_passed_over(project, frozen, steps, indexes),
         short=short,
     )
 
@@ -127,4 +130,26 @@ def _left_behind(
                 continue
             if is_newer_than(StepInput.of(task, period, indexes), record.built_at):
                 found.setdefault(name, []).append(period)
+    return found
+
+
+def _passed_over(
+    project: Project,
+    frozen: Mapping[str, Collection[Period]],
+    steps: Collection[Step],
+    indexes: Mapping[str, PartitionIndex],
+) -> dict[str, list[Period]]:
+    """What `Plan` calls `passed_over`."""
+    changes: dict[str, set[Period]] = {}
+    for step in steps:
+        if frozen and step.reason is not Reason.TOUCH_UP:
+            for table in step.node.outputs:
+                changes.setdefault(table.name, set()).add(step.period)
+    found: dict[str, list[Period]] = {}
+    for name, periods in frozen.items():
+        task = project.tasks[name]
+        if task.inputs & changes.keys():
+            touched = [period for period in periods if StepInput.of(task, period, indexes).touches(changes)]
+            if touched:
+                found[name] = touched
     return found

@@ -41,6 +41,8 @@ class Policy:
     # Those whose periods are wanted for their own sake. The others' are wanted only if they are read.
     targets: frozenset[Node]
     forced: frozenset[Node] = frozenset()
+    # In an environment, those that are read as the target has them, and are never built.
+    borrowed: frozenset[Node] = frozenset()
     # Of the targets' periods, only those that have been tried before are wanted.
     only_tried: bool = False
     # A period that was asked for and starts after this is left out.

@@ -156,6 +156,8 @@ def choose_periods(
 
 def _due(task: Task, periods: Range, snapshot: Snapshot, policy: Policy) -> set[Period]:
     """The periods of a task's range that this run may build, if anything wants them."""
+    if task in policy.borrowed:
+        return set()
     if task.grain is not Grain.NONE:
         return {period for period in periods.kept if period.end <= policy.ended_by}
     if task in policy.refreshed or not snapshot.record(task, ALWAYS).code:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from honeyhouse.periods import ALWAYS, Grain, Period, to_local
+from honeyhouse.planning.renames import awaits_rename, new_table_names, under_new_names, with_former_history
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.manifest import Manifest
@@ -32,6 +33,8 @@ class Snapshot:
     # The sources that could not be brought up to date, and those that are yet to be parsed again.
     failed: frozenset[str] = frozenset()
     reparsed: frozenset[str] = frozenset()
+    # The tasks whose history is yet to be given its new names. The other fields have those already.
+    renamed: frozenset[str] = frozenset()
 
     def records(self, node: Node) -> Mapping[Period, StepRecord]:
         """The steps of a node that have been tried."""
@@ -52,23 +55,35 @@ def take_snapshot(project: Project, ledger: Ledger, nodes: Iterable[Node]) -> Sn
     steps = {}
     loaded = {}
     unpublished = {}
+    renamed = set()
+    expired = ledger.expired()
     has_files = ledger.files.loaded_sources()
     for node in nodes:
         steps[node.name] = records_of(ledger, node)
         if node.name in has_files:
             loaded[node.name] = complete_through(project, ledger, node.name)
+        if awaits_rename(node, ledger):
+            renamed.add(node.name)
+        for old, new in new_table_names(node).items():
+            if old in expired:
+                expired[new] = expired[old] | expired.get(new, {})
         behind: set[Period] = set()
         for table in node.outputs:
-            if (stored := ledger.table(table.name)) is None:
+            if (stored := with_former_history(node, table, ledger)) is None:
                 continue
             tables[table.name] = stored
-            if node.header.publish and table in node.tables:
+            if node.header.publish and is_published(node, ledger) and table in node.tables:
                 published = PublishedTable(stored, node.header.publish)
                 with ledger.database.connect() as connection:
                     behind |= published.steps_behind(Manifest(connection, published.name).read())
         unpublished[node.name] = frozenset(behind)
     return Snapshot(
-        tables=tables, steps=steps, expired=ledger.expired(), loaded=loaded, unpublished=unpublished
+        tables=tables,
+        steps=steps,
+        expired=expired,
+        loaded=loaded,
+        unpublished=unpublished,
+        renamed=frozenset(renamed),
     )
 
 
@@ -78,11 +93,22 @@ def records_of(ledger: Ledger, node: Node) -> dict[Period, StepRecord]:
     When a script's file is renamed, its tables stay, and what they were built from must not be forgotten.
     """
     records = ledger.steps(node.name)
-    for earlier in ledger.writers_of(node.claimed) - {node.name}:
+    renamed_from = node.header.renamed_from
+    earlier_writers = sorted(ledger.writers_of(node.claimed) - {node.name})
+    if renamed_from:
+        earlier_writers.insert(0, renamed_from)
+    for earlier in earlier_writers:
         for period, record in ledger.steps(earlier).items():
             if record.code and not records.get(period, StepRecord()).code:
-                records[period] = replace(record, code=OTHER_CODE)
-    return records
+                records[period] = (
+                    record if earlier == renamed_from else replace(record, code=OTHER_CODE, logic=())
+                )
+    return {period: under_new_names(record, node) for period, record in records.items()}
+
+
+def is_published(node: Node, ledger: Ledger) -> bool:
+    """Whether a node's steps copy their rows to a database. In an environment none does."""
+    return node.header.publish is not None and not ledger.environment
 
 
 def sources_behind(project: Project, ledger: Ledger, lost: Collection[str] = ()) -> frozenset[str]:
@@ -90,7 +116,9 @@ def sources_behind(project: Project, ledger: Ledger, lost: Collection[str] = ())
     return frozenset(
         source.name
         for source in project.sources.values()
-        if ledger.step(source.name, ALWAYS).is_behind(source.code) or source.claimed.intersection(lost)
+        if ledger.step(source.name, ALWAYS).is_behind(source.code)
+        or source.claimed.intersection(lost)
+        or ledger.files.are_behind(source.name)
     )
 
 

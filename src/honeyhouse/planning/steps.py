@@ -63,11 +63,15 @@ class Plan:
     blocked: Sequence[str] = ()
     # The sources that are to be parsed again before any step.
     reparsed: Sequence[str] = ()
+    # The tasks whose history is to be given its new names, also before any step.
+    renamed: Sequence[str] = ()
     # The periods that are frozen, and those of them that other code built.
     frozen: Mapping[str, Sequence[Period]] = field(default_factory=dict)
     outdated: Mapping[str, Sequence[Period]] = field(default_factory=dict)
     # The frozen periods whose input has changed since they were built, and which therefore miss that.
     left_behind: Mapping[str, Sequence[Period]] = field(default_factory=dict)
+    # The frozen periods that read something which these steps change.
+    passed_over: Mapping[str, Sequence[Period]] = field(default_factory=dict)
     # The periods that were built from too little input, each with the tables that it lacked.
     short: Mapping[str, Mapping[Period, tuple[str, ...]]] = field(default_factory=dict)
 

@@ -12,7 +12,9 @@ import pydantic
 
 from honeyhouse import config
 from honeyhouse.config import Duration, Form, OneOrMore, Variables
+from honeyhouse.errors import ProjectError
 from honeyhouse.periods import Grain
+from honeyhouse.project.files import task_name
 
 DEFAULTS_FILE = "_defaults.yaml"
 # How the ledger's name begins for rows that are published into someone else's table.
@@ -84,6 +86,9 @@ def valid_cron(text: str) -> str:
     return " ".join(fields).replace("@midnight", "@daily").replace("@annually", "@yearly")
 
 
+_Lower = Annotated[str, pydantic.AfterValidator(str.lower)]
+
+
 class Header(Form):
     """What a task's opening comment, or its folder's defaults, can say. docs/tasks.md has each key."""
 
@@ -102,6 +107,8 @@ class Header(Form):
     publish: Annotated[Publish | None, pydantic.BeforeValidator(_switch)] = None
     checks: Checks = Checks()
     warn: Checks = Checks()
+    renamed_from: Annotated[str, pydantic.AfterValidator(task_name)] | None = None
+    renamed_columns: dict[_Lower, _Lower] = {}
 
     def cron(self, grain: Grain) -> str:
         """When a task runs: by default as each period ends, or daily if it has no periods."""
@@ -122,7 +129,10 @@ def read_defaults(root: Path, folder: Path, outer: Header) -> Header:
     if not (path := folder / DEFAULTS_FILE).is_file():
         return outer
     file = path.relative_to(root).as_posix()
-    return read_header(config.read_text(path, file), file).with_defaults(outer)
+    defaults = read_header(config.read_text(path, file), file)
+    if defaults.renamed_from or defaults.renamed_columns:
+        raise ProjectError("a rename is of one task, so it belongs in that task's header", file=file)
+    return defaults.with_defaults(outer)
 
 
 def split_header(text: str) -> tuple[str, str]:

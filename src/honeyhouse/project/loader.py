@@ -106,6 +106,8 @@ class _Loader:
         # The node behind each table's and view's name, and behind each published name.
         self._makers: dict[str, str] = {}
         self._publishers: dict[str, str] = {}
+        # By a task's former name.
+        self._heirs: dict[str, str] = {}
         self._defaults = {root: Header(vars=settings.vars)}
 
     def read_sources(self, read_in_place: Collection[str]) -> None:
@@ -173,6 +175,7 @@ class _Loader:
         self._makers = declarers | self._makers
         needs = {name: self._needs(name, declarers) for name in self._parsed}
         declared: dict[str, Table] = {}
+        makers = {name: name for name in self._files} | self._makers
         for name in self._in_order(needs):
             parsed = self._parsed.pop(name)
             file = parsed.file
@@ -186,9 +189,10 @@ class _Loader:
             }
             try:
                 node = parsed.to_node(
-                    BindContext(library, self._settings.timezone, declared, frozenset(owned))
+                    BindContext(library, self._settings.timezone, declared, frozenset(owned), makers)
                 )
                 self._claim_published(name, node.header, [table.name for table in node.tables])
+                self._claim_history(name, node.header)
             except HoneyhouseError as error:
                 self._break(name, file.path, error, inputs)
                 continue
@@ -246,6 +250,12 @@ class _Loader:
             if publisher != node:
                 self._clash(publisher, node, f'publishes the table "{name}"', None)
 
+    def _claim_history(self, node: str, header: Header) -> None:
+        if header.renamed_from:
+            heir = self._heirs.setdefault(header.renamed_from, node)
+            if heir != node:
+                raise ProjectError(f'{self._files[heir]} is renamed from "{header.renamed_from}" already')
+
     def _clash(self, first: str, second: str, doing: str, remedy: str | None) -> None:
         """Refuse the second of two nodes that want one table. The first may be the copy, so it breaks too."""
         if self._parsed.pop(first, None):
@@ -256,6 +266,7 @@ class _Loader:
     def _add(self, node: Node) -> None:
         self.nodes[node.name] = node
         self.library.tables.update({table.name: table for table in node.tables})
+        self.library.former_names.update(node.former_names)
 
     def _break(
         self,

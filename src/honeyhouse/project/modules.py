@@ -27,6 +27,7 @@ from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.used_files import data_files, helper_files, is_helper
 
 PREFIX = "honeyhouse_project_"
+_RENAMES = ("renamed_from", "renamed_columns")
 _MINING = ("rjieba", "scipy", "sklearn")
 
 
@@ -119,6 +120,11 @@ def data_stamp(root: Path) -> str:
 @lru_cache(maxsize=256)
 def _parse(source: str, path: Path) -> tuple[ast.Module, str]:
     tree = ast.parse(source, path)
+    # To say that a task was renamed is no change of its code.
+    for function in tree.body:
+        for decorator in getattr(function, "decorator_list", ()):
+            if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).endswith("task"):
+                decorator.keywords = [each for each in decorator.keywords if each.arg not in _RENAMES]
     return tree, ast.unparse(tree)
 
 

@@ -16,10 +16,13 @@ from pathlib import Path
 from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.engines.writes import Writes
 from honeyhouse.errors import HoneyhouseError
-from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.anonymous import anonymous
+from honeyhouse.hiveql.functions import may_vary
+from honeyhouse.hiveql.tables import FormerNames, Table
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import Grain, Period
+from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.header import Header
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.slices import WrittenBy
@@ -57,6 +60,8 @@ class Node:
     warnings: tuple[HoneyhouseError, ...] = ()
     # It may have written tables that are not among `outputs`.
     has_unlisted_tables: bool = False
+    # For each renamed table that it reads or writes.
+    former_names: Mapping[str, FormerNames] = field(default_factory=dict)
 
     @cached_property
     def outputs(self) -> tuple[Table, ...]:
@@ -72,6 +77,14 @@ class Node:
     def claimed(self) -> frozenset[str]:
         """The names of the tables that no other node may write."""
         return frozenset(table.name for table in self.outputs)
+
+    @cached_property
+    def logic(self) -> tuple[str, ...]:
+        """Hashes like `code`, to which aliases make no difference. There are none unless it is SQL.
+
+        The first is by today's names of tables and columns. The last is by their `former_names`.
+        """
+        return ()
 
     @property
     def reads_itself(self) -> bool:
@@ -140,6 +153,14 @@ class Producer(ABC):
         """Whether its rows come from the project's Python code, and not from a query."""
         return False
 
+    def checked_again(self, build: BuildContext, writes: Writes) -> Writes | None:
+        """Writes that were checked in an environment, if their checks depend on other periods too."""
+        return None
+
+    def anonymous(self, former: Mapping[str, FormerNames]) -> object:
+        """All that decides its rows, less the names that do not. None if that cannot be told."""
+        return None
+
     def undo(self, build: BuildContext) -> Writes | None:
         """The writes that take a period back. None if that is only to drop what it wrote."""
         return None
@@ -168,6 +189,32 @@ class Task(Node):
 
     producer: Producer
     checks: tuple[Check, ...] = ()
+    # What decides its rows besides its queries: the time zone, `as_of`, and its Python functions' code.
+    setting: tuple[object, ...] = ()
+
+    @cached_property
+    def logic(self) -> tuple[str, ...]:
+        """It covers the tables' columns and the checks too."""
+        namings: list[Mapping[str, FormerNames]] = [{}]
+        if self.former_names:
+            namings.append(self.former_names)
+        hashes = []
+        for former in namings:
+            rows = self.producer.anonymous(former)
+            if rows is None:
+                return ()
+            tables = [_by_former_names(table, former) for table in self.outputs]
+            checks = [
+                (check.min_rows, check.fatal, check.query and anonymous(check.query, {}, lambda _: True))
+                for check in self.checks
+            ]
+            hashes.append(code_hash(rows, tables, checks, self.grain, self.setting))
+        return tuple(hashes)
+
+    @cached_property
+    def may_vary(self) -> bool:
+        """Whether it uses random values or the clock, so that the same input need not give the same rows."""
+        return any(map(may_vary, self.queries))
 
     @property
     def queries(self) -> list[Query]:
@@ -178,3 +225,12 @@ class Task(Node):
     def schedule(self) -> str:
         """The cron expression by which it runs."""
         return self.header.cron(self.grain)
+
+
+def _by_former_names(table: Table, former: Mapping[str, FormerNames]) -> object:
+    was = former.get(table.name) or FormerNames(table.name, {})
+    return (
+        was.table,
+        [(was.column(each.name), str(each.type)) for each in table.all_columns],
+        table.patterns,
+    )

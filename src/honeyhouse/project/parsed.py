@@ -21,6 +21,7 @@ from honeyhouse.project.checks import bind_checks
 from honeyhouse.project.hashing import code_hash
 from honeyhouse.project.header import Header
 from honeyhouse.project.nodes import Check, Producer, Task
+from honeyhouse.project.renames import former_names, rename_errors
 from honeyhouse.scripts import slices
 from honeyhouse.scripts.library import PYTHON, Library, PythonFunction, python_calls
 from honeyhouse.scripts.survey import Survey
@@ -36,6 +37,8 @@ class BindContext:
     declared: dict[str, Table]
     # The tables that are this task's to write.
     owned: frozenset[str]
+    # By the name of each of the project's nodes and tables, the node behind it.
+    makers: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,11 +130,19 @@ class ParsedTask(ABC):
         if header.as_of:
             reads = [replace(read, as_of=True) for read in reads]
         self._check_column_names(tables)
+        for key, error in rename_errors(self.file.name, header, tables, context.makers):
+            raise self._header_error(error.cause, key, remedy=error.remedy)
         columns = [f"{column.name} {column.type}" for table in bound.outputs for column in table.columns]
         labels = [f"{label} {check.fatal}" for check in bound.checks for label in check.labels]
         if header.as_of:
             labels.append("as_of")
-        shared_code = sorted(context.library.used)
+        library = context.library
+        shared_code = sorted(library.used)
+        queries = [*bound.producer.queries, *(check.query for check in bound.checks if check.query)]
+        calls = (call for query in queries for call in python_calls(query))
+        functions = sorted({library.functions[call.name.removeprefix(PYTHON)].code for call in calls})
+        read_names = {table.name for read in reads for table in (read.table, slices.named_table(read))}
+        renamed = {name: was for name, was in library.former_names.items() if name in read_names}
         return Task(
             name=self.file.name,
             file=self.file.path,
@@ -150,6 +161,8 @@ class ParsedTask(ABC):
             has_unlisted_tables=bound.has_unlisted_tables,
             producer=bound.producer,
             checks=bound.checks,
+            former_names=renamed | former_names(self.file.name, header, bound.outputs),
+            setting=(context.timezone, header.as_of, functions),
         )
 
     def grain(self, used: set[str]) -> Grain:

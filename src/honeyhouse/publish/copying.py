@@ -44,7 +44,7 @@ class TableCopier:
         self._destination = fenced.destination
         self._wanted = wanted
         self._name = wanted.name
-        self._table = wanted.stored.table
+        self._table = wanted.source
         self._partitions = wanted.stored.partitions
 
     def bring_up_to_date(self, steps: Collection[Period]) -> None:

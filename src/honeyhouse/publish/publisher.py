@@ -110,6 +110,10 @@ def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destinatio
 
 
 def _is_abandoned(project: Project, ledger: Ledger, destination: Destination, name: str, table: str) -> bool:
+    # A renamed table's copy goes as any other does whose name has changed.
+    for new_name, was in project.library.former_names.items():
+        if was.table == table and ledger.table(table) is None:
+            table = new_name
     writer = project.writers.get(table)
     if writer is None or writer.name not in project.tasks:
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,9 +26,17 @@ class PublishedTable:
     for_bi_tools: bool = False
 
     @cached_property
+    def source(self) -> Table:
+        """What is read for it. A removed column stays until no partition has it, so no history is lost."""
+        table = self.stored.table
+        if self.options.existing:
+            return table
+        return replace(table, columns=(*table.columns, *self.stored.removed_columns()))
+
+    @cached_property
     def table(self) -> Table:
         """Its columns. For BI tools, those that spell the period are dates and numbers."""
-        return period_columns.typed(self.stored.table) if self.for_bi_tools else self.stored.table
+        return period_columns.typed(self.source) if self.for_bi_tools else self.source
 
     def values_of(self, partition: str) -> dict[str, str]:
         """A partition's value in each partition column, as text that the database reads."""
@@ -85,7 +93,7 @@ class PublishedTable:
         new_columns = new.pop("columns")
         if old != new or any(column not in new_columns for column in old_columns):
             return None
-        pairs = zip(self.stored.table.columns, new_columns, strict=True)
+        pairs = zip(self.source.columns, new_columns, strict=True)
         return [column for column, recorded in pairs if recorded not in old_columns]
 
     def steps_behind(self, publication: Publication | None) -> set[Period]:

@@ -48,7 +48,7 @@ class Dashboard:
         self._page_rows = page_rows
         self._published = publications.of(report.tables)
         self._tables = {
-            name: TableSource(each, publications.database, project, lambda: self._assessment)
+            name: TableSource(each, publications.database_of(name), project, lambda: self._assessment)
             for name, each in self._published.items()
         }
         self._metrics = {name: self._open(answers, name) for name in report.metrics}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -15,8 +15,9 @@ import sqlalchemy as sa
 from honeyhouse.hiveql.tables import Table, partition_values
 from honeyhouse.periods import Grain, Period
 from honeyhouse.reports.formula_sql import Expression, column
+from honeyhouse.state.database import Database
 from honeyhouse.state.ledger import Ledger
-from honeyhouse.state.records import table_from_json
+from honeyhouse.state.records import StoredTable, table_from_json
 from honeyhouse.state.schema import publications, published, tables
 
 _OWN = published.c.target == publications.c.target
@@ -154,6 +155,10 @@ class Publications:
         # Just after a change of `publish: {table: ...}` there are two copies, and the newer wins.
         return {row.table_name: self._cached(row) for row in sorted(rows, key=lambda row: row.latest)}
 
+    def database_of(self, table: str) -> Database:
+        """Where the copy of a table is."""
+        return self.database
+
     def _cached(self, state: sa.Row[Any]) -> Published:
         known = self._known.get(state.target)
         if known is None or known[0] != state:
@@ -168,18 +173,23 @@ class Publications:
             return Published(state.target, table, ())
         copied = sa.select(published.c.part, published.c.published_at).filter_by(target=state.target)
         times = {row.part: row.published_at for row in self.database.rows(copied)}
-        partitions = [
-            PublishedPartition(
-                period=each.period,
-                first=each.period.start.date(),
-                last=(each.period.end - timedelta(seconds=1)).date(),
-                values=tuple(partition_values(name).values())[: len(table.patterns)],
-                rows=each.rows,
-                partial=each.partial,
-                no_input=each.no_input,
-                published_at=times[name],
-            )
-            for name, each in stored.partitions.items()
-            if name in times
-        ]
-        return Published(state.target, table, partitions)
+        return published_copy(state.target, table, stored, times)
+
+
+def published_copy(name: str, table: Table, stored: StoredTable, times: Mapping[str, datetime]) -> Published:
+    """The copy of those of a table's partitions that have `times` at which they were published."""
+    partitions = [
+        PublishedPartition(
+            period=each.period,
+            first=each.period.start.date(),
+            last=(each.period.end - timedelta(seconds=1)).date(),
+            values=tuple(partition_values(each.name).values())[: len(table.patterns)],
+            rows=each.rows,
+            partial=each.partial,
+            no_input=each.no_input,
+            published_at=times[each.name],
+        )
+        for each in stored.partitions.values()
+        if each.name in times
+    ]
+    return Published(name, table, partitions)

@@ -15,6 +15,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.publisher import republish, unpublish, withdraw_abandoned
 from honeyhouse.retention.partitions import drop_partitions
+from honeyhouse.state.environments import environment_of
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import Partition, StoredTable
 
@@ -53,10 +54,20 @@ def drop_orphans(context: RunContext, store: RawStore, *, force: bool, dry_run: 
 def find_orphans(project: Project, ledger: Ledger) -> list[StoredTable]:
     """The tables that no task writes any more. A source's raw files cannot be made again, so it stays."""
     sources = ledger.files.loaded_sources()
+    # The next run carries these over to their new names.
+    renamed = {was.table for was in project.library.former_names.values()}
     orphans = []
     for name in ledger.table_names():
+        if environment_of(name):
+            continue
         stored = ledger.table(name)
-        if name in project.writers or stored is None or stored.is_outside or stored.node in sources:
+        if (
+            name in project.writers
+            or name in renamed
+            or stored is None
+            or stored.is_outside
+            or stored.node in sources
+        ):
             continue
         writer = project.nodes.get(stored.node)
         if not (writer and writer.has_unlisted_tables):

@@ -22,7 +22,7 @@ from honeyhouse.retention.partitions import horizons, mark_expired
 from honeyhouse.scripts.interpreter import union
 from honeyhouse.scripts.slices import overwritten
 from honeyhouse.state.ledger import Ledger
-from honeyhouse.state.records import Partition, StepRecord
+from honeyhouse.state.records import Kept, Partition, StepRecord
 
 
 class OverdueStates(NamedTuple):
@@ -64,15 +64,15 @@ def forget_states(context: RunContext, overdue: OverdueStates) -> None:
         assert stored
         old = {name: each for name, each in stored.partitions.items() if each.step <= overdue.periods[-1]}
         products: dict[Period, Product] = {}
+        kept: dict[tuple[str, str], Kept] = {}
         # A run may have come between, so it is asked again which slices are overwritten.
         for name in sorted(names & overwritten(old)):
             step = old[name].step
             empty = context.engine.stage(Query(union([], stored.table.columns)))
             if step not in products:
-                products[step] = Product(
-                    {stored.table: []}, previous[step], old[name].marks, keeps_versions=True
-                )
+                products[step] = Product({stored.table: []}, previous[step], old[name].marks, kept=kept)
             products[step].writes[stored.table].append(Write(name, old[name].period, empty))
+            kept[stored.table.name, name] = Kept(old[name].version, old[name].changed_at)
         return products
 
     if steps := sorted({each.step for each in overdue.slices}):

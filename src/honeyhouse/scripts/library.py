@@ -18,7 +18,7 @@ from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.syntax import Syntax
-from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tables import Column, FormerNames, Table
 from honeyhouse.hiveql.tree import Call, Expr, Literal, Query
 from honeyhouse.hiveql.types import STRING, Type
 from honeyhouse.scripts import join_upgrade
@@ -144,6 +144,8 @@ class Library:
     used: set[str] = field(default_factory=set)
     # For a table that a script's periods share, the table of what each period did.
     slices: dict[str, Table] = field(default_factory=dict)
+    # For each table whose task's header tells of a rename.
+    former_names: dict[str, FormerNames] = field(default_factory=dict)
 
     def branch(self) -> Library:
         """A library that has all of this one, and whose own additions stay its own."""
@@ -152,6 +154,7 @@ class Library:
             ChainMap({}, self.views),
             ChainMap({}, self.functions),
             slices=self.slices,
+            former_names=self.former_names,
         )
 
     def catalog(self, slots: Slots) -> SqlCatalog:

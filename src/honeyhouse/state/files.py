@@ -65,6 +65,10 @@ class RawFile:
         """How many rows it gave, in all partitions."""
         return sum(self.rows_in.values())
 
+    def is_same_delivery(self, other: RawFile) -> bool:
+        """Whether two entries are of the same bytes, delivered alike, whichever descriptor parsed each."""
+        return (self.stored_as, self.skip, self.name) == (other.stored_as, other.skip, other.name)
+
 
 class RejectReason(NamedTuple):
     """Why so many records were rejected, and the place of one."""
@@ -128,11 +132,18 @@ class Files:
 
     def reached(self, source: str) -> dict[str, datetime]:
         """For each origin, the UTC time up to which it has been loaded, or was declared complete."""
-        latest = sa.select(files.c.origin, sa.func.max(files.c.latest)).filter_by(source=source)
-        reached = {row[0]: row[1] for row in self._database.rows(latest.group_by(files.c.origin)) if row[1]}
+        reached = self._latest(source)
         for row in self._database.rows(sa.select(declared).filter_by(source=source)):
             reached[row.origin] = max(row.through, reached.get(row.origin, row.through))
         overall = reached.pop(ALL_ORIGINS, None)
         if overall is None:
             return reached
         return {origin: max(through, overall) for origin, through in reached.items()} or {"": overall}
+
+    def are_behind(self, source: str) -> bool:
+        """Whether files have come or gone since the table was made. Only an environment's can lag so."""
+        return False
+
+    def _latest(self, source: str) -> dict[str, datetime]:
+        latest = sa.select(files.c.origin, sa.func.max(files.c.latest)).filter_by(source=source)
+        return {row[0]: row[1] for row in self._database.rows(latest.group_by(files.c.origin)) if row[1]}

@@ -48,9 +48,13 @@ def _is_live(row: sa.Row[Any]) -> bool:
 
 
 class Leases:
-    """The ledger's part that grants leases, each for a `term` at a time."""
+    """The ledger's part that grants leases, each for a `term` at a time.
 
-    def __init__(self, database: Database, term: timedelta = TERM) -> None:
+    An environment's leases have a `prefix` before their names, so that it waits for nobody else.
+    """
+
+    def __init__(self, database: Database, term: timedelta = TERM, prefix: str = "") -> None:
+        self._prefix = prefix
         self._database = database
         self._term = term
 
@@ -73,7 +77,7 @@ class Leases:
     @contextmanager
     def _hold_all(self, names: Sequence[str], stopping: threading.Event) -> Iterator[list[Lease]]:
         waited = 0
-        while not (held := self._take(names)):
+        while not (held := self._take([self._prefix + name for name in names])):
             waited += 1
             if waited == 20:
                 log.info("Waiting for %s, which another process is working on.", names[0].rstrip("/"))
@@ -93,7 +97,8 @@ class Leases:
 
     def is_step_held(self, node: str, period: Period = ALWAYS) -> bool:
         """Whether a live process is working on a step now."""
-        return any(map(_is_live, self._database.rows(_READ, {"names": [f"{node}/{period.key}"]})))
+        name = f"{node}/{period.key}"
+        return any(map(_is_live, self._database.rows(_READ, {"names": [name, self._prefix + name]})))
 
     @contextmanager
     def fenced(self, *held: Lease) -> Iterator[sa.Connection]:

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import sqlalchemy as sa
 
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import Grain, Period, from_key, utc_now
+from honeyhouse.periods import Period, from_key, utc_now
 from honeyhouse.state import records
 from honeyhouse.state.arrivals import Arrivals
 from honeyhouse.state.database import Database, ensure, put, put_all
+from honeyhouse.state.environments import Environments, environment_of
 from honeyhouse.state.files import Files
 from honeyhouse.state.leases import Leases
 from honeyhouse.state.migrations import migrate
-from honeyhouse.state.records import OTHER_CODE, Intent, Marks, Partition, StepRecord, StoredTable, Written
+from honeyhouse.state.reading import read_step, read_table
+from honeyhouse.state.records import (
+    OTHER_CODE,
+    Intent,
+    Marks,
+    StepRecord,
+    StoredTable,
+    Written,
+)
 from honeyhouse.state.schema import expired, partitions, steps, storage, tables
 from honeyhouse.state.stamp import stamp_of
 
+if TYPE_CHECKING:
+    from honeyhouse.engines.protocol import Engine
+
+_BEFORE_ANY_RESHAPING = -1
 _TABLE = sa.select(tables).where(tables.c.name == sa.bindparam("name"))
 _LOCK_TABLE = _TABLE.with_for_update()
-_PARTITIONS = sa.select(partitions).where(partitions.c.table_name == sa.bindparam("name"))
-_OF_VERSION = _PARTITIONS.where(partitions.c.version == sa.bindparam("wanted"))
-_COUNT = _PARTITIONS.with_only_columns(sa.func.count())
-_EXPIRED = sa.select(expired).where(expired.c.table_name == sa.bindparam("name"))
 _EXPIRY_STAMP = sa.select(sa.func.count(), sa.func.max(expired.c.expired_at))
 _WRITERS = sa.select(tables.c.node).where(tables.c.name.in_(sa.bindparam("names", expanding=True)))
 _STEPS = sa.select(steps).where(steps.c.node == sa.bindparam("name"))
@@ -36,12 +46,6 @@ _THESE_STEPS = (
 _SOME_STEPS = sa.select(steps).where(*_THESE_STEPS)
 _NOTE_DONE = sa.update(steps).where(*_THESE_STEPS).values(error=None, failed_at=None, is_publishing=False)
 _FORGET_IF_EMPTY = sa.delete(steps).where(*_THESE_STEPS, steps.c.code.is_(None), steps.c.intent.is_(None))
-_UPDATE_PARTITION = sa.update(partitions).where(
-    partitions.c.table_name == sa.bindparam("name"), partitions.c.part == sa.bindparam("partition")
-)
-_NOTE_SAME_ROWS = _UPDATE_PARTITION.values(
-    same_since=sa.func.coalesce(partitions.c.same_since, partitions.c.built_at)
-)
 
 
 class Writer(Protocol):
@@ -59,16 +63,29 @@ class Writer(Protocol):
 class Ledger:
     """The record of what each table holds, and of the step that built each partition."""
 
+    # The name of the environment through which it is seen, if any. See `overlay.py`.
+    environment: str | None = None
+
     def __init__(self, database: Database) -> None:
         migrate(database)
         self.database = database
         self.files = Files(database)
         self.arrivals = Arrivals(database)
         self.leases = Leases(database)
+        self.environments = Environments(database)
         self._tables: dict[str, StoredTable] = {}
 
+    @property
+    def target(self) -> Ledger:
+        """The target's own ledger, through no environment."""
+        return self
+
+    def over(self, engine: Engine) -> Engine:
+        """One of the target's engines, as one that has the tables which this ledger lists."""
+        return engine
+
     def table_names(self) -> list[str]:
-        """Every table that has been committed to, in order."""
+        """Every table that has been committed to, in order. Those of environments are among them."""
         return [row.name for row in self.database.rows(sa.select(tables.c.name).order_by(tables.c.name))]
 
     def sizes(self) -> dict[str, tuple[int, int, datetime | None]]:
@@ -86,7 +103,7 @@ class Ledger:
                 return None
             known = self._tables.get(name)
             if known is None or known.revision != row.revision:
-                known = self._tables[name] = _read_table(connection, row, known)
+                known = self._tables[name] = read_table(connection, row, known)
         return known
 
     def writers_of(self, names: Collection[str]) -> set[str]:
@@ -114,7 +131,7 @@ class Ledger:
 
     def steps(self, node: str) -> dict[Period, StepRecord]:
         """The periods of a node that have been tried."""
-        return {from_key(row.period): _step(row) for row in self.database.rows(_STEPS, {"name": node})}
+        return {from_key(row.period): read_step(row) for row in self.database.rows(_STEPS, {"name": node})}
 
     def step(self, node: str, period: Period) -> StepRecord:
         """One step's record, which is empty if it was never tried."""
@@ -123,7 +140,7 @@ class Ledger:
     def some_steps(self, node: str, periods: Sequence[Period]) -> dict[Period, StepRecord]:
         """The same, for several periods."""
         rows = self.database.rows(_SOME_STEPS, {"name": node, "keys": [period.key for period in periods]})
-        return dict.fromkeys(periods, StepRecord()) | {from_key(row.period): _step(row) for row in rows}
+        return dict.fromkeys(periods, StepRecord()) | {from_key(row.period): read_step(row) for row in rows}
 
     def storage_had_data(self) -> bool | None:
         """Whether the storage had data before this ledger's first write. None until that write."""
@@ -166,7 +183,8 @@ class Ledger:
                     "warnings": record.warnings,
                     "is_publishing": record.is_publishing,
                     "built_at": record.built_at or utc_now(),
-                    "seconds": seconds_each,
+                    "seconds": seconds_each if record.seconds is None else record.seconds,
+                    "logic": " ".join(record.logic),
                     "intent": None,
                     "error": None,
                     "failed_at": None,
@@ -231,22 +249,23 @@ class Ledger:
             connection.execute(sa.delete(tables).filter_by(name=name))
 
     def note_commit(
-        self,
-        connection: sa.Connection,
-        writer: Writer,
-        table: Table,
-        written: Sequence[Written],
-        unchanged: Collection[str] = (),
+        self, connection: sa.Connection, writer: Writer, table: Table, written: Sequence[Written]
     ) -> None:
-        """Record the partitions that were replaced or dropped. All but the `unchanged` get a new version."""
+        """Record the partitions that were replaced or dropped."""
         shape = records.table_to_json(table)
         while (row := connection.execute(_LOCK_TABLE, {"name": table.name}).first()) is None:
-            first = {"shape": shape, "known_types": {}, "generation": 1, "revision": _first_revision()}
-            ensure(connection, tables, name=table.name, node=writer.name, **first)
+            first = {"shape": shape, "known_types": {}, "generation": 1}
+            ensure(
+                connection,
+                tables,
+                name=table.name,
+                node=writer.name,
+                revision=_first_revision(table.name),
+                **first,
+            )
         if row.node != writer.name:
             _hand_over(connection, row.node, writer.name)
-        # `_with_one_commit` finds what is new by its version. A step of two has it read all again.
-        revision = row.revision + (2 if unchanged else 1)
+        revision = row.revision + 1
         generation = row.generation
         known_types = row.known_types
         if records.conflict(records.table_from_json(table.name, row.shape), known_types, table):
@@ -263,34 +282,56 @@ class Ledger:
             generation=generation,
             is_outside=writer.is_outside,
             reshaped_at=row.reshaped_at if shape == row.shape else revision,
+            removed=row.removed if shape == row.shape else _removed(connection, row, table),
         )
-        replaced = []
-        kept = []
+        rows = []
         for each in written:
             if each.rows is None:
                 connection.execute(
                     sa.delete(partitions).filter_by(table_name=table.name, part=each.partition)
                 )
                 continue
-            entry = {
-                "period": each.period.key,
-                "step": each.step.key,
-                "generation": generation,
-                "row_count": each.rows,
-                "is_partial": each.marks.partial,
-                "no_input": each.marks.no_input,
-                "built_at": utc_now(),
-            }
-            if each.partition in unchanged:
-                kept.append({"name": table.name, "partition": each.partition, **entry})
-            else:
-                entry |= {"version": revision, "same_since": None}
-                replaced.append({"table_name": table.name, "part": each.partition, **entry})
-        put_all(connection, partitions, replaced)
-        if kept:
-            keys = [{"name": each["name"], "partition": each["partition"]} for each in kept]
-            connection.execute(_NOTE_SAME_ROWS, keys)
-            connection.execute(_UPDATE_PARTITION, kept)
+            kept = each.kept
+            rows.append(
+                {
+                    "table_name": table.name,
+                    "part": each.partition,
+                    "period": each.period.key,
+                    "step": each.step.key,
+                    "version": revision if kept.version is None else kept.version,
+                    "same_since": kept.same_since,
+                    "revision": _BEFORE_ANY_RESHAPING if kept.has_old_columns else revision,
+                    "generation": generation,
+                    "row_count": each.rows,
+                    "is_partial": each.marks.partial,
+                    "no_input": each.marks.no_input,
+                    "built_at": utc_now(),
+                }
+            )
+        put_all(connection, partitions, rows)
+        if any(row["revision"] != revision for row in rows):
+            _revise(connection, table.name)  # `_with_one_commit` would not find these.
+
+    def note_columns(
+        self, connection: sa.Connection, table: str, known_types: Mapping[str, str], removed: Sequence[str]
+    ) -> None:
+        """Record, with the commit of a rename, the columns that a table's partitions now hold."""
+        change = sa.update(tables).filter_by(name=table)
+        connection.execute(change.values(known_types=known_types, removed=removed))
+
+    def copy_expired(self, source: str, table: str) -> None:
+        """Give a table the expired periods of another, with the times at which they expired."""
+        rows = self.database.rows(sa.select(expired).filter_by(table_name=source))
+        with self.database.transaction() as connection:
+            _revise(connection, table)
+            put_all(connection, expired, [row._asdict() | {"table_name": table} for row in rows])
+
+
+def _removed(connection: sa.Connection, row: sa.Row[Any], table: Table) -> list[str]:
+    """A table's `removed` columns, once it has a new shape."""
+    before = read_table(connection, row, None)
+    had = [column.name for column in (*before.removed_columns(), *before.table.columns)]
+    return [name for name in had if name not in {column.name for column in table.all_columns}]
 
 
 def _revise(connection: sa.Connection, table: str) -> None:
@@ -302,7 +343,9 @@ def _hand_over(connection: sa.Connection, earlier: str, later: str) -> None:
     """Give a table's new writer the steps of its earlier one, so that what was frozen stays so."""
     is_built = steps.c.code.is_not(None)
     # Should the earlier writer come back, what it built may no longer be there.
-    connection.execute(sa.update(steps).filter_by(node=earlier).where(is_built).values(code=OTHER_CODE))
+    connection.execute(
+        sa.update(steps).filter_by(node=earlier).where(is_built).values(code=OTHER_CODE, logic="")
+    )
     built = {row.period for row in connection.execute(_STEPS.where(is_built), {"name": later})}
     for row in connection.execute(_STEPS.where(is_built), {"name": earlier}).all():
         if row.period not in built:
@@ -310,74 +353,11 @@ def _hand_over(connection: sa.Connection, earlier: str, later: str) -> None:
             put(connection, steps, node=later, **{column: getattr(row, column) for column in kept})
 
 
-def _read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable | None) -> StoredTable:
-    asked = {"name": row.name}
-    found = _with_one_commit(connection, known, row.revision) if known else None
-    if found is None:
-        found = [_partition(each) for each in connection.execute(_PARTITIONS, asked)]
-    found.sort(key=lambda each: (each.period.start, each.name))
-    table = records.table_from_json(row.name, row.shape)
-    # Of a table without periods, only a script's earlier states expire, and none of its rows.
-    gone = connection.execute(_EXPIRED, asked) if table.grain is not Grain.NONE else ()
-    return StoredTable(
-        table=table,
-        node=row.node,
-        known_types=row.known_types,
-        generation=row.generation,
-        revision=row.revision,
-        partitions={each.name: each for each in found},
-        expired={from_key(each.period): each.expired_at for each in gone},
-        is_outside=row.is_outside,
-        reshaped_at=row.reshaped_at,
-    )
-
-
-def _with_one_commit(connection: sa.Connection, known: StoredTable, revision: int) -> list[Partition] | None:
-    """The partitions, if all that has happened since is one commit that dropped none.
-
-    A backfill would otherwise read all of a table's entries again after each step.
-    """
-    asked = {"name": known.table.name, "wanted": revision}
-    if revision != known.revision + 1 or not (new := connection.execute(_OF_VERSION, asked).all()):
-        return None
-    merged = {**known.partitions, **{row.part: _partition(row) for row in new}}
-    return list(merged.values()) if connection.execute(_COUNT, asked).scalar() == len(merged) else None
-
-
-def _first_revision() -> int:
-    """A number above any that an earlier table of the same name can have reached."""
+def _first_revision(table: str) -> int:
+    """Where a new table's revisions, and so its versions, begin."""
+    if environment_of(table):
+        # Its versions may be carried into the target's table, and must be unlike any others there.
+        # `stamp.py` adds revisions up, so they cannot be much larger.
+        return 2**44 + secrets.randbelow(2**46)
+    # Above any that an earlier table of the same name can have reached.
     return int((utc_now() - datetime(2020, 1, 1)).total_seconds() * 1000)
-
-
-def _partition(row: sa.Row[Any]) -> Partition:
-    return Partition(
-        name=row.part,
-        period=from_key(row.period),
-        step=from_key(row.step),
-        version=row.version,
-        generation=row.generation,
-        rows=row.row_count,
-        partial=row.is_partial,
-        built_at=row.built_at,
-        no_input=row.no_input,
-        same_since=row.same_since,
-    )
-
-
-def _step(row: sa.Row[Any]) -> StepRecord:
-    oldest_read = None
-    if row.oldest_read is not None:
-        oldest_read = {table: from_key(key) for table, key in row.oldest_read.items()}
-    return StepRecord(
-        code=row.code,
-        inputs=row.inputs or {},
-        pinned=bool(row.pinned),
-        built_at=row.built_at,
-        warnings=tuple(row.warnings or ()),
-        intent=Intent(**row.intent) if row.intent else None,
-        error=row.error,
-        failed_at=row.failed_at,
-        oldest_read=oldest_read,
-        lacking=tuple(row.lacking or ()),
-        is_publishing=row.is_publishing,
-    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -23,6 +23,16 @@ class Marks(NamedTuple):
     no_input: bool = False
 
 
+class Kept(NamedTuple):
+    """What a partition keeps of another, or of its earlier self, whose rows it has."""
+
+    # With none, it gets a new one.
+    version: int | None = None
+    # As in `Partition`.
+    same_since: datetime | None = None
+    has_old_columns: bool = False
+
+
 class Written(NamedTuple):
     """A partition that a commit replaced with so many `rows`, or with None, dropped."""
 
@@ -32,6 +42,7 @@ class Written(NamedTuple):
     # The period of the step that wrote it.
     step: Period
     marks: Marks
+    kept: Kept = Kept()
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ class Partition:
     name: str
     period: Period
     step: Period
-    # It changes when the rows or the columns do, and is never used twice.
+    # It changes when the rows or the columns do, and never stands for two sets of rows.
     version: int
     # That of the table when it was written. It rises with each change of a column's type.
     generation: int
@@ -51,6 +62,8 @@ class Partition:
     no_input: bool = False
     # If it has been built again and came out the same: when it was first built with these rows.
     same_since: datetime | None = None
+    # That of the table when it was given its columns.
+    revision: int = 0
 
     @property
     def changed_at(self) -> datetime:
@@ -81,12 +94,31 @@ class StoredTable:
     is_outside: bool = False
     # The revision at which its columns last changed.
     reshaped_at: int = 0
+    # The names of the columns that it has lost since all its partitions last had the same ones.
+    removed: tuple[str, ...] = ()
 
     def has_expired(self, period: Period) -> bool:
         """Whether a period has expired, or lies in one that did while the table had a coarser grain."""
         return bool(self.expired) and any(
             Period.holding(period.start, grain) in self.expired for grain in (period.grain, Grain.DAY)
         )
+
+    def has_old_columns(self, partition: Partition) -> bool:
+        """Whether a partition was written before the table's columns last changed."""
+        return partition.revision < self.reshaped_at
+
+    def removed_columns(self) -> tuple[Column, ...]:
+        """The columns that the table no longer has, and that a partition which was not rebuilt still may."""
+        names = [name for name in self.removed if name in self.known_types]
+        if not (names and any(map(self.has_old_columns, self.partitions.values()))):
+            return ()
+        from honeyhouse.hiveql import syntax
+
+        return tuple(Column(name, syntax.parse_type(self.known_types[name])) for name in names)
+
+    def as_it_is(self, partition: Partition) -> Kept:
+        """What a partition keeps if its rows are only moved."""
+        return Kept(partition.version, partition.changed_at, self.has_old_columns(partition))
 
     @property
     def is_mixed(self) -> bool:
@@ -140,6 +172,22 @@ class StepRecord:
     lacking: tuple[str, ...] = ()
     # Set from its commit until its partitions are in the database too.
     is_publishing: bool = False
+    # The task's `logic`, by which a mere change of names is told from any other.
+    logic: tuple[str, ...] = ()
+    # How long it took. If this is None when it is committed, the commit measures it.
+    seconds: float | None = None
+
+    def with_tables_renamed(self, new_names: Mapping[str, str]) -> StepRecord:
+        """The record, with some of the tables that it read under new names. These are by their old ones."""
+        oldest_read = self.oldest_read
+        if oldest_read is not None:
+            oldest_read = {new_names.get(name, name): each for name, each in oldest_read.items()}
+        return replace(
+            self,
+            inputs={new_names.get(name, name): digest for name, digest in self.inputs.items()},
+            oldest_read=oldest_read,
+            lacking=tuple(new_names.get(name, name) for name in self.lacking),
+        )
 
     def is_behind(self, code: str) -> bool:
         """Whether the step was cut short, or was built by other code."""

@@ -36,6 +36,7 @@ tables = sa.Table(
     Column("revision", BigInteger, nullable=False),
     Column("is_outside", Boolean, nullable=False, server_default=sa.false()),
     Column("reshaped_at", BigInteger, nullable=False, server_default="0"),
+    Column("removed", JSON),
 )
 
 # `step` is the period of the step that wrote the partition, and `period` the one that it covers.
@@ -53,6 +54,7 @@ partitions = sa.Table(
     Column("built_at", Moment, nullable=False),
     Column("no_input", Boolean, nullable=False, server_default=sa.false()),
     Column("same_since", Moment),
+    Column("revision", BigInteger),
 )
 
 # `state.records.StepRecord` explains the columns.
@@ -73,6 +75,16 @@ steps = sa.Table(
     Column("oldest_read", JSON),
     Column("lacking", JSON),
     Column("is_publishing", Boolean, nullable=False, server_default=sa.false()),
+    Column("logic", String(80)),
+)
+
+# An environment's own tables and steps are in the tables above, under names that begin with its prefix.
+environments = sa.Table(
+    "hh_environments",
+    metadata,
+    Column("name", String(32), primary_key=True),
+    Column("created_at", Moment, nullable=False),
+    Column("used_at", Moment, nullable=False),
 )
 
 leases = sa.Table(

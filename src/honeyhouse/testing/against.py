@@ -17,8 +17,8 @@ from honeyhouse.periods import Grain, Period
 from honeyhouse.project.nodes import Node
 from honeyhouse.scripts.interpreter import rows_of
 from honeyhouse.testing import rows
-from honeyhouse.testing.diff import TableDiff
 from honeyhouse.testing.rows import Row
+from honeyhouse.testing.table_diff import TableDiff
 
 
 @dataclass(frozen=True)

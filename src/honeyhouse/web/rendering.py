@@ -134,6 +134,7 @@ def render(template: str, service: Service, links: Links, **values: Any) -> str:
         return f"{wording.day(local)}, {local:%H:%M}"
 
     common = {"links": links, "project_name": service.root.name, "zone": zone.key, "clock": clock}
+    common["environment"] = service.ledger.environment
     return _TEMPLATES.get_template(template).render(common | values)
 
 

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from honeyhouse.config.reopening import Reopening
+from honeyhouse.engines import open_engine
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import Answers
 from honeyhouse.project.cache import remembered
@@ -18,9 +19,13 @@ from honeyhouse.project.loader import cached_project
 from honeyhouse.project.modules import data_stamp
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import Report
+from honeyhouse.reports.previews import Previews
 from honeyhouse.reports.published import Publications
 from honeyhouse.settings import FILE
+from honeyhouse.state.database import Database
 from honeyhouse.state.jobs import Jobs
+from honeyhouse.state.migrations import migrate
+from honeyhouse.state.overlay import EnvironmentLedger
 from honeyhouse.state.tokens import Tokens
 from honeyhouse.web.watching import Watch
 from honeyhouse.workspace import Workspace
@@ -39,11 +44,9 @@ class Service:
         self.root = workspace.root
         self.settings = workspace.settings
         self.ledger = workspace.ledger
-        self.publications = Publications(self.ledger)
         self.watch = Watch(workspace)
         self.answers = Answers(self.root, workspace.target, self.settings, self.ledger, self.watch.of_tables)
         self.tokens = Tokens(self.ledger.database)
-        self.jobs = Jobs(self.ledger.database, self.settings.jobs.keep)
         self.submitted = submitted or threading.Event()
         in_place = workspace.target.neighbours.read_in_place
         self.project = remembered(
@@ -51,6 +54,18 @@ class Service:
             lambda: cached_project(self.root, self.settings, self._last_seen, in_place),
             lambda: data_stamp(self.root),
         )
+        self._pages_database = self.ledger.database
+        self.publications = Publications(self.ledger)
+        if isinstance(self.ledger, EnvironmentLedger):
+            self._pages_database = Database(workspace.pages_database)
+            migrate(self._pages_database)
+            self.publications = Previews(
+                self.ledger,
+                self._pages_database,
+                self.project,
+                lambda: open_engine(workspace.target, self.settings.timezone),
+            )
+        self.jobs = Jobs(self._pages_database, self.settings.jobs.keep)
 
     def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
         """A report, as a URL's parameters ask for it."""
@@ -62,6 +77,7 @@ class Service:
         """Close the idle connections. A request that is under way still finishes."""
         self.answers.close()
         self.ledger.database.close()
+        self._pages_database.close()
 
     def _last_seen(self, name: str) -> Table | None:
         """An outside table's columns, as the last run saw them."""

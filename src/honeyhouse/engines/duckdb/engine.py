@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -134,6 +135,20 @@ class DuckDBEngine:
         both = Query(tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(staged.table))))
         return self.upload(self.query(both), both.stored_columns)
 
+    def restage(self, table: Table, rows: Mapping[str, int]) -> dict[str, Staged]:
+        """A partition's file is only ever replaced, and never changed, so a second link to it will do."""
+        staged = {}
+        with translate_errors():
+            for partition, count in rows.items():
+                file = self._new_file()
+                try:
+                    os.link(self._file(table, partition), file)
+                except OSError:
+                    # Not every file system has links.
+                    shutil.copyfile(self._file(table, partition), file)
+                staged[partition] = Staged(Table("staged", table.columns, staged=str(file)), count)
+        return staged
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """DuckDB's own PARTITION_BY keeps no order, and writes nothing for a part with no rows."""
         from honeyhouse.engines.parquet import write_apart
@@ -201,6 +216,11 @@ class DuckDBEngine:
         with suppress(OSError):
             for folder in file.parents[: partition.count("=") + 1]:
                 folder.rmdir()
+
+    def drop_table(self, table: Table) -> None:
+        """Delete the table's folder."""
+        with translate_errors(), suppress(FileNotFoundError):
+            shutil.rmtree(self._file(table, "").parent)
 
     def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
         """Even a partition with no rows has a file, which is never empty."""

@@ -12,7 +12,7 @@ from honeyhouse.engines.hive.session import NotFound, Session
 from honeyhouse.engines.hive.storage import Storage, at_once
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import ddl, quoting
-from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_values
+from honeyhouse.hiveql.tables import ENVIRONMENT, Column, Table, partition_name, partition_values
 from honeyhouse.settings import Neighbours
 
 
@@ -48,6 +48,9 @@ class Metastore:
         An adopted `shop.orders` is kept as `bi_shop.orders`, if `bi` is the engine's database. It takes
         its own name once the team has switched over, and has moved the old table out of the way.
         """
+        if table.startswith(ENVIRONMENT):
+            # Targets may share a server, and have environments of one name.
+            return f"{self._session.address.database}_{table.replace('-', '__')}"
         neighbours = self._neighbours
         if table in neighbours.read_in_place:
             return table if "." in table else f"default.{table}"
@@ -168,6 +171,19 @@ class Metastore:
                 f"ALTER TABLE {name} DROP IF EXISTS{_spec(partition)}" if partition else f"DROP TABLE {name}"
             )
         self._storage.retire(self._storage.table_folder(table.name, partition))
+
+    def drop_table(self, table: Table) -> None:
+        """Unregister a whole table. An environment's database goes with its last."""
+        name = self.name_of(table.name)
+        if self._describe_own(table):
+            self._session.run(f"DROP TABLE {ddl.table_name(name)}")
+        self._seen.pop(table.name, None)
+        self._storage.retire_all(self._storage.table_folder(table.name))
+        database = quoting.name(name.partition(".")[0])
+        if table.name.startswith(ENVIRONMENT):
+            with suppress(NotFound):
+                if not self._session.run(f"SHOW TABLES IN {database}"):
+                    self._session.run(f"DROP DATABASE IF EXISTS {database}")
 
     def _create(self, table: Table, folder: str) -> None:
         table = replace(table, name=self.name_of(table.name))

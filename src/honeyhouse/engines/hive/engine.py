@@ -138,6 +138,22 @@ class HiveEngine:
         both = tree.SetOp("UNION ALL", (tree.read(table, (partition,)), tree.read(staged.table)))
         return self.stage(Query(both))
 
+    def restage(self, table: Table, rows: Mapping[str, int]) -> dict[str, Staged]:
+        """The files are copied, as a version's folder goes some hours after its table lets go of it."""
+        homes = {name: self._storage.table_folder(table.name, name) for name in rows}
+        versions = self._storage.versions_in_use(list(homes.values()))
+        staged = {}
+        for name, count in rows.items():
+            in_use = versions[homes[name]]
+            # After a crash there may be two, and only the server knows which counts.
+            if len(in_use) != 1:
+                staged[name] = self.stage(Query(tree.read(table, (name,))))
+                continue
+            folder = self._new_folder()
+            self._storage.copy(in_use[0], folder)
+            staged[name] = Staged(Table("staged", table.columns, staged=folder), count)
+        return staged
+
     def split(self, staged: Staged, columns: tuple[Column, ...], key: Column, count: int) -> list[Staged]:
         """The rows pass through this process, which is quicker than one more job on the cluster."""
         assert staged.table.staged
@@ -210,6 +226,10 @@ class HiveEngine:
     def drop(self, table: Table, partition: str) -> None:
         """Take the partition out of the metastore."""
         self._catalog.drop(table, partition)
+
+    def drop_table(self, table: Table) -> None:
+        """Take the table out of the metastore."""
+        self._catalog.drop_table(table)
 
     def missing(self, table: Table, rows: Mapping[str, int]) -> set[str]:
         """A partition with no rows may have no file. Hive would take any other without one for empty."""

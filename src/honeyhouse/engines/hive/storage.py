@@ -169,6 +169,13 @@ class Storage:
                     self._files.makedirs(f"{self.root}/retired", exist_ok=True)
                     self._files.pipe_file(note, path.removeprefix(self.root).encode())
 
+    def retire_all(self, folder: str) -> None:
+        """Note every version of a table's partitions for removal."""
+        self.retire(folder)
+        with self._translate_errors():
+            below = [path for path in self._volume.entries(folder) if "=" in path.rpartition("/")[2]]
+        at_once(self.retire_all, below)
+
     def versions_in_use(self, homes: list[str]) -> dict[str, list[str]]:
         """For each of some partitions' folders, the versions in it that have not been retired."""
         with self._translate_errors():

@@ -31,6 +31,7 @@ __all__ = [
     "call",
     "is_aggregate",
     "kind_of",
+    "may_vary",
 ]
 
 FAMILIES = {
@@ -88,6 +89,12 @@ def is_volatile(part: TreeNode) -> bool:
             if is_now or node.name in ("rand", "uuid"):
                 return True
     return False
+
+
+def may_vary(part: TreeNode) -> bool:
+    """Whether it may give another answer on another day, from the same rows."""
+    calls = (node for node in walk(part) if isinstance(node, Call))
+    return is_volatile(part) or any(each.name == "current_date" for each in calls)
 
 
 def is_aggregate(name: str) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Writes
 from honeyhouse.errors import ProjectError, SqlError
-from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.anonymous import anonymous
+from honeyhouse.hiveql.tables import FormerNames, Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
@@ -19,7 +20,7 @@ from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, SqlPro
 from honeyhouse.scripts import slices
 from honeyhouse.scripts import statements as s
 from honeyhouse.scripts.outputs import ScriptOutput, is_overwritten, plan_output
-from honeyhouse.scripts.program import STORE, Delete, Program, bind_program
+from honeyhouse.scripts.program import STORE, Delete, Program, Put, bind_program
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,45 @@ class ScriptProducer(SqlProducer):
             run.run(self.program, is_first_period=is_first)
         writes = self._writes(build, has_run=True)
         writes |= first_load.marking(self.first_mark, build, is_first=is_first)
-        if self.checked:
-            table = self.checked.at(run.period, self.rendered.slots)
-            # The checks of a table that periods share are of all of it, as this period leaves it.
-            writes = self.combine({run.period: writes}, run.engine, build.written_by)[run.period]
-            written = [write.staged for write in writes[table] if write.staged]
-            # With no partition written, `min_rows` must still fail.
-            for staged in written or [run.merged([], table.columns)]:
-                build.check(staged)
+        return self._checked(build, writes)
+
+    def checked_again(self, build: BuildContext, writes: Writes) -> Writes | None:
+        """An environment's other periods may have left other rows in a table that periods share."""
+        return self._checked(build, writes) if self.checked and self.checked.slices else None
+
+    def _checked(self, build: BuildContext, writes: Writes) -> Writes:
+        if not self.checked:
+            return writes
+        run = build.interpreter
+        table = self.checked.at(run.period, self.rendered.slots)
+        # The checks of a table that periods share are of all of it, as this period leaves it.
+        writes = self.combine({run.period: writes}, run.engine, build.written_by)[run.period]
+        written = [write.staged for write in writes[table] if write.staged]
+        if not written and self.checked.slices:
+            # A later period has overwritten it all, so what this one left is only in its slices.
+            own = writes[self.checked.slices]
+            written = [write.staged for write in own if write.staged and write.staged.rows]
+        # With no partition written, `min_rows` must still fail.
+        for staged in written or [run.merged([], table.columns)]:
+            build.check(staged)
         return writes
+
+    def anonymous(self, former: Mapping[str, FormerNames]) -> object:
+        """Its stores have only numbers, and their columns go by position."""
+
+        def of_put(put: Put) -> object:
+            rows = anonymous(put.query, former, lambda name: name.startswith(STORE))
+            store = (put.store.name, [str(each.type) for each in put.store.columns], put.store.partition_by)
+            return (rows, store, put.store.null_text, put.overwrite, put.static, put.if_absent, put.periods)
+
+        operations = [
+            (each.store.name, each.condition, each.periods)
+            if isinstance(each, Delete)
+            else list(map(of_put, each))
+            for each in self.program.operations
+        ]
+        outputs = [(each.store, each.began_in, each.is_dated and each.table) for each in self.outputs]
+        return (operations, outputs, self.checked and self.checked.store)
 
     def combine(
         self, own: Mapping[Period, Writes], engine: Engine, written_by: slices.WrittenBy

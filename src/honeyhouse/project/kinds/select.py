@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from honeyhouse.engines.writes import Write, Writes
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import syntax, types
+from honeyhouse.hiveql.anonymous import anonymous
 from honeyhouse.hiveql.slots import Slot
-from honeyhouse.hiveql.tables import Table
+from honeyhouse.hiveql.tables import FormerNames, Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.periods import Grain
@@ -40,6 +41,11 @@ class SelectProducer(SqlProducer):
     def queries_filling(self, table: str) -> Sequence[Query]:
         """The SELECT fills the task's one table."""
         return self.queries
+
+    def anonymous(self, former: Mapping[str, FormerNames]) -> object:
+        """The names of its own columns count, since they say which of them are the partition's."""
+        was = former.get(self.table.name) or FormerNames(self.table.name, {})
+        return (anonymous(self.query, former), [was.column(each.name) for each in self.query.columns])
 
     def produce(self, build: BuildContext) -> Writes:
         """The period's one partition."""

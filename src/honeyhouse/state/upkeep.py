@@ -1,0 +1,56 @@
+"""Changes to all the entries of a node at once, for renames and for tidying environments away."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+
+from honeyhouse.state.database import Database
+from honeyhouse.state.environments import environment_of
+from honeyhouse.state.reading import read_step
+from honeyhouse.state.schema import files, partitions, reasons, steps, tables
+
+
+def nodes_of(database: Database, environment: str) -> set[str]:
+    """The nodes of which an environment has anything, under its own names for them."""
+    named = sa.union(sa.select(steps.c.node), sa.select(tables.c.node))
+    return {node for (node,) in database.rows(named) if environment_of(node) == environment}
+
+
+def empty_node(database: Database, node: str) -> None:
+    """Forget a node's steps, files and partitions. Its tables stay listed, until their storage is freed."""
+    with database.transaction() as connection:
+        written = connection.scalars(sa.select(tables.c.name).filter_by(node=node)).all()
+        connection.execute(sa.update(tables).filter_by(node=node).values(revision=tables.c.revision + 1))
+        connection.execute(sa.delete(partitions).where(partitions.c.table_name.in_(written)))
+        connection.execute(sa.delete(steps).filter_by(node=node))
+        connection.execute(sa.delete(files).filter_by(source=node))
+        connection.execute(sa.delete(reasons).filter_by(source=node))
+
+
+def rename_inputs(database: Database, new_names: Mapping[str, str]) -> None:
+    """Have each step that read some tables know them by their new names, which are by their old ones."""
+    as_text = sa.cast(steps.c.inputs, sa.Text)
+    readers = sa.select(steps).where(sa.or_(*(as_text.contains(f'"{old}"') for old in new_names)))
+    with database.transaction() as connection:
+        for row in connection.execute(readers.with_for_update()).all():
+            record = read_step(row).with_tables_renamed(new_names)
+            values: dict[str, object] = {"inputs": record.inputs, "lacking": record.lacking}
+            if record.oldest_read is not None:
+                oldest = {name: period.key for name, period in record.oldest_read.items()}
+                values["oldest_read"] = oldest
+            connection.execute(sa.update(steps).filter_by(node=row.node, period=row.period).values(values))
+
+
+def relabel(database: Database, node: str, built_by: str, code: str, logic: tuple[str, ...]) -> None:
+    """Record that what some code built of a node is the work of its `code` of today."""
+    with database.transaction() as connection:
+        change = sa.update(steps).filter_by(node=node, code=built_by)
+        connection.execute(change.values(code=code, logic=" ".join(logic)))
+
+
+def without_logic(database: Database) -> set[tuple[str, str]]:
+    """The nodes, each with a code, that have steps from before the ledger kept their logic."""
+    found = sa.select(steps.c.node, steps.c.code).where(steps.c.logic.is_(None)).distinct()
+    return {(row.node, row.code) for row in database.rows(found)}

@@ -1,0 +1,238 @@
+"""`renamed_from` and `renamed_columns` carry history over, and a removed column stays published."""
+
+import itertools
+import shutil
+
+import pytest
+
+from honeyhouse import HoneyhouseError
+from tests.support.environments import (
+    DAILY,
+    DAYS,
+    OWN_DAY,
+    of_days,
+    rename_both,
+    rename_column,
+    rename_task,
+    run_in,
+    start,
+    values,
+)
+from tests.support.forked import is_killed_before
+from tests.support.projects import Shop, event
+from tests.support.trust import expire_first_day, incidents, keep_from, state
+
+pytestmark = pytest.mark.slow
+
+
+def in_database(shop, table, column):
+    return [value for (value,) in shop.sql(f"SELECT {column} FROM {table} ORDER BY ds")]
+
+
+def test_a_task_and_a_column_keep_frozen_and_published_history(tmp_path, any_database):
+    shop = Shop(tmp_path / "shop")
+    if any_database:
+        shop.use_database(any_database)
+    expire_first_day(start(shop))
+    rename_both(shop)
+    assert shop.json("run", "--dry-run") == [{"table": "sums", "partition": "*", "reason": "rename"}]
+    assert {each.table: each.state for each in state(shop).tables}["sums"] == "stale"
+    assert shop.json("expire", "--orphans") == []
+    assert shop.run() == []
+    assert values(shop, "sums", column="total") == in_database(shop, "sums", "total") == [1, 2, 3]
+    assert shop.sql("SELECT target FROM hh_publications ORDER BY 1") == [("sums",), ("twice",)]
+    assert not (shop.root / "var/tables/daily").exists()
+
+    # The header has done its work.
+    rename_column(shop, "sums")
+    assert shop.run() == []
+    assert {each.state for each in state(shop).tables} == {"fresh"}
+    assert shop.run("sums", force=True) == of_days("sums", days=DAYS[1:])
+    assert values(shop, "sums", column="total") == [1, 2, 3]
+
+
+def test_what_read_expired_days_of_the_old_name_stays_frozen(shop):
+    keep_from(shop, DAYS[1], "daily")
+    shop.cli("expire")
+    shop.configure(retention={})
+    rename_task(shop, renamed_from="daily")
+    assert shop.run() == []
+    rename_task(shop)
+    assert shop.run(force=True) == of_days("people") + of_days("sums", "twice", days=DAYS[1:])
+    assert values(shop, "twice") == [2, 4, 6]
+
+
+def test_other_changes_are_built_as_usual(shop):
+    expire_first_day(shop)
+    sql = f"SELECT sum(n) * 10 AS total FROM events {OWN_DAY}"
+    rename_column(shop)
+    shop.task("daily", sql, publish=True, renamed_columns={"N": "Total"})
+    assert shop.run() == of_days("daily", "twice", days=DAYS[1:])
+    assert in_database(shop, "daily", "total") == [1, 20, 30]
+
+
+def test_another_column_under_the_new_name_is_no_mere_rename(shop):
+    shop.task("picked", f"SELECT a FROM (SELECT n AS a, n + 1 AS b FROM events {OWN_DAY}) t")
+    shop.run()
+    shop.task(
+        "picked",
+        f"SELECT b FROM (SELECT n AS a, n + 1 AS b FROM events {OWN_DAY}) t",
+        renamed_columns={"a": "b"},
+    )
+    assert shop.run() == of_days("picked")
+    assert values(shop, "picked", column="b") == [2, 3, 4]
+
+
+def test_an_alias_is_added_and_a_second_rename_follows_the_first(shop):
+    grouped = (
+        "SELECT who{}, sum(n) AS {} FROM events "
+        + OWN_DAY.replace("{{ ds }}", "{{{{ ds }}}}")
+        + " GROUP BY who"
+    )
+    shop.task("by_who", grouped.format("", "n"), checks={"unique": ["who"]})
+    shop.run()
+    header = {"checks": {"unique": ["person"]}}
+    for total, renames in (("n", {"who": "person"}), ("a", {"who": "person", "n": "a"}), ("b", {"a": "b"})):
+        shop.task("by_who", grouped.format(" AS person", total), renamed_columns=renames, **header)
+        assert shop.run() == []
+        assert shop.rows(f"SELECT person, sum({total}) FROM by_who GROUP BY person") == [("ann", 6)]
+
+
+@pytest.mark.parametrize("kind", ["task", "column"])
+def test_the_header_may_come_after_a_run_without_it(shop, kind):
+    expire_first_day(shop)
+    if kind == "task":
+        rename_task(shop)
+        shop.run()
+        rename_task(shop, renamed_from="daily")
+    else:
+        rename_column(shop)
+        shop.run()
+        rename_column(shop, renamed_columns={"n": "total"})
+    shop.run()
+    table, column = ("sums", "n") if kind == "task" else ("daily", "total")
+    assert values(shop, table, column=column) == in_database(shop, table, column) == [1, 2, 3]
+    assert values(shop, "twice") == [2, 4, 6]
+    assert shop.run() == []
+
+
+def test_what_an_earlier_release_built_is_spared_once_it_has_been_run(shop):
+    shop.sql("UPDATE hh_steps SET logic = NULL")
+    assert shop.run() == []
+    rename_both(shop)
+    assert shop.run() == []
+
+
+def test_a_rename_can_be_tried_in_an_environment(shop):
+    expire_first_day(shop)
+    rename_both(shop)
+    assert run_in(shop) == []
+    assert values(shop, "sums", "dev", "total") == values(shop, "daily") == [1, 2, 3]
+    shop.load("events", [event(DAYS[2], n=4)])
+    assert run_in(shop) == of_days("sums", "twice", days=DAYS[2:])
+    assert [row["reused"] for row in shop.json("run", "twice")] == [True, True]
+    assert in_database(shop, "sums", "total") == [1, 2, 7]
+
+
+def test_a_script_with_its_table_and_a_column(shop):
+    script = """
+        CREATE TABLE IF NOT EXISTS NAME (who string, COLUMN bigint);
+        INSERT OVERWRITE TABLE NAME SELECT who, sum(COLUMN) FROM (
+          SELECT who, COLUMN FROM NAME UNION ALL SELECT who, n FROM events WHERE ds = '{{ ds }}'
+        ) t GROUP BY who;"""
+
+    def write(name, column, file=None, **header):
+        for old in shop.root.glob("sql/script/*"):
+            old.unlink()
+        shop.task(file or name, script.replace("NAME", name).replace("COLUMN", column), "script", **header)
+        shop.task("reader", f"SELECT sum({column}) AS n FROM {name}", every="day")
+
+    write("balance", "amount")
+    shop.run()
+    expire_first_day(shop)
+    write("owed", "due", renamed_from="balance", renamed_columns={"amount": "due"})
+    assert shop.run() == []
+    write("owed", "due", "accounts", renamed_from="owed")
+    assert shop.run() == []
+    shop.load("events", [event(DAYS[1], n=10)])
+    shop.run()
+    assert values(shop, "reader") == [1, 13, 16]
+    assert shop.rows("SELECT due FROM owed") == [(16,)]
+    assert shop.json("expire", "--orphans") == []
+
+
+def test_a_python_task(shop):
+    code = """from honeyhouse import task
+
+@task(inputs={"rows": "SELECT n FROM events WHERE ds = '{{ ds }}'"}, columns={"n": "int"}KEYS)
+def copy(rows):
+    return rows
+"""
+    old = shop.write("sql/copied.py", code.replace("KEYS", ""))
+    shop.run()
+    old.unlink()
+    shop.write("sql/twin.py", code.replace("KEYS", ', renamed_from="copied"'))
+    assert shop.run() == []
+    assert values(shop, "twin") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("header", "error"),
+    [
+        ({"renamed_from": "people"}, 'still has "people"'),
+        ({"renamed_from": "daily"}, 'still has "daily"'),
+        ({"renamed_columns": {"old": "m"}}, 'has no column "m"'),
+        ({"renamed_columns": {"n": "n"}}, 'still has a column "n"'),
+        ({"renamed_columns": {"a": "n", "b": "n"}}, "two columns"),
+    ],
+)
+def test_a_rename_that_cannot_be(shop, header, error):
+    shop.task("daily", DAILY, **header)
+    with pytest.raises(HoneyhouseError, match=f"sql/tasks/daily.sql:2: .*{error}"):
+        shop.run()
+
+
+def test_a_column_is_not_renamed_onto_another_that_is_stored(shop):
+    shop.task("both", f"SELECT n AS a, n + 1 AS b FROM events {OWN_DAY}")
+    shop.run()
+    shop.task("both", f"SELECT n AS b FROM events {OWN_DAY}", renamed_columns={"a": "b"})
+    with pytest.raises(HoneyhouseError, match="it has both"):
+        shop.run()
+    assert values(shop, "`both`", column="b") == [2, 3, 4]
+
+
+def test_a_removed_column_stays_published_until_its_history_is_rebuilt(tmp_path, any_database):
+    shop = Shop(tmp_path / "shop")
+    if any_database:
+        shop.use_database(any_database)
+    start(shop)
+    shop.task("wide", f"SELECT n, n + 1 AS more FROM events {OWN_DAY}", publish=True)
+    shop.run()
+    shop.task("wide", f"SELECT n FROM events {OWN_DAY}", publish=True)
+    shop.run(date=DAYS[2])
+    assert in_database(shop, "wide", "more") == [2, 3, None]
+    shop.sql("DROP TABLE wide")
+    shop.run(date=DAYS[1])
+    assert in_database(shop, "wide", "more") == [2, None, None]
+    shop.run()
+    assert [len(row) for row in shop.sql("SELECT * FROM wide")] == [2, 2, 2]
+    shop.task("wide", f"SELECT n, 1 AS one FROM events {OWN_DAY}", publish=True)
+    shop.run(date=DAYS[2])
+    assert [len(row) for row in shop.sql("SELECT * FROM wide")] == [3, 3, 3]
+
+
+def test_a_kill_at_every_stage(shop, tmp_path):
+    expire_first_day(shop)
+    rename_both(shop)
+    shutil.copytree(shop.root, tmp_path / "copy")
+    for stage in itertools.count():
+        shutil.rmtree(shop.root)
+        shutil.copytree(tmp_path / "copy", shop.root)
+        if not is_killed_before(stage, shop, "run"):
+            break
+        shop.run()
+        assert values(shop, "sums", column="total") == in_database(shop, "sums", "total") == [1, 2, 3], stage
+        assert values(shop, "twice") == [2, 4, 6]
+        assert incidents(shop) == shop.run() == []
+        assert not (shop.root / "var/tables/daily").exists()
+    assert stage > 5
