@@ -12,8 +12,8 @@ import duckdb
 from benchmarks.measure import HONEYHOUSE, Measure, measure, report
 from benchmarks.tasks import QUIET, install, peer_files, write, write_project
 
-# It has 28 descendants in a tree of 300, of which each joins two earlier tasks.
-CHANGED = 37
+# It has 52 descendants in a tree of 300, of which each joins two earlier tasks.
+CHANGED = 20
 MESH_PLAN = ("--auto-apply", "--no-prompts")
 
 
