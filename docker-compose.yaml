@@ -44,6 +44,9 @@ services:
       SERVICE_NAME: hiveserver2
       HIVE_CUSTOM_CONF_DIR: /custom
       SERVICE_OPTS: -Xmx3g
+      # Hive's script has the same process id at each start, and stops if it finds that in the last one's file.
+      # This folder is emptied when the container starts.
+      HIVESERVER2_PID_DIR: /dev/shm
     volumes:
       - ./deploy/hive-site.xml:/custom/hive-site.xml:ro
       - warehouse:/opt/hive/data/warehouse

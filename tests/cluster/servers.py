@@ -66,13 +66,17 @@ def conda_program(package, name):
 def _java(folder, main, memory, product="hive"):
     opened = [f"java.base/java.{name}" for name in _OPENED.split()]
     opened += ["java.base/sun.nio.ch", "java.sql/java.sql"]
+    java = [program("java"), *(f"--add-opens={name}=ALL-UNNAMED" for name in opened)]
+    if product == "hive3":
+        java = [program(str(CACHE / "java8/bin/java")), f"-Dhive.log.dir={folder}"]
+        # Hive 3.1 shifts the timestamps in its files by its JVM's zone.
+        java.append("-Duser.timezone=Europe/Berlin")
     # hive-exec has its own copies of some libraries, which must win.
     path = [folder / "conf", *jars(product).glob("hive-exec-*.jar"), jars(product) / "*", jars("s3") / "*"]
     return [
-        program("java"),
+        *java,
         f"-Xmx{memory}",
         *_JVM,
-        *(f"--add-opens={name}=ALL-UNNAMED" for name in opened),
         "-cp",
         os.pathsep.join(map(str, path)),
         main,
@@ -189,11 +193,11 @@ def hdfs_admin(folder, tool, *arguments):
     subprocess.run([*command, *arguments], check=True, capture_output=True)
 
 
-def start_hive(stack, folder, hdfs, settings=None):
-    """HiveServer2, with its metastore and Tez in the same JVM."""
+def start_hive(stack, folder, hdfs, settings=None, product="hive"):
+    """HiveServer2, with its metastore and Tez in the same JVM. The product `hive3` is version 3.1."""
     port = free_port()
     on = "tez.local.mode tez.local.mode.without.network tez.runtime.optimize.local.fetch tez.ignore.lib.uris hive.rpc.query.plan datanucleus.schema.autoCreateAll"
-    off = "hive.server2.enable.doAs hive.metastore.schema.verification hive.metastore.event.db.notification.api.auth hive.support.concurrency hive.auto.convert.join hive.stats.autogather hive.stats.column.autogather hive.scheduled.queries.executor.enabled hive.materializedview.rewriting hive.server2.logging.operation.enabled"
+    off = "hive.server2.enable.doAs hive.metastore.schema.verification hive.metastore.event.db.notification.api.auth hive.support.concurrency hive.auto.convert.join hive.stats.autogather hive.stats.column.autogather hive.scheduled.queries.executor.enabled hive.materializedview.rewriting hive.server2.logging.operation.enabled hive.async.log.enabled"
     _configure(
         folder / "conf/core-site.xml",
         {
@@ -214,6 +218,7 @@ def start_hive(stack, folder, hdfs, settings=None):
             **dict.fromkeys(off.split(), "false"),
             "hive.server2.thrift.bind.host": "127.0.0.1",
             "hive.server2.thrift.port": port,
+            "hive.server2.thrift.http.port": port,
             "hive.server2.webui.port": -1,
             "hive.server2.materializedviews.registry.impl": "DUMMY",
             "hive.notification.event.poll.interval": "0s",
@@ -227,6 +232,8 @@ def start_hive(stack, folder, hdfs, settings=None):
             "hive.metastore.warehouse.dir": f"/hive/{port}",
             "mapreduce.framework.name": "local",
             "tez.runtime.io.sort.mb": 32,
+            # Hive 3.1 would divide by Hadoop's default, which is -1.
+            "hive.tez.container.size": 1024,
             "tez.counters.max": 10000,
             # Tez would spend most of a small job asleep.
             "tez.task.get-task.sleep.interval-ms.max": 10,
@@ -236,7 +243,7 @@ def start_hive(stack, folder, hdfs, settings=None):
         },
     )
     server = Process(
-        _java(folder, "org.apache.hive.service.server.HiveServer2", "3g"),
+        _java(folder, "org.apache.hive.service.server.HiveServer2", "3g", product),
         folder / "hive.log",
         port,
         **S3_ENVIRONMENT,

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import getpass
 import re
-import socket
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from pyhive import hive
+from TCLIService import TCLIService, ttypes
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.transport.TTransport import TBufferedTransport
+
+from honeyhouse import kerberos_login
+from honeyhouse.engines.hive import transports
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.settings import FILE
 
 _OPTIONS = ("auth", "kerberos_service_name", "location")
 _AUTHS = ("NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS")
-_LOGIN_SECONDS = 60
+LOGIN_SECONDS = 60
 # Statements are polled, so only compiling one can keep the server silent for long.
-_REPLY_SECONDS = 1800
+REPLY_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -78,46 +85,51 @@ class Address:
         )
 
     def connect(self) -> Any:
-        """Log in, and return a new PyHive connection."""
-        import thrift_sasl
-        from pyhive import hive
-        from thrift.transport import TSocket, TTransport
-
-        is_kerberos = self.auth == "KERBEROS"
-        if self.scheme != "hive":
-            return hive.connect(
-                self.host,
-                self.port,
-                scheme=self.scheme.removeprefix("hive+"),
-                username=self.user,
-                password=self.password,
-                auth="KERBEROS" if is_kerberos else "BASIC",
-                kerberos_service_name=self.service if is_kerberos else None,
-                # PyHive trusts any certificate unless told otherwise.
-                check_hostname="true",
-                ssl_cert="required",
-            )
-        # The transport that PyHive would make, but with time limits.
-        endpoint = TSocket.TSocket(self.host, self.port)
-        endpoint.open = lambda: endpoint.setHandle(self._open_socket())
-        mechanism = "GSSAPI" if is_kerberos else "PLAIN"
-
-        def sasl() -> Any:
-            return hive.get_installed_sasl(
-                self.host, mechanism, self.service, self.user, self.password or "x"
-            )
-
-        transport = (
-            TTransport.TBufferedTransport(endpoint)
-            if self.auth == "NOSASL"
-            else thrift_sasl.TSaslClientTransport(sasl, mechanism, endpoint)
-        )
-        connection = hive.connect(username=self.user, thrift_transport=transport)
-        endpoint.setTimeout(_REPLY_SECONDS * 1000)
+        """Log in, and return a new PyHive connection, in whichever database the server starts it."""
+        # A server that asks for no password still refuses an empty one.
+        password = self.password or "x"
+        if self.scheme == "hive":
+            endpoint = transports.Socket(self.host, self.port)
+            if self.auth == "KERBEROS":
+                transport = transports.with_kerberos(endpoint, self.service)
+            elif self.auth == "NOSASL":
+                transport = TBufferedTransport(endpoint)
+            else:
+                transport = transports.with_password(endpoint, self.user, password)
+        else:
+            host = f"[{self.host}]" if ":" in self.host else self.host
+            url = f"{self.scheme.removeprefix('hive+')}://{host}:{self.port}/cliservice/"
+            if self.auth == "KERBEROS":
+                header = partial(kerberos_login.negotiate_header, self.service, self.host)
+            else:
+                header = partial(transports.basic_header, self.user, password)
+            endpoint = transport = transports.Http(url, header)
+        endpoint.setTimeout(LOGIN_SECONDS * 1000)
+        connection = _Connection(transport, self.user)
+        endpoint.setTimeout(REPLY_SECONDS * 1000)
         return connection
 
-    def _open_socket(self) -> socket.socket:
-        """In place of Thrift's own way, which logs a traceback for each failure that it also raises."""
-        opened = socket.create_connection((self.host, self.port), _LOGIN_SECONDS)
-        opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        return opened
+
+class _Connection(hive.Connection):  # type: ignore[misc]
+    """PyHive's own runs `USE default` as it opens, which a user may have no right to."""
+
+    def __init__(self, transport: Any, user: str) -> None:
+        self._transport = transport
+        self._client = TCLIService.Client(TBinaryProtocol(transport))
+        # The version whose results PyHive reads.
+        version = ttypes.TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V6
+        try:
+            transport.open()
+            response = self._client.OpenSession(ttypes.TOpenSessionReq(version, user, configuration={}))
+            hive._check_status(response)
+        except BaseException:
+            transport.close()
+            raise
+        self._sessionHandle = response.sessionHandle
+
+    def version(self) -> str:
+        """The server's version, such as 3.1.3."""
+        request = ttypes.TGetInfoReq(self._sessionHandle, ttypes.TGetInfoType.CLI_DBMS_VER)
+        response = self._client.GetInfo(request)
+        hive._check_status(response)
+        return str(response.infoValue.stringValue)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from honeyhouse.engines.hive import extensions, intrinsics
+from collections.abc import Callable
+
+from honeyhouse.engines.hive import extensions, intrinsics, times
 from honeyhouse.engines.hive.sqltext import HiveCall, Rewrite, unbounded
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting
 from honeyhouse.hiveql.calls import case_of
 from honeyhouse.hiveql.quoting import text
 from honeyhouse.hiveql.tree import Literal
+
+# Hive 4 finds no empty text in an empty text, and the other servers do.
+INSTR = "CASE WHEN concat({0}, {1}) = '' THEN 0 ELSE instr({0}, {1}) END"
 
 
 def cast(call: HiveCall) -> str:
@@ -22,13 +27,21 @@ def cast(call: HiveCall) -> str:
     return f"CAST({call.args[0]} AS {unbounded(to)})"
 
 
-def _cast(call: HiveCall) -> str:
+def hive_cast(call: HiveCall) -> str:
+    """CAST, unless Hive would lose a nested value."""
     source = call.types[0]
     to = call.type
     if source.is_nested and unbounded(source) != unbounded(to):
         # Hive compiles such a cast, and gives NULL.
         raise SqlError(f"Hive cannot cast {source} to {to}", remedy="Cast the items before collecting them.")
     return cast(call)
+
+
+def hash_of(call: HiveCall) -> str:
+    """Hive's hash. A varchar travels as a string, which has another."""
+    pairs = zip(call.args, call.types, strict=True)
+    args = (f"CAST({arg} AS {kind})" if kind.name == "varchar" else arg for arg, kind in pairs)
+    return f"hash({', '.join(args)})"
 
 
 def _named_struct(call: HiveCall) -> str:
@@ -53,16 +66,32 @@ def unix_timestamp(call: HiveCall) -> str:
     return from_local(call, call.as_written) if call.args else call.as_written
 
 
+def strict_unix_timestamp(call: HiveCall, checked: Callable[[str], str] = str) -> str:
+    """As `unix_timestamp`, for a server that does not read text as Hive 4 does. See `times.TimeParser`."""
+    if not call.args or not call.types[0].is_text:
+        return unix_timestamp(call)
+    if len(call.args) == 1:
+        moment = times.whole_moment(checked(call.args[0]))
+    else:
+        moment = times.TimeParser(call.args[0], call.constant(1), exact=True).timestamp
+    return from_local(call, f"unix_timestamp({moment})")
+
+
+def count(call: HiveCall) -> str:
+    """With no argument, it counts rows."""
+    return call.as_written if call.args else f"count(*){call.over}"
+
+
 def _now(call: HiveCall) -> str:
     return f"CAST(from_utc_timestamp(current_timestamp, {text(call.zone)}) AS {call.type})"
 
 
 def _interval(call: HiveCall) -> str:
-    count = call.node.args[0]
+    amount = call.node.args[0]
     unit = call.constant(1)
     return (
-        f"INTERVAL '{count.value}' {unit}"
-        if isinstance(count, Literal)
+        f"INTERVAL '{amount.value}' {unit}"
+        if isinstance(amount, Literal)
         else f"INTERVAL ({call.args[0]}) {unit}"
     )
 
@@ -128,14 +157,15 @@ OPERATORS: dict[str, Rewrite] = {
     "field": lambda call: f"{call.args[0]}.{quoting.name(call.constant(1))}",
     "named_struct": _named_struct,
     "struct": _named_struct,
-    "count": lambda call: call.as_written if call.args else f"count(*){call.over}",
+    "count": count,
 }
 
 REWRITES: dict[str, Rewrite] = {
     **OPERATORS,
     **extensions.REWRITES,
     **intrinsics.rewrites(intrinsics.hive_reader),
-    "cast": _cast,
+    "cast": hive_cast,
+    "hash": hash_of,
     "unix_timestamp": unix_timestamp,
     "from_unixtime": from_unixtime,
     "date_format": date_format,

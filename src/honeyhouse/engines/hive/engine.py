@@ -17,10 +17,13 @@ from honeyhouse.engines.digests import digest_of
 from honeyhouse.engines.hive import parsing, settings
 from honeyhouse.engines.hive.address import Address
 from honeyhouse.engines.hive.catalog import Metastore
+from honeyhouse.engines.hive.hive3 import Hive3Renderer
 from honeyhouse.engines.hive.renderer import HiveRenderer, staged_name
+from honeyhouse.engines.hive.servers import Server
 from honeyhouse.engines.hive.session import Session
 from honeyhouse.engines.hive.spark import SparkRenderer
 from honeyhouse.engines.hive.storage import Storage
+from honeyhouse.engines.hive.vectorizing import agrees_vectorized
 from honeyhouse.engines.protocol import Found, Parsed, Staged
 from honeyhouse.errors import EngineError, HoneyhouseError, SqlError
 from honeyhouse.hiveql import arrow, syntax, tree, types
@@ -29,6 +32,7 @@ from honeyhouse.hiveql.tree import Query
 from honeyhouse.settings import Neighbours
 
 _COMPARED_ROWS = 5_000_000
+_RENDERERS = {Server.HIVE_3: Hive3Renderer, Server.HIVE_4: HiveRenderer, Server.SPARK: SparkRenderer}
 
 
 class HiveEngine:
@@ -42,7 +46,9 @@ class HiveEngine:
         self._engine_url = url
         self._session = Session(Address.parse(url))
         self._storage_url = storage
-        self._storage = Storage(storage, self._drop_parse_table)
+        self._storage = Storage(
+            storage, self._drop_parse_table, lambda: self._session.server is Server.HIVE_3
+        )
         self._catalog = Metastore(self._session, self._storage, self._url, neighbours)
         self._timezone = timezone
         self._staged: list[str] = []
@@ -70,7 +76,7 @@ class HiveEngine:
         return self._root_url + path.removeprefix(self._storage.root)
 
     def _renderer(self) -> HiveRenderer:
-        kind = SparkRenderer if self._session.is_spark else HiveRenderer
+        kind = _RENDERERS[self._session.server]
         return kind(self._timezone, self._catalog.missing_columns, self._catalog.name_of)
 
     def _new_folder(self) -> str:
@@ -85,16 +91,18 @@ class HiveEngine:
 
     def validate(self, query: Query) -> None:
         """Render the query, which raises for whatever the server cannot be given."""
-        # Until a server has said that it is Spark, it is taken for Hive.
-        is_spark = self._session.is_open and self._session.is_spark
-        (SparkRenderer if is_spark else HiveRenderer)(self._timezone, lambda _: set()).query(query)
+        # Until a server has said what it is, it is taken for Hive 4, which refuses least.
+        server = self._session.server if self._session.is_open else Server.HIVE_4
+        _RENDERERS[server](self._timezone, lambda _: set()).query(query)
 
     def query(self, query: Query) -> pa.RecordBatchReader:
         """Stream the rows over Thrift or, if a column is nested, through Parquet files."""
         schema = arrow.schema(query.columns)
         if any(column.type.is_nested for column in query.columns):
             return pa.RecordBatchReader.from_batches(schema, self._through_parquet(query, schema))
-        rows = self._session.stream(self._renderer().query(query), self._temporary(query))
+        rows = self._session.stream(
+            self._renderer().query(query), self._temporary(query), vectorized=agrees_vectorized(query)
+        )
         # The statement runs now, so that its failure comes before any output.
         first = list(itertools.islice(rows, 1))
         return pa.RecordBatchReader.from_batches(
@@ -125,7 +133,7 @@ class HiveEngine:
         statement = self._renderer().write(query, table, self._url(table.staged))
         # Spark writes straight to a folder. Hive needs a table over it.
         temporary = self._temporary(query) if self._session.is_spark else self._temporary(query, table)
-        self._session.run(statement, temporary)
+        self._session.run(statement, temporary, vectorized=agrees_vectorized(query))
         return self._storage.flatten_and_count(table.staged)
 
     def upload(self, batches: Iterable[pa.RecordBatch], columns: tuple[Column, ...]) -> Staged:

@@ -24,7 +24,7 @@ _AWKWARD = r"-?(?:\d++(?:\.\d++)?[eE][+-]?\d++|\d{8,}+\.\d++|0\.000\d++|NaN|Infi
 _TRAILING_COMMA = r",(?=\s*+[\]}])"
 _NUMBER_MARK = "\ue000"
 _LEAP_YEAR = r"(?:\d\d(?:0[48]|[2468][048]|[13579][26])|(?:[02468][048]|[13579][26])00)"
-_DATE = (
+DATE = (
     r"(?:\d{4}-(?:(?:0?[1-9]|1[0-2])-(?:0?[1-9]|1\d|2[0-8])|(?:0?[13-9]|1[0-2])-(?:29|30)"
     rf"|(?:0?[13578]|1[02])-31)|{_LEAP_YEAR}-0?2-29)"
 )
@@ -84,7 +84,7 @@ def values(document: str, paths: list[str]) -> str:
     unmark = (f'"{_NUMBER_MARK}([^"]*+)"|^{_NUMBER_MARK}', "$1")
     is_object = text(r"\A\s*+\{")
     return (
-        f"CASE WHEN NOT {document} RLIKE {is_object} THEN CAST(NULL AS array<string>)"
+        f"CASE WHEN NOT {document} RLIKE {is_object} THEN NULL"
         f" WHEN {_is_valid(document)} THEN array({', '.join(_at(document, path) for path in paths)})"
         f" WHEN {_is_valid(tidy)}"
         f" THEN array({', '.join(replaced(_at(tidy, path), unmark) for path in paths)}) END"
@@ -157,9 +157,9 @@ def _scalar_steps(to: Type, mark: str) -> Iterator[Replacement]:
             words = "|".join(word for word, each in BOOLEANS.items() if each is meaning)
             yield f'{mark}"? *(?i:{words}){end}', f'"{str(meaning).lower()}"'
     elif to == types.TIMESTAMP:
-        yield f'{mark}" *({_DATE}){end}', '"$1 00:00:00"'
+        yield f'{mark}" *({DATE}){end}', '"$1 00:00:00"'
         yield (
-            rf'{mark}" *({_DATE})[ T]((?:[01]?\d|2[0-3])(?::[0-5]\d){{2}}(?:\.\d{{1,6}})?)\d{{0,3}}{end}',
+            rf'{mark}" *({DATE})[ T]((?:[01]?\d|2[0-3])(?::[0-5]\d){{2}}(?:\.\d{{1,6}})?)\d{{0,3}}{end}',
             '"$1 $2"',
         )
     else:
@@ -180,7 +180,7 @@ def _shape(to: Type) -> str:
         whole = rf"0*\d{{0,{to.precision - to.scale}}}" if to.name == "decimal" else r"\d*"
         return rf"[+-]?(?=\.?\d){whole}(?:\.\d*)?(?:[eE][+-]?\d+)?"
     if to == types.DATE:
-        return _DATE
+        return DATE
     raise SqlError(
         f"on a cluster, a descriptor cannot read {to} at this place in an array, a map or a struct"
     )

@@ -54,7 +54,7 @@ class HiveRenderer(Renderer):
         value = literal.value
         kind = unbounded(literal.type)
         if value is None:
-            return "NULL" if kind == types.VOID else f"CAST(NULL AS {kind})"
+            return "NULL" if kind == types.VOID else self.null(kind)
         if isinstance(value, bool):
             return str(value).upper()
         # Neither infinity nor the least integer of a type can be written as a number.
@@ -65,6 +65,10 @@ class HiveRenderer(Renderer):
         if kind.is_float:
             written = written.replace("inf", "Infinity").replace("nan", "NaN")
         return text(written) if kind.is_text else f"CAST({text(written)} AS {kind})"
+
+    def null(self, kind: types.Type) -> str:
+        """A NULL that has a type."""
+        return f"CAST(NULL AS {kind})"
 
     def call(self, call: tree.Call, over: str = "") -> str:
         rendered = HiveCall(call, self._timezone, over, [self.value(arg) for arg in call.args])
@@ -86,7 +90,7 @@ class HiveRenderer(Renderer):
             return self.name(table.name)
         missing = self._missing_columns(table) if scan.partitions else {c.name for c in table.all_columns}
         columns = ", ".join(
-            f"CAST(NULL AS {unbounded(c.type)}) AS {self.name(c.name)}"
+            f"{self.null(unbounded(c.type))} AS {self.name(c.name)}"
             if c.name in missing
             else self.name(c.name)
             for c in table.all_columns

@@ -57,7 +57,7 @@ def _unmatched(select: Select) -> Select:
     # The matches must go before any later join sees them, so the anti join gets a SELECT of its own.
     if join is not select.source:
         return without_anti_joins(Query(_enclosed(select, join))).body  # type: ignore[return-value]
-    [alias] = _aliases(join.right)
+    [alias] = aliases(join.right)
     used = {each for each in tree.walk(join.on) if isinstance(each, Ref)} if join.on else set()
     keys = sorted((Output(ref.name, ref) for ref in used if ref.source == alias), key=lambda key: key.name)
     matched = Output("hh_matched", Literal(1, types.INT))
@@ -104,25 +104,26 @@ def _mixed(relation: Relation | None) -> Relation | None:
     return None
 
 
-def _aliases(relation: Relation | None) -> list[str]:
+def aliases(relation: Relation | None) -> list[str]:
+    """The names by which a FROM's columns are known."""
     if isinstance(relation, Join):
         if relation.kind.only_filters:
-            return _aliases(relation.left)
-        return _aliases(relation.left) + _aliases(relation.right)
+            return aliases(relation.left)
+        return aliases(relation.left) + aliases(relation.right)
     if isinstance(relation, Lateral):
-        return [*_aliases(relation.left), relation.alias]
+        return [*aliases(relation.left), relation.alias]
     return [relation.alias] if relation else []
 
 
 def _enclosed(select: Select, inner: Relation) -> Select:
     """The SELECT with part of its FROM as a subquery, which gives the columns that are used outside it."""
-    aliases = _aliases(inner)
-    alias = f"{aliases[-1]}_all"
+    inside = aliases(inner)
+    alias = f"{inside[-1]}_all"
     hole = tree.CteRef("", alias)
     outputs: dict[Ref, Output] = {}
 
     def outside(node: tree.TreeNode) -> tree.TreeNode:
-        if not (isinstance(node, Ref) and node.source in aliases):
+        if not (isinstance(node, Ref) and node.source in inside):
             return node
         return Ref(alias, outputs.setdefault(node, Output(f"c{len(outputs)}", node)).name, node.type)
 

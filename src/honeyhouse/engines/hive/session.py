@@ -18,13 +18,16 @@ from thrift.Thrift import TException
 
 from honeyhouse.engines.hive import settings
 from honeyhouse.engines.hive.address import Address
+from honeyhouse.engines.hive.messages import connection_failure, message_of, root_cause
+from honeyhouse.engines.hive.servers import Server, hive_of_version
 from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, SqlError, TransientError
 
 log = logging.getLogger(__name__)
 _BROKEN = (TException, OSError, EOFError, HTTPException)
+# Over HTTP, any request can also find that the Kerberos ticket has expired.
+_ANY_FAILURE = (OperationalError, HoneyhouseError, *_BROKEN)
 _BUSY = (State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE)
 _FORGOTTEN = re.compile("Invalid (?:Session|Operation)Handle")
-_BAD_LOGIN = re.compile("Error validating the login|HTTP status 40[13]|Unsupported mechanism|GSS|[Kk]erberos")
 _FETCH_ROWS = 10_000
 _CANCEL_SECONDS = 10
 
@@ -43,7 +46,9 @@ class Session:
     def __init__(self, address: Address) -> None:
         self.address = address
         self._connection: Any = None
-        self._is_spark = False
+        self._server = Server.HIVE_4
+        self._may_vectorize = False
+        self._is_vectorized = False
         self._declared: set[str] = set()
         self._cancelled = threading.Event()
 
@@ -53,26 +58,38 @@ class Session:
         return self._connection is not None
 
     @property
-    def is_spark(self) -> bool:
-        """Whether the server is Spark and not Apache Hive. Connects, to find out."""
+    def server(self) -> Server:
+        """Which kind of server it is. Connects, to find out."""
         self._open()
-        return self._is_spark
+        return self._server
 
-    def run(self, sql: str, temporary: Mapping[str, str] | None = None) -> list[tuple[Any, ...]]:
+    @property
+    def is_spark(self) -> bool:
+        """Whether the server is Spark and not Apache Hive."""
+        return self.server is Server.SPARK
+
+    def run(
+        self, sql: str, temporary: Mapping[str, str] | None = None, *, vectorized: bool = False
+    ) -> list[tuple[Any, ...]]:
         """Run a statement, and return all its rows."""
-        return [row for rows in self.stream(sql, temporary) for row in rows]
+        return [row for rows in self.stream(sql, temporary, vectorized=vectorized) for row in rows]
 
-    def stream(self, sql: str, temporary: Mapping[str, str] | None = None) -> Iterator[list[tuple[Any, ...]]]:
-        """A statement's rows. `temporary` has the DDL, by name, of the temporary tables that it needs."""
+    def stream(
+        self, sql: str, temporary: Mapping[str, str] | None = None, *, vectorized: bool = False
+    ) -> Iterator[list[tuple[Any, ...]]]:
+        """A statement's rows. `temporary` has the DDL, by name, of the temporary tables that it needs.
+
+        It runs in row mode, unless both `vectorized` and the server's own setting say otherwise.
+        """
         self._cancelled.clear()
         was_open = self.is_open
         try:
-            cursor = self._submit(sql, temporary or {})
+            cursor = self._submit(sql, temporary or {}, vectorized)
         except TransientError:
             # A server ends idle sessions, and may have been restarted.
             if not was_open:
                 raise
-            cursor = self._submit(sql, temporary or {})
+            cursor = self._submit(sql, temporary or {}, vectorized)
         yield from self._result(cursor)
 
     @contextmanager
@@ -93,7 +110,7 @@ class Session:
         if name in self._declared:
             self._declared.remove(name)
             with suppress(HoneyhouseError):
-                self._execute(f"DROP {'VIEW' if self._is_spark else 'TABLE'} IF EXISTS {name}")
+                self._execute(f"DROP {'VIEW' if self._server is Server.SPARK else 'TABLE'} IF EXISTS {name}")
 
     def cancel(self) -> None:
         """Have the running statement stop, from any thread."""
@@ -102,34 +119,25 @@ class Session:
 
     def close(self) -> None:
         """Disconnect. The session's temporary tables go with it."""
+        if connection := self._leave():
+            with suppress(*_ANY_FAILURE):
+                connection.close()
+
+    def _leave(self) -> Any:
+        """Give up the connection, with all that was known of its session. Returns it."""
         connection = self._connection
         self._connection = None
         self._declared = set()
-        if connection:
-            with suppress(OperationalError, *_BROKEN):
-                connection.close()
+        return connection
 
     def _open(self) -> None:
         if self.is_open:
             return
-        address = self.address
         self._cancelled.clear()
         try:
-            self._connection = address.connect()
-        except ImportError as error:
-            raise EngineError(
-                f"Kerberos needs the package {error.name}", remedy="Run `pip install kerberos`."
-            ) from error
+            self._connection = self.address.connect()
         except (OperationalError, *_BROKEN) as error:
-            if _BAD_LOGIN.search(str(error)):
-                raise EngineError(
-                    f'Hive at {address} refused the login of "{address.user}"',
-                    remedy="Check the user, the password and auth= in the engine's URL.",
-                ) from error
-            raise TransientError(
-                f"Hive at {address} cannot be reached: {_root_cause(_message(error))}",
-                remedy="Check that HiveServer2 is up, and the engine's URL.",
-            ) from error
+            raise connection_failure(self.address, error) from error
         try:
             self._prepare()
         except BaseException:
@@ -137,24 +145,55 @@ class Session:
             raise
 
     def _prepare(self) -> None:
-        # Spark gives a setting as a name and a value, and Hive as one text. Both report a version 4.
-        self._is_spark = len(self._execute("SET spark.sql.ansi.enabled")[0]) > 1
+        # Spark gives a setting as a name and a value, and Hive as one text.
+        if len(self._execute("SET spark.sql.ansi.enabled")[0]) > 1:
+            self._server = Server.SPARK
+        else:
+            with self._translate_errors():
+                self._server = hive_of_version(self._connection.version(), str(self.address))
         # Spark ignores PyHive's configuration= for some of these.
-        for name, value in (
-            self.address.settings | (settings.SPARK if self._is_spark else settings.HIVE)
-        ).items():
-            self._execute(f"SET {name}={value}")
+        for name, value in (self.address.settings | settings.FOR_SERVER[self._server]).items():
+            self._set(name, value)
+        is_hive = self._server is not Server.SPARK
+        self._may_vectorize = is_hive and self._value_of(settings.VECTORIZED) == "true"
+        self._is_vectorized = self._may_vectorize
+        # This older setting overrides each of hive.strict.checks.
+        if is_hive and self._value_of("hive.mapred.mode") == "strict":
+            self._set("hive.mapred.mode", "nonstrict")
         try:
             self._execute(f"USE `{self.address.database}`")
         except NotFound:
             self._execute(f"CREATE DATABASE IF NOT EXISTS `{self.address.database}`")
             self._execute(f"USE `{self.address.database}`")
 
+    def _set(self, name: str, value: str) -> None:
+        try:
+            self._execute(f"SET {name}={value}")
+        except EngineError as error:
+            if "Cannot modify" not in error.cause:
+                raise
+            if self._value_of(name) != value.lower():
+                raise EngineError(
+                    f"Hive at {self.address} does not let a session set {name}",
+                    remedy=(
+                        "Have its administrator add the settings that docs/cluster.md lists"
+                        " to hive.security.authorization.sqlstd.confwhitelist.append."
+                    ),
+                ) from error
+
+    def _value_of(self, name: str) -> str:
+        """The session's value of a setting, in lower case. It is empty if Hive has none."""
+        [[*_, line]] = self._execute(f"SET {name}")
+        return str(line).partition("=")[2].lower()
+
     def _execute(self, sql: str) -> list[tuple[Any, ...]]:
         return [row for rows in self._result(self._start(sql)) for row in rows]
 
-    def _submit(self, sql: str, temporary: Mapping[str, str]) -> Any:
+    def _submit(self, sql: str, temporary: Mapping[str, str], vectorized: bool) -> Any:
         self._open()
+        if self._may_vectorize and vectorized != self._is_vectorized:
+            self._set(settings.VECTORIZED, str(vectorized).lower())
+            self._is_vectorized = vectorized
         for name, ddl in temporary.items():
             if name not in self._declared:
                 self._execute(ddl)
@@ -178,7 +217,7 @@ class Session:
                     yield rows
         finally:
             if cursor._connection is self._connection:
-                with suppress(OperationalError, *_BROKEN):
+                with suppress(*_ANY_FAILURE):
                     cursor.close()
 
     def _wait(self, cursor: Any) -> None:
@@ -199,12 +238,10 @@ class Session:
         That takes a new connection, since Ctrl-C may leave a reply half read on this one, and a
         thread, since Hive answers only once the statement's last task has stopped.
         """
-        left = self._connection
-        self._connection = None
-        self._declared = set()
+        left = self._leave()
 
         def cancel() -> None:
-            with suppress(OperationalError, *_BROKEN), self.address.connect() as other:
+            with suppress(*_ANY_FAILURE), self.address.connect() as other:
                 other.client.CancelOperation(TCancelOperationReq(cursor._operationHandle))
                 other.client.CloseSession(TCloseSessionReq(left.sessionHandle))
             left._transport.close()
@@ -222,31 +259,24 @@ class Session:
         try:
             yield
         except (OperationalError, *_BROKEN) as error:
-            if isinstance(error, OperationalError) and not _FORGOTTEN.search(_message(error)):
-                raise self._failure(_message(error)) from error
-            self.close()
+            if isinstance(error, OperationalError) and not _FORGOTTEN.search(message_of(error)):
+                raise self._failure(message_of(error)) from error
+            # A server that has fallen silent would be as long over a goodbye.
+            if lost := self._leave():
+                lost._transport.close()
             raise TransientError(
                 f"the connection to Hive at {self.address} was lost", remedy="Run again once it is back."
             ) from error
 
     def _failure(self, message: str) -> HoneyhouseError:
         log.debug("%s", message)
-        server = "Spark" if self._is_spark else "Hive"
+        server = "Spark" if self._server is Server.SPARK else "Hive"
         if re.search(r"Table not found|Database does not exist|(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND", message):
-            return NotFound(f"{server} refused the statement: {_root_cause(message)}")
+            return NotFound(f"{server} refused the statement: {root_cause(message)}")
+        if "HiveAccessControlException" in message:
+            return EngineError(
+                f"{server} denied access: {root_cause(message)}", remedy="Have its administrator grant that."
+            )
         if re.search("SemanticException|ParseException|AnalysisException", message):
-            return StatementRefused(f"{server} refused the statement: {_root_cause(message)}")
-        return EngineError(f"{server} failed: {_root_cause(message)}")
-
-
-def _message(error: Exception) -> str:
-    status = getattr(error.args[0], "status", None) if error.args else None
-    return str(status.errorMessage if status else getattr(error, "inner", None) or error)
-
-
-def _root_cause(message: str) -> str:
-    """The innermost cause in a server's message, less class names and the trace."""
-    causes = re.findall(r"^Caused by: (\S+: .*)", message, re.MULTILINE)
-    line = (causes[-1] if causes else message).strip().partition("\n")[0]
-    line = re.sub(r"^.*(?:Exception|Error)(?::| \[Error \d+\]:| )\s*(?=\S)", "", line, count=1)
-    return re.sub(r"^Line \d+:-?\d+ | SQLSTATE: .*|; Query ID: .*", "", line)[:500]
+            return StatementRefused(f"{server} refused the statement: {root_cause(message)}")
+        return EngineError(f"{server} failed: {root_cause(message)}")

@@ -4,38 +4,52 @@ Sessions are in UTC, where a timestamp is the time that it shows. The renderer w
 warehouse's zone into the functions that need it.
 """
 
+from honeyhouse.engines.hive.servers import Server
+
+# It is turned off for each statement that needs that. See vectorizing.py.
+VECTORIZED = "hive.vectorized.execution.enabled"
 _PARTITIONS = "100000"
 
-HIVE = {
+_HIVE = {
     "hive.local.time.zone": "UTC",
-    "hive.default.nulls.last": "false",
     "hive.groupby.position.alias": "false",
     "hive.strict.checks.cartesian.product": "false",
     "hive.strict.checks.orderby.no.limit": "false",
-    "hive.strict.timestamp.conversion": "false",
+    "hive.strict.checks.no.partition.filter": "false",
     # A partition that is pointed at new files keeps its old statistics.
     "hive.compute.query.using.stats": "false",
     "hive.stats.autogather": "false",
     "hive.optimize.cte.materialize.threshold": "-1",
-    # Vectorized, Hive gives other answers: LIKE ignores escapes, and ' 7' is no int. See docs/hiveql.md.
-    "hive.vectorized.execution.enabled": "false",
     # Otherwise Hive 4.0 loses a WHERE that compares the columns of two lateral views.
     "hive.ppd.remove.duplicatefilters": "false",
     # As text, a result's row would be split at a newline in a value.
     "hive.query.result.fileformat": "SequenceFile",
+    "hive.exec.dynamic.partition.mode": "nonstrict",
+    "hive.exec.max.dynamic.partitions": _PARTITIONS,
+    "hive.exec.max.dynamic.partitions.pernode": _PARTITIONS,
+    # Unless this is set, Tez takes MapReduce's 120, which a query of a dozen stages is past.
+    "tez.counters.max": "10000",
+    "hive.server2.long.polling.timeout": "500ms",
+}
+
+HIVE_3 = _HIVE | {
+    # Sorted by partition, a task writes one Parquet file at a time, and not hundreds.
+    "hive.optimize.sort.dynamic.partition": "true",
+    # Looking in it fails a query with a NullPointerException, and it never holds an external table's rows.
+    "hive.query.results.cache.enabled": "false",
+    # See int96.py.
+    "hive.parquet.timestamp.skip.conversion": "true",
+}
+
+HIVE_4 = _HIVE | {
+    "hive.optimize.sort.dynamic.partition.threshold": "1",
+    "hive.default.nulls.last": "false",
+    "hive.strict.timestamp.conversion": "false",
     # The default, INT96, is shifted by the zone of the server's JVM.
     "hive.parquet.write.int64.timestamp": "true",
     "hive.parquet.timestamp.time.unit": "micros",
     "hive.parquet.date.proleptic.gregorian": "true",
     "hive.parquet.date.proleptic.gregorian.default": "true",
-    "hive.exec.dynamic.partition.mode": "nonstrict",
-    "hive.exec.max.dynamic.partitions": _PARTITIONS,
-    "hive.exec.max.dynamic.partitions.pernode": _PARTITIONS,
-    # Sorted by partition, a task writes one Parquet file at a time, and not hundreds.
-    "hive.optimize.sort.dynamic.partition.threshold": "1",
-    # Unless this is set, Tez takes MapReduce's 120, which a query of a dozen stages is past.
-    "tez.counters.max": "10000",
-    "hive.server2.long.polling.timeout": "500ms",
 }
 
 SPARK = {
@@ -60,6 +74,8 @@ SPARK = {
         "debug.maxToStringFields": "100000",
     }.items()
 }
+
+FOR_SERVER = {Server.HIVE_3: HIVE_3, Server.HIVE_4: HIVE_4, Server.SPARK: SPARK}
 
 # A compiled descriptor has hundreds of nested expressions, and nothing for an optimizer to find.
 HIVE_PARSING = {"hive.cbo.enable": "false"}

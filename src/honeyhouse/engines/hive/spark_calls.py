@@ -30,13 +30,6 @@ RETYPED = frozenset({"last_day", "next_day", "round", "bround", "sign"})
 
 _SHOWN = re.compile("y{1,4}|M{1,4}|[dHhms]{1,2}|D{1,3}|E{1,4}|a|S{1,6}")
 _UNITS = ("MM", "MON", "MONTH", "Q", "QUARTER", "YY", "YYYY", "YEAR")
-_BLANK = r"[\x00- ]*"
-_DAY = r"\d{4}-\d\d?-\d\d?"
-_MOMENT = (
-    rf"{_DAY} (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?"
-    r"|\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
-)
-_ZONE = r"(?<=\d\d-\d\d \d\d:\d\d:\d\d\.?\d{0,9}) ?(?:Z|(?:UTC|GMT)?[+-]\d\d:\d\d|UTC|GMT|[A-Z]\w+/[\w/]+)"
 _SCHEME = r"^\s*(?i:https?|ftp|file):"
 _HOST = _SCHEME + "(?://[^/?#]*+)?"
 # java.net.URL, which Hive uses, takes spaces and other characters that Spark's java.net.URI refuses.
@@ -60,10 +53,6 @@ def refusal(what: str) -> SqlError:
     )
 
 
-def _found(value: str, pattern: str, to: types.Type) -> str:
-    return f"CAST(regexp_extract({value}, {text(pattern)}, 1) AS {to})"
-
-
 def _cast(call: HiveCall) -> str:
     value = call.args[0]
     source = call.types[0]
@@ -77,10 +66,7 @@ def _cast(call: HiveCall) -> str:
     if source.is_text and to == types.BOOLEAN:
         return f"(lower({value}) NOT IN ('', 'false', 'no', 'off', '0'))"
     if source.is_text and to.is_temporal:
-        # Hive drops a zone, and reads the date alone if the rest is odd. Spark also reads a bare year.
-        day = _found(value, rf"^{_BLANK}({_DAY})(?:\D|$)", to)
-        moment = _found(value, f"^{_BLANK}({_MOMENT})(?:{_ZONE})?{_BLANK}$", to)
-        return day if to == types.DATE else f"coalesce({moment}, {day})"
+        return times.from_text(value, to)
     if source.is_text and to.is_float:
         # Spark also reads "inf" and "nan".
         return f"CASE WHEN {value} RLIKE '[0-9]|NaN|Infinity' THEN {calls.cast(call)} END"
@@ -157,16 +143,6 @@ def _shown(call: HiveCall) -> HiveCall:
     return call
 
 
-def _unix_timestamp(call: HiveCall) -> str:
-    if not call.args or not call.types[0].is_text:
-        return calls.unix_timestamp(call)
-    if len(call.args) == 1:
-        moment = _found(call.args[0], f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
-        return calls.from_local(call, f"unix_timestamp({moment})")
-    parser = times.TimeParser(call.args[0], call.constant(1), exact=True)
-    return calls.from_local(call, f"unix_timestamp({parser.timestamp})")
-
-
 def _trunc(call: HiveCall) -> str:
     if not call.types[0].is_temporal:
         raise refusal("trunc of a number")
@@ -223,7 +199,7 @@ REWRITES: dict[str, Rewrite] = {
     "least": _extreme,
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("asin", "acos")},
-    "instr": "CASE WHEN concat({0}, {1}) = '' THEN 0 ELSE instr({0}, {1}) END",
+    "instr": calls.INSTR,
     "locate": lambda call: (
         f"CASE WHEN concat({call.args[0]}, {call.args[1]}) IS NOT NULL THEN {call.as_written} END"
     ),
@@ -247,5 +223,5 @@ REWRITES: dict[str, Rewrite] = {
     "trunc": _trunc,
     "date_format": lambda call: calls.date_format(_shown(call)),
     "from_unixtime": lambda call: calls.from_unixtime(_shown(call)),
-    "unix_timestamp": _unix_timestamp,
+    "unix_timestamp": calls.strict_unix_timestamp,
 }

@@ -21,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from honeyhouse.engines import parquet
+from honeyhouse.engines.hive import int96
 from honeyhouse.errors import EngineError
 from honeyhouse.hiveql import arrow
 from honeyhouse.hiveql.tables import Column
@@ -46,9 +47,12 @@ class Storage:
     """Stages, places and removes folders of Parquet files.
 
     Paths are fsspec's. `on_abandoned` hears the id of each dead owner before its folder goes.
+    `needs_int96` says whether the server reads timestamps only in that form.
     """
 
-    def __init__(self, url: str, on_abandoned: Callable[[str], None]) -> None:
+    def __init__(
+        self, url: str, on_abandoned: Callable[[str], None], needs_int96: Callable[[], bool] = lambda: False
+    ) -> None:
         self._volume = open_volume(url)
         self._files = self._volume.files
         self._translate_errors = self._volume.translate_errors
@@ -57,6 +61,7 @@ class Storage:
         self.id = uuid4().hex
         self._scratch = f"{self.root}/staging/{self.id}-{this_process().replace('@', '-')}"
         self._on_abandoned = on_abandoned
+        self._needs_int96 = needs_int96
         self._numbers = itertools.count()
         self._swept: float | None = None
 
@@ -73,7 +78,15 @@ class Storage:
         with self._translate_errors():
             self._files.makedirs(folder, exist_ok=True)
             with self._files.open(f"{folder}/{uuid4().hex}.parquet", "wb") as file:
-                return parquet.write(batches, columns, file, write_statistics=False)
+                return parquet.write(batches, columns, file, **self._write_options(columns))
+
+    def _write_options(self, columns: tuple[Column, ...]) -> dict[str, bool]:
+        # Asking about the server connects to it, which rows with no timestamp need not wait for.
+        has_timestamps = any("timestamp" in str(column.type) for column in columns)
+        return {
+            "write_statistics": False,
+            "use_deprecated_int96_timestamps": has_timestamps and self._needs_int96(),
+        }
 
     def flatten_and_count(self, folder: str) -> int:
         """Count the rows that the server has written, and leave its files directly in the folder."""
@@ -107,7 +120,7 @@ class Storage:
 
         with self._translate_errors(), tempfile.TemporaryDirectory() as local:
             files = [f"{local}/{number}" for number in range(len(folders))]
-            counts = parquet.write_apart(batches, columns, key, files, write_statistics=False)
+            counts = parquet.write_apart(batches, columns, key, files, **self._write_options(columns))
             at_once(send, range(len(folders)))
         return counts
 
@@ -117,7 +130,12 @@ class Storage:
         with self._translate_errors():
             for path in self._data_files(folder):
                 with self._files.open(path) as file:
-                    for batch in pq.ParquetFile(file).iter_batches(20_000, columns=schema.names):
+                    stored = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
+                    zone = int96.writer_zone(stored)
+                    for batch in stored.iter_batches(20_000, columns=schema.names):
+                        if zone:
+                            shifted = [int96.shifted_back(values, zone) for values in batch.columns]
+                            batch = pa.record_batch(shifted, batch.schema)
                         yield batch.cast(schema)
 
     def digest(self, folder: str) -> str:

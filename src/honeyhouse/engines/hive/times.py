@@ -6,9 +6,10 @@ The servers' own parsers drop fractions, and disagree: Hive reads 30 February as
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import datepatterns, quoting
+from honeyhouse.hiveql import datepatterns, quoting, types
 from honeyhouse.hiveql.quoting import text
 
 _SIXTY = r"[0-5]\d"
@@ -21,6 +22,29 @@ _TWO_DIGITS = {
     "s": _SIXTY,
 }
 _OFFSET_HOURS = r"[+-](?:0\d|1[0-7])"
+_BLANK = r"[\x00- ]*"
+_DAY = r"\d{4}-\d\d?-\d\d?"
+_MOMENT = (
+    rf"{_DAY} (?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d+)?"
+    r"|\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+)
+_ZONE = r"(?<=\d\d-\d\d \d\d:\d\d:\d\d\.?\d{0,9}) ?(?:Z|(?:UTC|GMT)?[+-]\d\d:\d\d|UTC|GMT|[A-Z]\w+/[\w/]+)"
+
+
+def _found(value: str, pattern: str, to: types.Type) -> str:
+    return f"CAST(regexp_extract({value}, {text(pattern)}, 1) AS {to})"
+
+
+def from_text(value: str, to: types.Type) -> str:
+    """Hive 4's cast of text to a date or a timestamp: it drops a zone, and an odd time of day."""
+    day = _found(value, rf"^{_BLANK}({_DAY})(?:\D|$)", to)
+    moment = _found(value, f"^{_BLANK}({_MOMENT})(?:{_ZONE})?{_BLANK}$", to)
+    return day if to == types.DATE else f"coalesce({moment}, {day})"
+
+
+def whole_moment(value: str) -> str:
+    """The timestamp in a text that has a date and a time of day, and nothing else."""
+    return _found(value, f"^{_BLANK}({_MOMENT}){_BLANK}$", types.TIMESTAMP)
 
 
 def _shape(piece: str, exact: bool) -> str | None:
@@ -46,9 +70,15 @@ def _shape(piece: str, exact: bool) -> str | None:
 
 
 class TimeParser:
-    """The SQL for the parts of a time. `exact` follows Hive's `unix_timestamp`, and not a descriptor."""
+    """The SQL for the parts of a time. `exact` follows Hive's `unix_timestamp`, and not a descriptor.
 
-    def __init__(self, value: str, pattern: str, *, exact: bool = False) -> None:
+    `checked` wraps the text of a date, for a server whose cast takes a day that its month lacks.
+    """
+
+    def __init__(
+        self, value: str, pattern: str, *, exact: bool = False, checked: Callable[[str], str] = str
+    ) -> None:
+        self._checked = checked
         self._value = value
         self._exact = exact
         self._fields: dict[str, tuple[int, str]] = {}
@@ -88,7 +118,8 @@ class TimeParser:
         if self._exact:
             day = f"date_add({first}, {self._number('d', 1)} - 1)"
             return f"CASE WHEN {day} > last_day({first}) THEN last_day({first}) ELSE {day} END"
-        return f"CAST(concat({month}, '-', CAST({self._number('d', 1)} AS string)) AS date)"
+        written = f"concat({month}, '-', CAST({self._number('d', 1)} AS string))"
+        return f"CAST({self._checked(written)} AS date)"
 
     @property
     def timestamp(self) -> str:
@@ -99,6 +130,9 @@ class TimeParser:
             hour = f"({self._number('h')} % 12 + {afternoon})"
         fraction = f"rpad({self._text('S')}, 6, '0')" if "S" in self._fields else "'0'"
         moment = timestamp(self._day(), hour, self._number("m"), self._number("s"), fraction)
+        if self._exact and "h" in self._fields and "a" not in self._fields:
+            # Without AM or PM, Hive has no time of day.
+            moment = f"CAST({self._day()} AS timestamp)"
         if "Z" in self._fields and (self._fields.keys() & set("Hh") or not self._exact):
             offset = f"rpad(replace(replace({self._text('Z')}, ':', ''), 'Z', '+'), 5, '0')"
             moment = f"to_utc_timestamp({moment}, concat('GMT', {offset}))"
