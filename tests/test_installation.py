@@ -16,6 +16,7 @@ from tests.support import ROOT, free_port, shared
 from tests.support.collecting import Service, redis_server
 from tests.support.legacy import LEGACY
 from tests.support.serving import remote
+from tests.support.listeners import webhook
 from tests.support.sites import article, site, web_source
 from tests.test_main_job import TRAFFIC, expected_traffic
 
@@ -108,6 +109,19 @@ def test_the_main_job_runs_from_the_wheel_and_a_missing_extra_is_named(outside, 
 def try_airflow(outside, project):
     code = f"from honeyhouse.airflow import build_dags, build_plugin; build_plugin('{project}'); print(*build_dags('{project}'))"
     assert "honeyhouse_traffic_daily" in outside.python(code, AIRFLOW_HOME=str(project / "airflow"))
+
+
+def try_chat(outside, project):
+    with webhook() as hook:
+        (project / "warehouse.yaml").write_text(f"notify: {{chat: '{hook.url.replace('http', 'json')}'}}")
+        outside.honeyhouse("-p", project, "doctor", "--send")
+    assert "This is a test" in hook.received[0]["message"]
+
+
+def try_postgresql(outside, project):
+    # tests/publish has the server. Here it is enough that the driver gets as far as the port.
+    tools = {"HONEYHOUSE_PUBLISH_TO": f"postgresql://bi@127.0.0.1:{free_port()}/bi"}
+    assert "Connection refused" in outside.honeyhouse("-p", project, "doctor", code=1, **tools)
 
 
 def try_geo(outside, project):

@@ -44,15 +44,17 @@ def run(app: FastAPI, listener: socket.socket, **options: Any) -> None:
     """Serve an application on an open port, until a signal comes. `options` go to uvicorn."""
     import uvicorn
 
+    from honeyhouse.connections import IDLE_SECONDS, limited_protocol
+
     config = uvicorn.Config(
         app,
-        # httptools is faster, but holds a request's head in memory however long it grows.
-        http="h11",
+        # It is built on h11. httptools is faster, but holds a request's head however long it grows.
+        http=limited_protocol(MAX_HEAD_BYTES + MAX_BODY_BYTES),
         h11_max_incomplete_event_size=MAX_HEAD_BYTES,
         ws="none",
         server_header=False,
         access_log=False,
-        timeout_keep_alive=65,
+        timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=5,
         **options,
     )
@@ -72,6 +74,9 @@ async def read_body(request: Request) -> bytes:
             body += piece
             if len(body) > MAX_BODY_BYTES:
                 raise too_large
+        return bytes(body)
     except ClientDisconnect:
         raise UsageError("the body was cut off") from None
-    return bytes(body)
+    finally:
+        # An error's traceback keeps this frame until the garbage collector next runs, which is seldom.
+        body.clear()

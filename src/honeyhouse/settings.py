@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
+from urllib.parse import SplitResult, quote, urlsplit
 
 from pydantic import AfterValidator, ByteSize, Field, PositiveInt, TypeAdapter, ValidationError
 
@@ -47,9 +47,10 @@ class OutsideTable(Form):
 
 
 class Notify(Form):
-    """Where alerts are sent: to a webhook, by mail, or both. `url` is where their links lead."""
+    """Where alerts are sent: to a webhook, to chat services and by mail. `url` is where their links lead."""
 
     webhook: str | None = None
+    chat: OneOrMore[str] = ()
     email: OneOrMore[str] = ()
     smtp: str | None = None
     sender: str | None = None
@@ -282,6 +283,16 @@ def choose_hbase(settings: Settings, name: str | None) -> str | None:
     """The address of the HBase in which a target keeps the recommender's profiles, if it has one."""
     written = settings.targets.get(target_name(settings, name)) or TargetSettings()
     return os.environ.get("HONEYHOUSE_HBASE") or expand(written.hbase or "") or None
+
+
+def split_url(setting: str, key: str, schemes: tuple[str, ...], example: str) -> SplitResult:
+    """The parts of a setting that is a URL. The error does not show it, as it may hold a secret."""
+    text = expand(setting).strip()
+    with suppress(ValueError):  # Reading `port` is what checks it.
+        parts = urlsplit(text)
+        if parts.scheme in schemes and parts.hostname and parts.port != 0 and " " not in parts.hostname:
+            return parts
+    raise ProjectError(f"{key} is not a valid address", file=FILE, remedy=f"Write it as {example}.")
 
 
 def expand(setting: str) -> str:

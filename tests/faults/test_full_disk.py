@@ -51,3 +51,17 @@ def test_a_full_disk_is_named_and_tears_nothing(command, disk, tmp_path):
         assert torn(partitions(shop), before, clean[0]) == {}, room
         assert finish() == clean, room
     assert room > 3 * STEP
+
+
+def test_a_large_write_and_a_spill_say_that_the_disk_is_full(disk):
+    shop = Shop(disk / "shop")
+    numbers = "(SELECT posexplode(split(space(1999), ' ')))"
+    hashes = f"SELECT md5(concat(a.pos, '-', b.pos)) AS h FROM {numbers} a CROSS JOIN {numbers} b"
+    shop.task("large", hashes)
+    with pytest.raises(
+        HoneyhouseError, match=r'large.sql: Could not write file "[^{]*": No space left on device. Free'
+    ):
+        shop.run()
+    shop.configure(targets={"local": {"memory": "100MB"}})
+    with pytest.raises(HoneyhouseError, match="the disk is full"):
+        shop.rows(f"SELECT count(DISTINCT h) FROM ({hashes}) t")

@@ -1,5 +1,7 @@
 """Incidents, their alerts and their recoveries."""
 
+import re
+import shutil
 import ssl
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -11,6 +13,7 @@ from aiosmtpd.smtp import AuthResult
 from honeyhouse import CheckError, LoadError, ProjectError, TransientError
 from honeyhouse.monitoring.alerts import send_alerts
 from honeyhouse.monitoring.channels import notify_errors
+from honeyhouse.monitoring.mail import PartlySent
 from honeyhouse.periods import utc_now
 from honeyhouse.settings import Notify
 from honeyhouse.workspace import Workspace
@@ -183,3 +186,80 @@ def test_mail_goes_over_tls_with_a_password_to_a_trusted_server_only(shop, hook,
         monkeypatch.setenv("SSL_CERT_FILE", str(shop.write("ca.pem", authority.cert_pem.bytes())))
         alert(shop, hook)
     assert [each["Subject"] for each in box.received] == ["[shop] daily has failed"]
+
+
+@pytest.mark.parametrize("relay", ["demands TLS", "has TLS that fails"])
+def test_a_relay_with_no_login(shop, hook, relay):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    demands = relay == "demands TLS"
+    if demands:
+        trustme.CA().issue_cert("relay.example").configure_cert(tls)
+    shop.task("daily", "SELEC")
+    with mail_server(tls_context=tls, require_starttls=demands) as box:
+        shop.configure(notify={"email": "bi@example.com", "smtp": f"smtp://127.0.0.1:{box.port}"})
+        alert(shop, hook)
+    assert (len(box.received), box.was_encrypted) == (1, demands)
+
+
+def test_a_refused_recipient_is_named_to_the_others_and_in_the_error(shop, hook, mail):
+    def notify(*email):
+        shop.configure(notify={"email": list(email), "smtp": f"smtp://127.0.0.1:{mail.port}"})
+
+    refusal = "refused mail for gone@example.com (550 5.1.1 No such user)"
+    shop.task("daily", "SELEC")
+    notify("gone@example.com")
+    with pytest.raises(TransientError, match=re.escape(refusal)):
+        alert(shop, hook)
+    notify("Ann <ann@example.com>", "gone@example.com")
+    with pytest.raises(PartlySent, match=re.escape(refusal)):
+        alert(shop, hook)
+    alert(shop, hook)
+    [received] = mail.received
+    assert refusal in received.get_content()
+
+
+def test_a_webhook_that_refuses_inside_a_200_has_not_been_told(shop, hook):
+    shop.task("daily", "SELEC")
+    for hook.answer in (
+        b'{"code": 19002, "msg": "params error"}',
+        b'{"errcode": 40035, "errmsg": "no json"}',
+    ):
+        with pytest.raises(TransientError, match=r"refused the message.*goes under notify\.chat"):
+            alert(shop, hook)
+    hook.answer = b'{"code": 1, "msg": "queued"}'
+    assert alert(shop, hook) == ["firing failed"]
+
+
+def test_a_database_that_is_down_is_told_once_and_so_is_its_return(shop, hook, mail, database_server):
+    server = database_server("mariadb")
+    shutil.rmtree(shop.root / "var")
+    shop.use_database(server.new_database())
+    server.stop()
+    try:
+        for _ in range(2):
+            assert "Check that the database is up" in shop.cli("notify", code=1).stderr
+    finally:
+        server.start()
+    for _ in range(2):
+        shop.cli("notify")
+    assert [(each["status"], each["kind"]) for each in hook.received] == [
+        ("firing", "down"),
+        ("resolved", "down"),
+    ]
+    assert f"MySQL at 127.0.0.1:{server.port}" in hook.received[0]["message"]
+    assert mail.received[0]["Subject"] == "[shop] the database cannot be used"
+
+
+@pytest.mark.slow
+def test_a_process_that_is_killed_as_it_builds(shop, hook):
+    task = (
+        "import os\nfrom honeyhouse import task\n\n"
+        "@task(inputs={}, columns={'n': 'int'})\ndef build():\n"
+        "    if os.environ.get('DOOMED'):\n        os.kill(os.getpid(), 9)\n    return {'n': [1]}\n"
+    )
+    shop.write("sql/doomed.py", task)
+    shop.cli("run", code=-9, DOOMED="1")
+    assert alert(shop, hook) == ["firing failed"]
+    assert "doomed was not finished: its process was killed" in hook.received[0]["message"]
+    shop.run()
+    assert alert(shop, hook) == ["resolved failed"]

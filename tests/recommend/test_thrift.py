@@ -84,10 +84,22 @@ def test_wrong_calls_are_refused_with_the_reason(running):
     assert running.state.catalog.document("a") is None
 
 
-def test_a_connection_past_the_limit_is_closed_and_so_is_an_idle_one(running, monkeypatch):
+def test_stalled_clients_give_way_and_have_a_limited_time(running, monkeypatch, caplog):
     port = serve(running)
-    for _ in range(255):
-        running.stack.enter_context(socket.create_connection(("127.0.0.1", port), 30))
+    stalled = [
+        running.stack.enter_context(socket.create_connection(("127.0.0.1", port), 30)) for _ in range(256)
+    ]
+    assert thrift(IDL.Results, port).GetRecommendation(None).items
+    assert stalled[0].recv(1) == b""
+    assert "A stalled Thrift connection was closed" in caplog.text
+    monkeypatch.setattr(frames, "REQUEST_SECONDS", 0.1)
+    stalled[-1].sendall(b"\0\0\1\0half a call")
+    assert stalled[-1].recv(1) == b""
+
+
+def test_a_connection_past_the_limit_is_closed_and_so_is_an_idle_one(running, monkeypatch):
+    monkeypatch.setattr(frames, "MAX_CONNECTIONS", 1)
+    port = serve(running)
     last = thrift(IDL.Results, port)
     assert last.GetRecommendation(None).items
     with pytest.raises((TTransportException, ConnectionError)):

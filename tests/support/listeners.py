@@ -15,7 +15,7 @@ from tests.support import free_port
 
 @contextmanager
 def webhook():
-    hook = SimpleNamespace(received=[], status=200)
+    hook = SimpleNamespace(received=[], status=200, answer=b"")
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -25,6 +25,7 @@ def webhook():
                 hook.headers = self.headers
             self.send_response(hook.status)
             self.end_headers()
+            self.wfile.write(hook.answer)
 
         def log_message(self, *_):
             pass
@@ -43,7 +44,14 @@ def mail_server(**options):
     box = SimpleNamespace(received=[], port=free_port())
 
     class Handler:
+        async def handle_RCPT(self, server, session, envelope, address, options):
+            if address.startswith("gone"):
+                return "550 5.1.1 No such user"
+            envelope.rcpt_tos.append(address)
+            return "250 OK"
+
         async def handle_DATA(self, server, session, envelope):
+            box.was_encrypted = session.ssl is not None
             box.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 

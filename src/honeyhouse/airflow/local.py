@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 from honeyhouse.airflow import _require_airflow
+from honeyhouse.airflow.logs import prune_logs
 from honeyhouse.errors import EngineError, ProjectError
 from honeyhouse.servers import listen
 
@@ -26,6 +27,7 @@ _HOST = "127.0.0.1"
 _AUTH_MANAGER = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
 _START_SECONDS = 600
 _STOP_SECONDS = 20
+_PRUNE_SECONDS = 3600
 # `airflow standalone` would also open log servers on every interface.
 _SERVICES = {"api-server": (), "scheduler": ("--skip-serve-logs",), "dag-processor": ()}
 
@@ -76,10 +78,13 @@ class LocalAirflow:
             yield
 
     def watch(self) -> None:
-        """Wait until a service ends, and raise its failure."""
+        """Wait until a service ends, and raise its failure. Meanwhile, keep the logs within bounds."""
         while True:
-            self._check()
-            time.sleep(0.5)
+            prune_logs(self.home)
+            next_pruning = time.monotonic() + _PRUNE_SECONDS
+            while time.monotonic() < next_pruning:
+                self._check()
+                time.sleep(0.5)
 
     def _environment(self) -> dict[str, str]:
         """The services' environment.
@@ -125,7 +130,9 @@ class LocalAirflow:
     def _start(
         self, name: str, arguments: tuple[str, ...], environment: dict[str, str]
     ) -> subprocess.Popen[bytes]:
-        with (self.home / f"{name}.log").open("wb") as log:
+        # As it only appends, a service writes on from the start of a log that has been emptied.
+        with (self.home / f"{name}.log").open("ab") as log:
+            log.truncate(0)
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-m", "airflow", *arguments],
                 cwd=self.home,

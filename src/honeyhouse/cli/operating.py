@@ -1,4 +1,4 @@
-"""Commands that keep a warehouse running: airflow, expire."""
+"""Commands that keep a warehouse running: airflow, expire, doctor."""
 
 from __future__ import annotations
 
@@ -65,3 +65,27 @@ def expire(
     if dropped or format is not OutputFormat.TABLE:
         print_rows(("table", "partition", "rows"), (each[:3] for each in dropped), format)
     say(f"{'Would drop' if dry_run else 'Dropped'} {counted(len(dropped), 'partition')}.")
+
+
+@commands.command()
+def doctor(
+    context: typer.Context,
+    send: Annotated[bool, typer.Option("--send", help="Send a test alert to each channel too.")] = False,
+    format: FormatOption = OutputFormat.TABLE,
+) -> None:
+    """Try each of the target's connections and rights, and say what is wrong."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.doctor import Finding, examine
+
+    findings = []
+    for each in examine(workspace_of(context), send=send):
+        findings.append(each)
+        # A server that is down takes long to say so, and a table would cut its message short.
+        if format is OutputFormat.TABLE:
+            print(f"{each.status:6}  {each.part}: {each.about}", flush=True)
+    if format is not OutputFormat.TABLE:
+        print_rows(Finding._fields, findings, format)
+    if failed := sum(each.status == "failed" for each in findings):
+        say(f"Found {counted(failed, 'problem')}.")
+        raise typer.Exit(1)
+    say("Found no problem.")

@@ -9,6 +9,9 @@ from __future__ import annotations
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.state.ledger import Ledger
 
+# The table that `honeyhouse doctor` makes and drops. A cluster keeps dropped files for a while.
+TRIAL_TABLE = "hh_doctor"
+
 
 def unknown_data(store: RawStore, ledger: Ledger) -> list[str]:
     """The storage's folders that have raw files, or are tables, of which the ledger has no record."""
@@ -16,7 +19,7 @@ def unknown_data(store: RawStore, ledger: Ledger) -> list[str]:
     for source in store.folders_with_files("raw"):
         if store.kept(source) - {file.stored_as for file in ledger.files.of(source).values()}:
             found.append(f"raw/{source}")
-    known = ledger.table_names()
+    known = {*ledger.table_names(), TRIAL_TABLE}
     return found + [f"tables/{name}" for name in store.folders_with_files("tables") if name not in known]
 
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 
 from honeyhouse.errors import HoneyhouseError, raise_all
 from honeyhouse.monitoring.channels import Alert, channels
+from honeyhouse.monitoring.mail import PartlySent
 from honeyhouse.monitoring.status import status
 from honeyhouse.monitoring.storage import UNCHECKED, Inspection
 from honeyhouse.project.graph import Project
+from honeyhouse.settings import Notify
 from honeyhouse.state.alerts import Incident, note_told, told
 from honeyhouse.state.ledger import Ledger
 
@@ -19,6 +24,7 @@ _TITLES = {
     "refused": ("{} was refused", "{} is no longer refused"),
     "short": ("{} was built from too little input", "{} no longer lacks input"),
     "damaged": ("{} is damaged", "{} is mended"),
+    "down": ("{} cannot be used", "{} works again"),
 }
 
 
@@ -52,13 +58,57 @@ def send_alerts(
                 # Even with no news, so that a wrong setting shows before the first incident.
                 send = open_channel()
                 for incident, is_over in news:
-                    send(alert := _alert(project, incident, is_over))
+                    alert = _alert(project.root.name, incident, is_over)
+                    with noting_refusals(errors):
+                        send(alert)
                     note_told(ledger.database, channel, incident, is_over=is_over)
                     sent.append(alert)
             except HoneyhouseError as error:
                 errors.append(error)
     raise_all(errors)
     return sent
+
+
+def send_outage(
+    root: Path, notify: Notify, folder: Path, failure: HoneyhouseError | None
+) -> tuple[list[Alert], list[HoneyhouseError]]:
+    """Tell that the database has met a `failure`, or that it no longer does. Returns what was sent, and not.
+
+    The database cannot keep what has been told of this, so a file in `folder` does, for each channel.
+    """
+    incident = Incident("down", "", "the database", str(failure or ""))
+    alert = _alert(root.name, incident, is_over=failure is None)
+    sent = []
+    errors: list[HoneyhouseError] = []
+    for channel, open_channel in channels(notify).items():
+        mark = folder / f"down {channel}"
+        if mark.exists() == (failure is not None):
+            continue
+        try:
+            with noting_refusals(errors):
+                open_channel()(alert)
+        except HoneyhouseError as error:
+            errors.append(error)
+            continue
+        sent.append(alert)
+        # A full disk may be the very cause. Then it is told each time.
+        with suppress(OSError):
+            if failure is None:
+                mark.unlink()
+            else:
+                folder.mkdir(parents=True, exist_ok=True)
+                mark.touch()
+    return sent, errors
+
+
+@contextmanager
+def noting_refusals(errors: list[HoneyhouseError]) -> Iterator[None]:
+    """A mail that some recipients have counts as sent. That others were refused is added to `errors`."""
+    try:
+        yield
+    except PartlySent as error:
+        if str(error) not in map(str, errors):
+            errors.append(error)
 
 
 def _is_hidden(project: Project, incident: Incident, storage: Inspection) -> bool:
@@ -69,8 +119,7 @@ def _is_hidden(project: Project, incident: Incident, storage: Inspection) -> boo
     return incident.kind != "failed" and node is not None and node.is_broken
 
 
-def _alert(project: Project, incident: Incident, is_over: bool) -> Alert:
-    name = project.root.name
+def _alert(name: str, incident: Incident, is_over: bool) -> Alert:
     firing, resolved = _TITLES[incident.kind]
     title = f"Recovered: {resolved}" if is_over else firing
     title = f"[{name}] {title.format(incident.subject)}"

@@ -31,9 +31,13 @@ def incidents(project: Project, ledger: Ledger, plan: Plan, now: datetime) -> It
         yield Incident("failed", "", f"retention in {FILE}", "\n".join(map(str, wrong)))
     if unsent := sorted({error for error in sent_tables(ledger.database).values() if error}):
         yield Incident("failed", "", "publish_to", "\n".join(unsent[:_ERRORS_SHOWN]))
+    killed = _killed(project, ledger, plan)
     for node in project.nodes.values():
         records = ledger.steps(node.name)
         errors = [*map(str, errors_of(project, node, plan)), *_failures(ledger, node, records)]
+        if node.name in killed and not errors:
+            what = f"{node.name} {describe_periods(killed[node.name])}".strip()
+            errors = [f"{what} was not finished: its process was killed, perhaps for want of memory."]
         if errors:
             yield Incident("failed", node.name, node.name, "\n".join(dict.fromkeys(errors)))
         if source := project.sources.get(node.name):
@@ -50,6 +54,17 @@ def errors_of(project: Project, node: Node, plan: Plan) -> Sequence[HoneyhouseEr
     if node.name in project.tasks:
         return [error for error in plan.errors if error.file == node.file]
     return node.errors
+
+
+def _killed(project: Project, ledger: Ledger, plan: Plan) -> dict[str, set[Period]]:
+    """By node, the steps that are still due, and whose last process died before it could record anything."""
+    abandoned = ledger.leases.abandoned_steps()
+    # Whether a source's step is due cannot be told. It stands until the source's next load.
+    found = {name: periods for name, periods in abandoned.items() if name in project.sources}
+    for step in plan.steps:
+        if lease_period(step.node, step.period) in abandoned.get(step.node.name, ()):
+            found.setdefault(step.node.name, set()).add(step.period)
+    return found
 
 
 def _failures(ledger: Ledger, node: Node, records: Mapping[Period, StepRecord]) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 from thriftpy2.protocol.binary import TBinaryProtocol
 from thriftpy2.thrift import TApplicationException, TException, TMessageType, TProcessor
 
+from honeyhouse.connections import REQUEST_SECONDS, Warnings
 from honeyhouse.recommend.calls import IDL, Calls
 
 MAX_FRAME_BYTES = 256 << 10
@@ -86,37 +87,75 @@ class ThriftServer:
         self._listener = listener
         self._calls_for = calls_for
         self._free_connections = threading.Semaphore(MAX_CONNECTIONS)
+        # The connections that have yet to finish their first call, or one that they began, oldest first.
+        self._owing: dict[socket.socket, None] = {}
+        self._warnings = Warnings()
         listener.settimeout(0.2)
 
     def accept(self) -> None:
         """Take the next connection, if one comes soon."""
         with suppress(TimeoutError):
             connection, (address, *_) = self._listener.accept()
-            if self._free_connections.acquire(blocking=False):
+            if self._make_room():
+                self._owing[connection] = None
                 threading.Thread(target=self._serve, args=(connection, address), daemon=True).start()
             else:
+                self._warnings.warn(f"A Thrift connection was refused, as {MAX_CONNECTIONS} are in use.")
                 connection.close()
+
+    def _make_room(self) -> bool:
+        """Past the limit, a client that has stalled gives way. One that is between calls does not."""
+        if self._free_connections.acquire(blocking=False):
+            return True
+        stalled = next(iter(self._owing.copy()), None)
+        if stalled is None:
+            return False
+        self._warnings.warn(f"A stalled Thrift connection was closed, as {MAX_CONNECTIONS} are open.")
+        with suppress(OSError):
+            stalled.shutdown(socket.SHUT_RDWR)
+        return self._free_connections.acquire(timeout=1)
 
     def _serve(self, connection: socket.socket, address: str) -> None:
         try:
             with suppress(OSError), connection:
-                connection.settimeout(_IDLE_SECONDS)
-                _converse(connection, self._calls_for(address))
+                self._converse(connection, self._calls_for(address))
         finally:
+            self._owing.pop(connection, None)
             self._free_connections.release()
 
-
-def _converse(connection: socket.socket, calls: Calls) -> None:
-    """Answer a connection's calls, until it closes or sends one that is too large or has no frame."""
-    with connection.makefile("rb") as incoming:
+    def _converse(self, connection: socket.socket, calls: Calls) -> None:
+        """Answer a connection's calls, until it closes or sends one that is too large or has no frame."""
         while True:
-            head = incoming.read(4)
+            connection.settimeout(_IDLE_SECONDS)
+            head = connection.recv(4)
+            if not head:
+                return
+            self._owing[connection] = None
+            deadline = time.monotonic() + REQUEST_SECONDS
+            head += _receive(connection, 4 - len(head), deadline)
             size = int.from_bytes(head)
             if size > MAX_FRAME_BYTES:
-                break
-            if len(head) < 4:
+                _refuse(connection, head)
                 return
-            connection.sendall(_framed(_reply(incoming.read(size), calls)))
+            frame = _receive(connection, size, deadline)
+            del self._owing[connection]
+            connection.settimeout(REQUEST_SECONDS)
+            connection.sendall(_framed(_reply(frame, calls)))
+
+
+def _receive(connection: socket.socket, size: int, deadline: float) -> bytes:
+    """So many bytes, or fewer if the client has finished. Raises `TimeoutError` past the deadline."""
+    received = bytearray()
+    while len(received) < size:
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        piece = connection.recv(size - len(received))
+        if not piece:
+            break
+        received += piece
+    return bytes(received)
+
+
+def _refuse(connection: socket.socket, head: bytes) -> None:
     if head.startswith(_UNFRAMED):
         connection.sendall(_failure("this server needs the framed transport"))
     else:

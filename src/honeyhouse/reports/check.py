@@ -8,7 +8,7 @@ from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.metrics.check import bind_unbuilt
 from honeyhouse.metrics.files import UnknownMetrics, metrics_named, read_metrics
-from honeyhouse.monitoring.channels import addresses
+from honeyhouse.monitoring.mail import addresses
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import FOLDER, Report, read_reports
 from honeyhouse.reports.metric_requests import MetricPanel

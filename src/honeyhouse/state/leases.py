@@ -17,7 +17,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from honeyhouse.errors import Cancelled, HoneyhouseError, TransientError
-from honeyhouse.periods import ALWAYS, Period, utc_now
+from honeyhouse.periods import ALWAYS, Period, from_key, utc_now
 from honeyhouse.processes import is_dead, this_process
 from honeyhouse.state.database import Database
 from honeyhouse.state.schema import leases
@@ -99,6 +99,15 @@ class Leases:
         """Whether a live process is working on a step now."""
         name = f"{node}/{period.key}"
         return any(map(_is_live, self._database.rows(_READ, {"names": [name, self._prefix + name]})))
+
+    def abandoned_steps(self) -> dict[str, set[Period]]:
+        """By node, the periods whose leases were never given back, and have not been taken since."""
+        found: dict[str, set[Period]] = {}
+        for row in self._database.rows(sa.select(leases).where(leases.c.holder.is_not(None))):
+            node, slash, key = row.name.rpartition("/")
+            if slash and not _is_live(row):
+                found.setdefault(node, set()).add(from_key(key))
+        return found
 
     @contextmanager
     def fenced(self, *held: Lease) -> Iterator[sa.Connection]:

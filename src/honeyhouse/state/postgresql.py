@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Generator
 from typing import Any
 
 import psycopg
@@ -18,17 +20,27 @@ _REFUSALS = ("authentication failed", "does not exist", "pg_hba.conf", "password
 class _Connection(psycopg.Connection[Any]):
     """libpq has no limit on the wait for an answer, so with a frozen server it would wait for ever."""
 
-    answer_seconds: int | None = None
+    answer_seconds = 0
 
-    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        """Wait for the server, and close a connection that has been given up on."""
-        try:
-            return super().wait(gen, interval, timeout or self.answer_seconds)
-        except psycopg.OperationalError as error:
-            if error.sqlstate:
-                raise
-            self.close()
-            raise psycopg.errors.ConnectionFailure(str(error)) from None
+    def wait(self, gen: Any, *args: Any, **keywords: Any) -> Any:
+        """Every exchange with the server goes through this."""
+        return super().wait(self._within_limit(gen), *args, **keywords)
+
+    def _within_limit(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """An exchange yields what it waits for, and is sent what is ready: after each pause, nothing."""
+        heard = time.monotonic()
+        ready = None
+        while True:
+            try:
+                awaited = exchange.send(ready)
+            except StopIteration as end:
+                return end.value
+            ready = yield awaited
+            if ready:
+                heard = time.monotonic()
+            elif time.monotonic() - heard > self.answer_seconds:
+                self.close()
+                raise psycopg.errors.ConnectionFailure("the connection timed out")
 
 
 def open_engine(url: sa.URL, login_seconds: int, **pool: Any) -> sa.Engine:

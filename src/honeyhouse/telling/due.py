@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
-from honeyhouse.errors import HoneyhouseError, each_of, raise_all
+from honeyhouse.errors import EngineError, HoneyhouseError, TransientError, each_of, raise_all
 from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.metrics.model import MetricAlert
-from honeyhouse.monitoring.alerts import send_alerts
-from honeyhouse.monitoring.channels import Alert, channels, mailer
+from honeyhouse.monitoring.alerts import noting_refusals, send_alerts, send_outage
+from honeyhouse.monitoring.channels import Alert, channels
+from honeyhouse.monitoring.mail import mailer
 from honeyhouse.periods import to_local
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import ReportFile, read_reports
+from honeyhouse.settings import home_of
 from honeyhouse.state.alerts import last_period, note_period
 from honeyhouse.telling import metric_alerts, report_mail
 from honeyhouse.web.rendering import Links
@@ -34,8 +36,10 @@ class Notice(NamedTuple):
 
 def send_due(workspace: Workspace, now: datetime, on_notice: Callable[[Notice], None]) -> None:
     """Tell of incidents, then of metrics, and then mail reports. A failure stops only its own notice."""
+    unsent = _check_database(workspace, on_notice)
     project = workspace.project()
     teller = _Teller(workspace, project, now, on_notice)
+    teller.errors += unsent
     try:
         with teller.gathering_errors():
             storage = workspace.inspect_storage(project)
@@ -50,6 +54,24 @@ def send_due(workspace: Workspace, now: datetime, on_notice: Callable[[Notice], 
     finally:
         teller.close()
     raise_all(teller.errors)
+
+
+def _check_database(workspace: Workspace, on_notice: Callable[[Notice], None]) -> list[HoneyhouseError]:
+    """Tell if the database is down, and then raise; or that it is back. Returns the channels' failures."""
+    failure = None
+    try:
+        # A lease is a write, which a database that is full or read-only refuses too.
+        with workspace.ledger.leases.hold("alerts:"):
+            pass
+    except (TransientError, EngineError) as error:
+        failure = error
+    folder = home_of(workspace.root, workspace.target.name) / "alerts"
+    sent, errors = send_outage(workspace.root, workspace.settings.notify, folder, failure)
+    for alert in sent:
+        on_notice(Notice(alert.kind, alert.subject, "sent", alert.title))
+    if failure:
+        raise_all([failure, *errors])
+    return errors
 
 
 class _Teller:
@@ -113,7 +135,8 @@ class _Teller:
                 if finding:
                     project = self._project.root.name
                     title = f"[{project}] {finding.title}"
-                    openers[channel]()(Alert(project, "firing", "metric", name, title, finding.message))
+                    with noting_refusals(self.errors):
+                        openers[channel]()(Alert(project, "firing", "metric", name, title, finding.message))
                     self._on_notice(Notice("metric", name, "sent", title))
                 # A period that was in order is recorded too, so that its repair raises no alert.
                 note_period(self._database, f"{channel} metrics", f"{name}/{period.grain}", period.key)
@@ -125,7 +148,7 @@ class _Teller:
             return
         sending = file.report.send
         # Even when nothing is due, so that a wrong setting shows before the first mail.
-        send = mailer(self._notify, sending.to, file.file)
+        send = mailer(self._notify, sending.to, file.file).send
         firing = report_mail.last_firing(sending.schedule, self._now)
         if last_period(self._database, "email reports", file.name) >= str(firing.day):
             return
@@ -137,7 +160,8 @@ class _Teller:
             )
             return
         mail = report_mail.write(self._service, draft, self._links())
-        send(mail)
+        with noting_refusals(self.errors):
+            send(mail)
         note_period(self._database, "email reports", file.name, str(firing.day))
         self._on_notice(Notice("report", file.name, "sent", mail.subject))
 

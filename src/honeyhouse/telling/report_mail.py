@@ -9,7 +9,7 @@ from typing import NamedTuple
 from croniter import croniter
 
 from honeyhouse.metrics.spans import Span
-from honeyhouse.monitoring.channels import Mail
+from honeyhouse.monitoring.mail import Mail
 from honeyhouse.reports import wording
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import ReportFile

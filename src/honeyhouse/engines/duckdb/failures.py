@@ -5,6 +5,7 @@ DuckDB's own text names SQL that the user never wrote. It stays in the cause, fo
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +50,13 @@ def translate_errors() -> Iterator[None]:
         yield
     except duckdb.InterruptException:
         raise Cancelled("the statement was cancelled") from None
-    except duckdb.OutOfMemoryException:
+    except duckdb.OutOfMemoryException as error:
+        if "max_temp_directory_size" in str(error):
+            # That limit is the free space of the disk that it spills to.
+            raise OutOfMemory(
+                "the query ran out of memory, and the disk is full",
+                remedy="Free some space in the storage, or give the target more memory.",
+            ) from None
         raise OutOfMemory(
             "the query ran out of memory",
             remedy="Have it read less at a time, or give the target more memory.",
@@ -71,6 +78,9 @@ def _refusal(error: Exception) -> SqlError:
 def _failure(error: Exception) -> HoneyhouseError:
     # Through an Arrow stream, DuckDB's errors come as OSError.
     message = str(error).partition("\n")[0]
+    # The failure of a write that went on in the background is quoted as JSON.
+    if quoted := re.search(r'"exception_message":("(?:[^"\\]|\\.)*")', message):
+        message = f"IO Error: {json.loads(quoted[1])}"
     if missing := re.search(
         r'(?:No files found that match the pattern|Cannot open file) "(.*?\.parquet)"', message
     ):
@@ -83,7 +93,8 @@ def _failure(error: Exception) -> HoneyhouseError:
     if message.startswith("INTERRUPT"):
         return Cancelled("the statement was cancelled")
     if (isinstance(error, OSError) and error.errno) or "IO Error: " in message:
-        return EngineError(message.rpartition("IO Error: ")[2])
+        remedy = "Free some space, and run it again." if "No space left" in message else None
+        return EngineError(message.rpartition("IO Error: ")[2], remedy=remedy)
     for pattern, cause, remedy in _FAILURES:
         if re.search(pattern, message):
             file = re.search(r"""["']([^"']*\.parquet)["']""", message)

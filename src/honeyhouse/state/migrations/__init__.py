@@ -16,21 +16,27 @@ VERSION_TABLE = "hh_version"
 _LOCK = "LEFT(CONCAT('hh:', DATABASE()), 64)"
 
 
-def migrate(database: Database) -> None:
-    """Make or upgrade the ledger's tables. A format newer than this code is refused."""
+def stored_format(database: Database) -> str | None:
+    """The format of a database's ledger, if it has one. One that this code cannot use is refused."""
     if database.is_postgresql:
         raise ProjectError(
             "a target's database is SQLite or MySQL", remedy="To publish to PostgreSQL, set publish_to."
         )
     with database.connect() as connection:
         found = _revision(connection)
-    if found == HEAD:
-        return
     if found and found > HEAD:
         raise ProjectError(
             f"{database.label} has format {found}, and this Honeyhouse knows only up to {HEAD}",
             remedy="Upgrade Honeyhouse.",
         )
+    return found
+
+
+def migrate(database: Database) -> None:
+    """Make or upgrade the ledger's tables."""
+    found = stored_format(database)
+    if found == HEAD:
+        return
     if database.is_sqlite and not found:
         _create(database)
         return
