@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, which should not each compile the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-cluster lint bench lock
+.PHONY: demo test test-slow test-all test-cluster test-production lint bench lock
 
 demo: .venv/demo
 	$(BIN)/honeyhouse demo
@@ -14,13 +14,17 @@ test: .venv/ready
 
 # The rest: real MySQL, Airflow, Chromium, nginx, Redis and the cluster, and the tests that take long.
 test-slow: .venv/ready
-	$(BIN)/pytest -n auto -m slow --override-ini "norecursedirs=.*" $(ARGS)
+	$(BIN)/pytest -n auto -m slow --override-ini "norecursedirs=production .*" $(ARGS)
 
 test-all: test test-slow
 
 # Starts HDFS, Apache Hive and Spark Thrift Server on loopback. Needs Java 17 and Maven.
 test-cluster: .venv/ready
 	$(BIN)/pytest tests/cluster $(ARGS)
+
+# The set-ups that CI has no time for.
+test-production: .venv/ready
+	$(BIN)/pytest tests/production $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -15,8 +15,8 @@ from netaddr import IPSet
 from tests.support import ROOT, free_port, shared
 from tests.support.collecting import Service, redis_server
 from tests.support.legacy import LEGACY
-from tests.support.serving import remote
 from tests.support.listeners import webhook
+from tests.support.serving import remote
 from tests.support.sites import article, site, web_source
 from tests.test_main_job import TRAFFIC, expected_traffic
 

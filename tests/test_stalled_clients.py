@@ -25,7 +25,7 @@ SERVICES = {
 def started(shop, name, setup):
     port = free_port()
     options = [*SERVICES[name][0], str(free_port())] if name == "recommend" else SERVICES[name][0]
-    code = f"import resource; from honeyhouse import cli, connections; {setup}; cli.main()"
+    code = f"import resource, threading; from honeyhouse import cli, connections; {setup}; cli.main()"
     command = [sys.executable, "-c", code, "-p", str(shop.root), name, *options, "--port", str(port)]
     return Service(command, port, shop.root / "out")
 
@@ -56,7 +56,9 @@ def stack():
 @pytest.mark.parametrize("name", SERVICES)
 def test_stalled_clients_neither_fill_the_memory_nor_shut_others_out(shop, stack, name):
     _, takes_body, path = SERVICES[name]
-    with started(shop, name, "resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))") as service:
+    # The cap counts the whole of each thread's stack, though little of it is ever touched.
+    setup = "resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)); threading.stack_size(1 << 19)"
+    with started(shop, name, setup) as service:
         assert service.send(path).status == 200
         process = psutil.Process(service.process.pid)
         # The uploads below would take twice this.
@@ -68,7 +70,6 @@ def test_stalled_clients_neither_fill_the_memory_nor_shut_others_out(shop, stack
         for _ in range(1100):
             stall(stack, service, HALF_A_HEAD)
         assert service.send(path).status == 200
-        print(name, process.memory_info().rss >> 20)
     log = service.log.read_text()
     assert log.count("Stalled clients are being disconnected, to stay within 768 connections.") == 1
     assert log.count("as unfinished requests hold over 64 MiB") == 1

@@ -75,7 +75,6 @@ def test_each_fault_is_named_and_hides_no_other(shop, database_server):
             },
         )
         found = doctor(shop, "--send", code=1)
-    print(*found.items(), sep="\n")
     for part, words in {
         "database": "cannot rename a table",
         "publish_to": "permission denied for schema public",
