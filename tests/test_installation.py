@@ -121,7 +121,8 @@ def try_chat(outside, project):
 def try_postgresql(outside, project):
     # tests/publish has the server. Here it is enough that the driver gets as far as the port.
     tools = {"HONEYHOUSE_PUBLISH_TO": f"postgresql://bi@127.0.0.1:{free_port()}/bi"}
-    assert "Connection refused" in outside.honeyhouse("-p", project, "doctor", code=1, **tools)
+    (project / "sql/t.sql").write_text("/* task\npublish: true\n*/ SELECT 1 AS n")
+    assert "Connection refused" in outside.honeyhouse("-p", project, "run", "t", code=1, **tools)
 
 
 def try_geo(outside, project):

@@ -9,7 +9,7 @@ import pytest
 from tests.support import ROOT
 
 # Of the packages that Honeyhouse needs, those that Airflow's constraints for Python 3.11 pinned on 21 August 2026,
-# between Airflow 3.3.1 and 3.3.2. Their sqlglot, 30.17.0, is left out: it is too old.
+# shortly before Airflow 3.3.2. Their sqlglot, 30.17.0, is left out: it is too old.
 CONSTRAINTS = """
     alembic==1.19.1 apprise==1.12.0 celery==5.6.3 croniter==6.2.4 fastapi==0.136.3 fsspec==2026.7.0 jinja2==3.1.6
     numpy==2.4.6 psutil==7.2.2 psycopg==3.3.4 pyarrow==25.0.1 pydantic==2.13.4 pygments==2.21.0 pymysql==1.1.3

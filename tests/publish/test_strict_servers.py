@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
+import trustme
 
 from honeyhouse import EngineError, ProjectError, PublishError, TransientError
 from honeyhouse.publish.destinations import protocol
@@ -63,7 +64,7 @@ def test_each_ssl_mode(database_server):
     authority = server.data / "ca.pem"
     assert not cipher(f"{url}?ssl-mode=DISABLED")
     with server.switched_on("require_secure_transport"):
-        for options in ("ssl-mode=REQUIRED", "ssl_mode=preferred", f"ssl-mode=VERIFY_CA&ssl-ca={authority}"):
+        for options in ("ssl-mode=REQUIRED", "ssl_mode=required", f"ssl-mode=VERIFY_CA&ssl-ca={authority}"):
             assert cipher(f"{url}?{options}")
         # As released.
         assert cipher(f"{url}?ssl_ca={authority}&ssl_check_hostname=false")
@@ -77,6 +78,19 @@ def test_each_ssl_mode(database_server):
                 cipher(f"{url}?{options}")
     with pytest.raises(EngineError, match="Turn TLS on in the server"):
         cipher(f"{database_server('mariadb').new_database()}?ssl-mode=REQUIRED")
+
+
+def test_postgresql_s_certificate_is_checked(shop, database_server):
+    server = database_server("postgresql")
+    url = f"{server.new_database()}?sslmode=verify-full&sslrootcert={shop.root}/ca.pem"
+    shop.configure(targets={"local": {"publish_to": url}})
+    shop.task("t", "SELECT 1 AS n", publish=True)
+    shop.write("ca.pem", trustme.CA().cert_pem.bytes())
+    with pytest.raises(EngineError, match="certificate verify failed"):
+        shop.run()
+    shop.write("ca.pem", server.authority.cert_pem.bytes())
+    shop.run()
+    assert run_sql(url, "SELECT n FROM t") == [(1,)]
 
 
 @pytest.mark.parametrize(

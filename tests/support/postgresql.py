@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import psycopg
+import trustme
 
 from tests.support import free_port, program, wait_for
 
@@ -36,7 +37,16 @@ class Server:
             cwd=self._folder,
         )
         self._command = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(self.port)]
-        self._command += ["-k", self._folder]
+        self._command += ["-k", self._folder, "-l"]
+        self.authority = trustme.CA()
+        certificate = self.authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.bytes()
+        # It takes its key and its certificate from files that only it may read.
+        for name in ("server.key", "server.crt"):
+            file = Path(self._folder, "data", name)
+            file.write_bytes(certificate)
+            file.chmod(0o600)
+            if self._user:
+                shutil.chown(file, self._user)
         self.start()
 
     def start(self):

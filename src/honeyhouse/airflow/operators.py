@@ -54,7 +54,10 @@ class WarehouseOperator(BaseOperator):
         except (AirflowRescheduleException, AirflowSkipException):
             raise
         except HoneyhouseError as error:
-            if not _is_transient(error) or context["ti"].try_number > (context["ti"].max_tries or 0):
+            if work.is_cancelled and not _is_last_try(context):
+                # Its worker is being stopped. If a person has marked it failed, Airflow does not retry it.
+                raise TransientError("the task was stopped before it had finished") from error
+            if not _is_transient(error) or _is_last_try(context):
                 work.note_failure(error)
                 work.alert()
             raise
@@ -69,6 +72,10 @@ class WarehouseOperator(BaseOperator):
         """Cancel the running statement, which on a cluster would outlive this process."""
         if self._work:
             self._work.cancel()
+
+
+def _is_last_try(context: Context) -> bool:
+    return context["ti"].try_number > (context["ti"].max_tries or 0)
 
 
 def _is_transient(error: Exception) -> bool:

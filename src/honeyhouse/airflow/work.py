@@ -44,8 +44,8 @@ class Work:
     context: Context
     log: Any
     last_sql: str = ""
+    is_cancelled: bool = False
     _step: Step | None = None
-    _cancelled: bool = False
 
     @cached_property
     def firing(self) -> Firing | None:
@@ -221,11 +221,11 @@ class Work:
 
     def cancel(self) -> None:
         """Stop the running statement, and start no other. This is called in a signal handler."""
-        self._cancelled = True
+        self.is_cancelled = True
         self.workspace.cancel()
 
     def _on_step(self, step: Step, done: int, total: int) -> None:
-        if self._cancelled:
+        if self.is_cancelled:
             raise EngineError("the task was cancelled")
         self._step = step
         self.log.info("%s %s: %s (%s of %s).", step.node.name, step.period.key, step.reason, done + 1, total)

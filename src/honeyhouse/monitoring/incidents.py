@@ -37,7 +37,9 @@ def incidents(project: Project, ledger: Ledger, plan: Plan, now: datetime) -> It
         errors = [*map(str, errors_of(project, node, plan)), *_failures(ledger, node, records)]
         if node.name in killed and not errors:
             what = f"{node.name} {describe_periods(killed[node.name])}".strip()
-            errors = [f"{what} was not finished: its process was killed, perhaps for want of memory."]
+            errors = [
+                f"{what} was not finished: its process was killed, as for want of memory, or was cut off."
+            ]
         if errors:
             yield Incident("failed", node.name, node.name, "\n".join(dict.fromkeys(errors)))
         if source := project.sources.get(node.name):

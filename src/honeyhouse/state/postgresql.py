@@ -14,7 +14,15 @@ PORT = 5432
 # A lost connection, a deadlock, too many connections, a lock that was not had, and a shutdown.
 _TRANSIENT_STATES = ("08", "40", "53300", "55P03", "57P")
 # libpq gives a failed login no SQLSTATE. These are in the messages of those that would fail again.
-_REFUSALS = ("authentication failed", "does not exist", "pg_hba.conf", "password", "permission denied", "SSL")
+_REFUSALS = (
+    "authentication failed",
+    "does not exist",
+    "pg_hba.conf",
+    "password",
+    "permission denied",
+    "support SSL",
+    "certificate",
+)
 
 
 class _Connection(psycopg.Connection[Any]):
