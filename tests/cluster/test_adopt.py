@@ -68,8 +68,11 @@ def test_the_adopted_project_gives_the_old_rows_and_writes_nothing_of_the_old(sh
         assert hive(f"SHOW TABLES IN {aside}") == [("dim_member",)]
         assert shop.json("-t", "prod", "run", "dwd_order") == []
 
-        # A source that is no longer read in place gets its history from its files.
+        # A source that is no longer read in place takes nothing away, and gets its history from its files.
         shop.configure(read_in_place=["apiary.ods_member"])
+        shop.cli("-t", "prod", "run", "dwd_order")
+        assert hive("SELECT * FROM apiary.dwd_order") == old["dwd_order"]
+        assert hive("SELECT * FROM apiary.ods_order") == old["ods_order"]
         for day in FILES:
             shop.cli("-t", "prod", "load", "ods_order", shop.root / "drop/order" / day)
         shop.cli("-t", "prod", "run", "dwd_order")

@@ -236,3 +236,44 @@ def test_a_kill_at_every_stage(shop, tmp_path):
         assert incidents(shop) == shop.run() == []
         assert not (shop.root / "var/tables/daily").exists()
     assert stage > 5
+
+
+SEEN = """
+    CREATE TABLE IF NOT EXISTS TABLE_NAME (n bigint, how string);
+    SET honeyhouse.periods = first;
+    INSERT OVERWRITE TABLE TABLE_NAME SELECT n, 'first' FROM events WHERE ds = '{{ ds }}';
+    SET honeyhouse.periods = later;
+    INSERT INTO TABLE_NAME SELECT n, 'daily' FROM events WHERE ds = '{{ ds }}';"""
+
+
+@pytest.mark.parametrize(
+    ("table", "header"),
+    [("met", {"renamed_from": "seen"}), ("seen", {"renamed_from": "seen"}), ("seen", {})],
+)
+def test_a_first_load_is_not_run_again_once_its_input_has_expired(shop, table, header):
+    shop.task("seen", SEEN.replace("TABLE_NAME", "seen"), "script")
+    shop.run()
+    expire_first_day(shop)
+    (shop.root / "sql/script/seen.sql").unlink()
+    shop.task("met", SEEN.replace("TABLE_NAME", table), "script", **header)
+    shop.run()
+    shop.load("events", [event(DAYS[1], n=10), event("2024-03-04", n=4)])
+    shop.run()
+    later = [(n, "daily") for n in (2, 3, 4, 10)]
+    assert shop.rows(f"SELECT * FROM {table} ORDER BY n") == [(1, "first"), *later]
+    assert shop.run() == []
+    assert not [each for each in incidents(shop) if each[1] == "met"]
+
+
+def test_a_first_load_that_is_added_after_frozen_days_runs_only_with_a_start(shop):
+    create, _, _, _, daily = SEEN.replace("TABLE_NAME", "seen").strip().splitlines()
+    shop.task("seen", create + daily, "script")
+    shop.run()
+    expire_first_day(shop)
+    shop.task("seen", SEEN.replace("TABLE_NAME", "seen"), "script")
+    shop.run()
+    assert shop.rows("SELECT * FROM seen ORDER BY n") == [(1, "daily"), (2, "daily"), (3, "daily")]
+    shop.load("events", [event("2024-03-04", n=4)])
+    shop.task("seen", SEEN.replace("TABLE_NAME", "seen"), "script", start="2024-03-04")
+    shop.run()
+    assert shop.rows("SELECT * FROM seen") == [(4, "first")]

@@ -61,7 +61,12 @@ class Computation:
             engine, inputs.period, self._shown, lambda query: join_back(query, functions, engine)
         )
         self._build = BuildContext(
-            project.root, self._interpreter, inputs.partitions_of, partial(_written_by, stored), self._check
+            project.root,
+            self._interpreter,
+            inputs.partitions_of,
+            partial(_written_by, stored),
+            partial(_built_periods, stored),
+            self._check,
         )
 
     def own_writes(self) -> Writes:
@@ -115,6 +120,11 @@ def combined(
 ) -> Mapping[Period, Writes]:
     """Some periods' own writes, with those of the partitions that they share."""
     return task.producer.combine(own, engine, partial(_written_by, stored))
+
+
+def _built_periods(stored: StoredTables, name: str) -> list[Period]:
+    table = stored(name)
+    return [*table.expired, *(each.step for each in table.partitions.values())] if table else []
 
 
 def _written_by(stored: StoredTables, table: str) -> Mapping[str, Period]:

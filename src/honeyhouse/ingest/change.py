@@ -29,7 +29,7 @@ from honeyhouse.hiveql import quoting, tree
 from honeyhouse.hiveql.bind import bind_sql
 from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Table, partition_values
-from honeyhouse.ingest import reasons
+from honeyhouse.ingest import in_place, reasons
 from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.parsing import Count, Parser, Span
 from honeyhouse.periods import ALWAYS, Period, from_key, to_utc
@@ -138,7 +138,14 @@ class SourceChange:
         }
         stored = ledger.table(source.name)
         touched = self.suspect | lost | self._new.partitions.keys()
-        expired = {name for name in touched if stored and stored.has_expired(period_of(name))}
+        loaded = set(map(period_of, self._new.partitions))
+        awaited = in_place.newly_awaited(stored, loaded)
+        restored = in_place.restored(stored, loaded)
+        expired = {
+            name
+            for name in touched
+            if stored and stored.has_expired(period_of(name)) and period_of(name) not in restored
+        }
         rebuilt = (self.suspect | lost) - expired
         again = [
             file
@@ -166,6 +173,8 @@ class SourceChange:
             self.register(connection, registered)
             if rejects:
                 ledger.files.note_reasons(connection, source.name, rejects.reasons)
+            if awaited or restored:
+                ledger.note_expired(connection, source.name, awaited, restored, is_awaited=True)
 
         all_writes = {
             source.table: writes,

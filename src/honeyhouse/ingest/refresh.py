@@ -11,6 +11,7 @@ from honeyhouse.building.results import Built
 from honeyhouse.building.step import RunContext, execute
 from honeyhouse.ingest.catching_up import taken_over
 from honeyhouse.ingest.change import SourceChange
+from honeyhouse.ingest.in_place import require_first_file
 from honeyhouse.ingest.parse_rules import require_expired_rows_stay, require_few_rejects
 from honeyhouse.ingest.parsing import Parser
 from honeyhouse.ingest.store import DamagedFile, RawStore
@@ -42,6 +43,9 @@ def refresh(
             return None
         files = context.ledger.files.of(source.name)
         stored = context.ledger.table(source.name)
+        was_in_place = stored is not None and stored.is_outside
+        if stored:
+            require_first_file(source, stored, len(files))
         suspect = set(lost.get(source.name, ()))
         codes = {previous.code}
         if previous.intent:
@@ -49,7 +53,7 @@ def refresh(
             codes.add(previous.intent.code)
         still_good = files
         if force or codes != {source.code}:
-            if not force and (product := taken_over(context, store, source, suspect)):
+            if not (force or was_in_place) and (product := taken_over(context, store, source, suspect)):
                 return product
             log.info("Parsing the raw files of %s again.", source.name)
             still_good = {}
@@ -86,8 +90,11 @@ def change_files(
     """Take the source's step. `decide` sees the registered files under the lease, and parses what is new.
 
     A source that is behind its descriptor is refreshed first. But if the change `takes_files_away`, that
-    comes afterwards, since those may be the very files that cannot be parsed any more.
+    comes afterwards, since those may be the very files that cannot be parsed any more. So it does for a
+    source that was read in place, which cannot be refreshed without files.
     """
+    stored = context.ledger.table(source.name)
+    is_changed_first = takes_files_away or (stored is not None and stored.is_outside)
     obsolete: set[str] = set()
     is_decided = False
     is_behind = False
@@ -95,7 +102,7 @@ def change_files(
     def produce(previous: StepRecord) -> Product | None:
         nonlocal is_decided, is_behind
         is_behind = previous.is_behind(source.code)
-        if is_behind and not takes_files_away:
+        if is_behind and not is_changed_first:
             return None
         is_decided = True
         files = context.ledger.files.of(source.name)

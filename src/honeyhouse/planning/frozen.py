@@ -28,6 +28,7 @@ from zoneinfo import ZoneInfo
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import ALWAYS, Grain, Period, calendar, cover
 from honeyhouse.planning.inputs import PartitionIndex
+from honeyhouse.project.kinds.first_load import is_mark
 from honeyhouse.project.nodes import Node
 from honeyhouse.state.records import StepRecord, StoredTable
 
@@ -59,12 +60,14 @@ class Gone:
         self._overwritten: set[str] = set()
         for node in nodes:
             unbuildable = self._unbuildable(node, records_of)
+            # The mark of a first load has no rows that a later period could lack.
+            tables = [table for table in node.outputs if not is_mark(table)]
             passed_by = {
                 table.name: self._passed_by(node, stored(table.name), records_of)
-                for table in node.outputs
+                for table in tables
                 if table.grain is not Grain.NONE
             }
-            for table in node.outputs:
+            for table in tables:
                 if table.grain is not Grain.NONE:
                     self._add(table, {**unbuildable, **passed_by[table.name], **expired.get(table.name, {})})
                 elif node.grain is not Grain.NONE:

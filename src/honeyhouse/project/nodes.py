@@ -126,6 +126,8 @@ class BuildContext:
     # The partitions of a table that the step reads.
     partitions_read: Callable[[Table], set[str]]
     written_by: WrittenBy
+    # The periods whose steps have written a table's partitions, those that have expired since too.
+    built_periods: Callable[[str], list[Period]]
     # Applies the task's checks to a new partition, and raises if one fails.
     check: Callable[[Staged], None]
 

@@ -234,11 +234,20 @@ class Ledger:
         table: str,
         periods: Iterable[Period],
         restored: Iterable[Period] = (),
+        *,
+        is_awaited: bool = False,
     ) -> None:
-        """Record that periods have expired from a table. Only an outside table's are ever `restored`."""
+        """Record that periods have expired. Only an outside table's, and those awaited, are `restored`."""
         _revise(connection, table)
         for period in periods:
-            put(connection, expired, table_name=table, period=period.key, expired_at=utc_now())
+            put(
+                connection,
+                expired,
+                table_name=table,
+                period=period.key,
+                expired_at=utc_now(),
+                is_awaited=is_awaited,
+            )
         for period in restored:
             connection.execute(sa.delete(expired).filter_by(table_name=table, period=period.key))
 

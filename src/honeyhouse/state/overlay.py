@@ -199,8 +199,10 @@ class EnvironmentLedger(Ledger):
         table: str,
         periods: Iterable[Period],
         restored: Iterable[Period] = (),
+        *,
+        is_awaited: bool = False,
     ) -> None:
-        self._target.note_expired(connection, self.own_name(table), periods, restored)
+        self._target.note_expired(connection, self.own_name(table), periods, restored, is_awaited=is_awaited)
 
     def copy_expired(self, source: str, table: str) -> None:
         self._target.copy_expired(source, self.own_name(table))

@@ -26,7 +26,7 @@ def read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable |
     found.sort(key=lambda each: (each.period.start, each.name))
     table = records.table_from_json(row.name, row.shape)
     # Of a table without periods, only a script's earlier states expire, and none of its rows.
-    gone = connection.execute(_EXPIRED, asked) if table.grain is not Grain.NONE else ()
+    gone = connection.execute(_EXPIRED, asked).all() if table.grain is not Grain.NONE else ()
     return StoredTable(
         table=table,
         node=row.node,
@@ -35,6 +35,7 @@ def read_table(connection: sa.Connection, row: sa.Row[Any], known: StoredTable |
         revision=row.revision,
         partitions={each.name: each for each in found},
         expired={from_key(each.period): each.expired_at for each in gone},
+        awaited=frozenset(from_key(each.period) for each in gone if each.is_awaited),
         is_outside=row.is_outside,
         reshaped_at=row.reshaped_at,
         removed=tuple(row.removed or ()),

@@ -90,6 +90,8 @@ class StoredTable:
     revision: int
     partitions: Mapping[str, Partition]
     expired: Mapping[Period, datetime] = field(default_factory=dict)
+    # Those of them that were read in place, and whose files are not loaded yet. A load brings them back.
+    awaited: frozenset[Period] = frozenset()
     # Someone else fills it, and the ledger has only a list of its partitions.
     is_outside: bool = False
     # The revision at which its columns last changed.

@@ -169,6 +169,7 @@ expired = sa.Table(
     Column("table_name", String(191), primary_key=True),
     Column("period", String(32), primary_key=True),
     Column("expired_at", Moment, nullable=False),
+    Column("is_awaited", Boolean, nullable=False, server_default=sa.false()),
 )
 
 # A file that lies in an inbox, or that was refused. `state.arrivals.Arrival` explains the columns.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Writes
@@ -28,12 +29,14 @@ class ScriptProducer(SqlProducer):
     """Runs the statements. `checked` is the output to which the task's checks apply, if it has any.
 
     `first_mark` is the table that marks its first period, if it does something else in that one.
+    `start` is its header's.
     """
 
     program: Program
     outputs: tuple[ScriptOutput, ...]
     checked: ScriptOutput | None
     first_mark: Table | None = None
+    start: date | None = None
 
     @property
     def queries(self) -> Sequence[Query]:
@@ -51,7 +54,8 @@ class ScriptProducer(SqlProducer):
         for output in self.outputs:
             if output.began_in:
                 run.stores[output.began_in] = slices.inherit(output, build.partitions_read(output.history))
-        is_first = first_load.is_first_period(self.first_mark, build)
+        kept = [output.slices or output.table for output in self.outputs]
+        is_first = first_load.is_first_period(self.first_mark, kept, self.start, build)
         with self.locating_errors():
             run.run(self.program, is_first_period=is_first)
         writes = self._writes(build, has_run=True)
@@ -163,7 +167,13 @@ class ParsedScript(ParsedTask):
             reads.append(Read(first_mark, "first"))
         return BoundTask(
             producer=ScriptProducer(
-                self.file.path, self.rendered, program, outputs, checked if checks else None, first_mark
+                self.file.path,
+                self.rendered,
+                program,
+                outputs,
+                checked if checks else None,
+                first_mark,
+                self.file.header.start,
             ),
             grain=grain,
             outputs=tables,
