@@ -19,7 +19,8 @@ from honeyhouse.settings import FILE, expand
 # WeCom takes the least: 2,048 bytes.
 _MESSAGE_BYTES = 2000
 # Such as <!channel>, <at user_id="all"> and @everyone, which a file's name or a log's value could hold.
-_MENTION = re.compile(r"<(?=\S)|@(?=all|everyone|here|channel)")
+# A space of no width after the sign leaves them as text.
+_MENTION = re.compile(r"<(?=\S)|[!@](?=\w)")
 # Feishu's codes of failure begin here. Other programs' webhooks answer with a `code` of 1 or 200 for success.
 _LEAST_FEISHU_CODE = 9000
 _WATCHING = threading.Lock()

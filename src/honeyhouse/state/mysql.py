@@ -13,6 +13,7 @@ PORT = 3306
 # Cannot connect, connection lost or killed, too many connections, shutdown, lock wait, deadlock.
 _TRANSIENT = {0, 1040, 1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013, 4031}
 _ROW_TOO_LARGE = 1118
+_TLS_FAILED = 2026
 _SSL_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 # But for `ssl_mode`, these are SQLAlchemy's and PyMySQL's own.
 _OPTIONS = """
@@ -42,9 +43,25 @@ def open_engine(url: sa.URL, login_seconds: int, **pool: Any) -> sa.Engine:
     if "ssl_mode" in options:
         tls = {name: options.pop(name) for name in list(options) if name.startswith("ssl_")}
         arguments |= _tls_arguments(tls)
-    return sa.create_engine(
-        url.set(drivername="mysql+pymysql", query=options), connect_args=arguments, **pool
-    )
+    url = url.set(drivername="mysql+pymysql", query=options)
+    engine = sa.create_engine(url, connect_args=arguments, **pool)
+    if "ssl" in arguments:
+        sa.event.listen(engine, "do_connect", _connect_only_with_tls)
+    return engine
+
+
+def _connect_only_with_tls(_dialect: Any, _record: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
+    """Before its 1.2, PyMySQL would log in without TLS if the server had none."""
+    import pymysql
+    from pymysql.constants import CLIENT
+
+    class Connection(pymysql.Connection):  # type: ignore[misc]
+        def _request_authentication(self) -> None:
+            if not self.server_capabilities & CLIENT.SSL:
+                raise pymysql.OperationalError(_TLS_FAILED, "SSL is required but the server has none")
+            super()._request_authentication()
+
+    return Connection(*args, **keywords)
 
 
 def _tls_arguments(options: dict[str, str]) -> dict[str, Any]:
