@@ -40,7 +40,7 @@ def built(shop, sql):
 
 
 def statuses(report):
-    return {row.status for row in report.values()}
+    return {row.status if row.status == "adopted" else row.note for row in report.values()}
 
 
 def test_scripts_with_a_tmp_each_and_no_ddl_of_their_own(shop, adopted):
@@ -228,6 +228,7 @@ def test_a_wrong_task_that_others_read_stays_and_stops_them(shop, adopted):
         "needs work",
         "skipped",
     ]
+    assert "It waits for sql/shop/out.sql to be mended." in report["b.hql"].note
     assert 'sql/shop/out.sql:8: column "nn"' in shop.cli("check", code=1).stderr
 
 
@@ -291,3 +292,90 @@ def test_a_sqoop_import_becomes_a_database_source_that_takes_files_too(shop, ado
 def test_a_folder_with_no_scripts_is_refused(shop, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "has no .sh" in shop.cli("adopt", tmp_path / "empty", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        {
+            "load.sh": "year=$1; month=$2; day=$3\nhive -e \"LOAD DATA INPATH '/in/$year/$month/$day'"
+            ' INTO TABLE shop.ods PARTITION (year = $year, month = $month, day = $day)"'
+        },
+        {"load.sh": "hive -e 'MSCK REPAIR TABLE shop.ods'"},
+    ],
+)
+def test_partitions_by_year_month_and_day(shop, adopted, loading):
+    parts = "PARTITIONED BY (year INT, month INT, day INT)"
+    files = {
+        "ddl.sql": DDL.replace("PARTITIONED BY (dt STRING)", parts),
+        "a.sh": "y=$(date -d yesterday +%Y); m=$(date -d yesterday +%m); d=$(date -d yesterday +%d)\n"
+        'hive -e "INSERT OVERWRITE TABLE shop.out PARTITION (year = $y, month = $m, day = $d)'
+        ' SELECT who, n FROM shop.ods WHERE year = $y AND month = $m AND day = $d"',
+    }
+    assert statuses(adopted(files | loading)) == {"adopted"}
+    assert built(shop, "SELECT * FROM shop.out") == [("ann", 1, 2024, 3, 1), ("bo", 2, 2024, 3, 2)]
+    folder = "2024/03/02" if "LOAD" in loading["load.sh"] else "year=2024/month=03/day=02"
+    shop.write(f"inbox/ods/{folder}/late", ["cy,3"])
+    with closing(Workspace(shop.root)) as workspace:
+        workspace.scan_inbox(workspace.project(), "shop.ods")
+    differences = shop.json("diff", "out", "--against", "shop.ods")
+    assert [(row["change"], row["partition"]) for row in differences] == [
+        ("removed", "year=2024/month=3/day=2")
+    ]
+    assert shop.run() == ["shop.out year=2024/month=3/day=2"]
+
+
+def test_a_day_s_seconds_and_options_from_a_crontab(shop, adopted):
+    files = {
+        "a.sh": "while getopts n:d: o; do case $o in d) day=$OPTARG;; n) name=$OPTARG;; esac; done\n"
+        'from=$(date -d "$day" +%s); to=$((from + 86400))\n'
+        "hive -e \"INSERT OVERWRITE TABLE shop.out PARTITION (dt = '$day') SELECT '$name', n FROM shop.ods"
+        " WHERE unix_timestamp(dt, 'yyyy-MM-dd') >= $from AND unix_timestamp(dt, 'yyyy-MM-dd') < '$to'\"",
+        "crontab": "0 2 * * * /opt/a.sh -nall -d $(date -d yesterday +\\%F)\n",
+    }
+    assert statuses(adopted(files)) == {"adopted"}
+    assert built(shop, "SELECT * FROM shop.out") == [("all", 1, "2024-03-01"), ("all", 2, "2024-03-02")]
+
+
+def test_a_sqoop_job_is_followed_from_the_script_that_saves_it(shop, adopted):
+    report = adopted(
+        {
+            "crm.txt": "# The login\n--connect\njdbc:mysql://127.0.0.1:1/crm\n--password\nhunter2\n",
+            "create.sh": "sqoop job --delete people\nsqoop job --create people -- import --options-file crm.txt"
+            " --table=people --hive-import --hive-table shop.ods -incremental append --check-column n \\",
+            "daily.sh": "sqoop job --exec people",
+            "other.sh": "\nsqoop job --exec places",
+        }
+    )
+    assert (report["create.sh"].status, report["daily.sh"].status) == ("adopted", "adopted")
+    assert "other.sh:2: no script creates the Sqoop job places" in report["other.sh"].note
+    pulled = json.loads((shop.root / "schemas/ods.json").read_text())["sources"]["database"]
+    assert [pulled[key] for key in ("connection", "table", "mode", "cursor")] == [
+        "crm",
+        "people",
+        "append",
+        "n",
+    ]
+    assert "hunter2" not in (shop.root / "warehouse.yaml").read_text()
+
+
+def test_a_script_is_not_adopted_if_its_task_or_its_source_could_not_be_made(adopted):
+    report = adopted(
+        {
+            "a.sh": "\nhive -f a.hql",
+            "a.hql": "CREATE TABLE shop.a AS SELECT nn FROM shop.ods",
+            "b.hql": "ALTER VIEW shop.b AS SELECT * FROM shop.a",
+            "one.sh": "hive -e \"LOAD DATA INPATH '/1' INTO TABLE shop.other\"",
+            "two.sh": "hive -e \"LOAD DATA INPATH '/2' INTO TABLE shop.other\"",
+        }
+    )
+    assert report["a.sh"].note.startswith("a.sh:2: sql/shop/a.sql cannot run yet: see a.hql:1.")
+    assert {report[name].status for name in ("a.sh", "a.hql", "one.sh", "two.sh")} == {"needs work"}
+
+
+def test_files_in_another_encoding(shop, adopted, tmp_path):
+    script = f"hive -e \"{INTO_OUT} SELECT '蜂蜜', n FROM shop.ods WHERE dt = '$1'\"\r\n"
+    assert "--encoding gbk" in adopted({"a.sh": script.encode("gbk")})["a.sh"].note
+    assert "no encoding" in shop.cli("adopt", tmp_path / "old", "--encoding", "gkb", code=2).stderr
+    shop.cli("adopt", tmp_path / "old", "--encoding", "GBK")
+    assert built(shop, "SELECT who, n FROM shop.out") == [("蜂蜜", 1), ("蜂蜜", 2)]

@@ -52,6 +52,24 @@ def followed(tmp_path, script, grain=Grain.DAY):
             "while getopts d: o; do case $o in d) d=$OPTARG;; esac; done; d=${d:-$(date -d '-1 day' +%F)}",
             "{{ ds }}",
         ),
+        ('while getopts ":vd:" o; do case $o in v) set -x;; d) D=$OPTARG;; esac; done; d=$D', "{{ ds }}"),
+        ('d=""; while getopts d: o; do case $o in d) d=$OPTARG;; esac; done', "{{ ds }}"),
+        ("b=shop; while getopts b: o; do b=$OPTARG; done; shift $((OPTIND - 1)); d=$b.$1", "shop.{{ ds }}"),
+        ("while [ $# -gt 0 ]; do case $1 in -d | --day) d=$2; shift;; esac; shift; done", "{{ ds }}"),
+        ('for a in "$@"; do case $a in --day=*) d=${a#*=};; esac; done', "{{ ds }}"),
+        (
+            'year=$1; month=$2; day=$3; d=$(date -d "$year-$month-$day -1 day" +%F)-$day',
+            "{{ ds_add(-1) }}-{{ ds[8:10] }}",
+        ),
+        ("d=$(date -d @$(($(date +%s) - 24 * 3600)) +%F)", "{{ ds }}"),
+        ('s=$(date -d "$1" +%s); let s-=6*86400; d=$1/$(date -d "@$s" +%F)', "{{ ds }}/{{ ds_add(-6) }}"),
+        ("s=`date -d $1 +%s`; s=`expr $s - 1`; d=$1/`date -d @$s +%F`", "{{ ds }}/{{ ds_add(-1) }}"),
+        ("d=$(date -d @$(($(date +%s) - 3600)) '+%F %H')", "{{ ds }} {{ hr }}"),
+        ("d=$(date -d $1 +%s)", "unix_timestamp('{{ ds }} 00:00:00')"),
+        (
+            '''d="'$(date -d "$1 23:59:59" +%s)000'"''',
+            "(unix_timestamp('{{ ds }} 00:00:00') * 1000 + 86399000)",
+        ),
         ("d='{{ x }}'", "{{ '{{' }} x }}"),
     ],
 )
@@ -126,6 +144,20 @@ def test_last_month_is_the_period_of_a_monthly_script_and_is_computed_in_a_daily
 )
 def test_what_cannot_be_followed_is_named_by_its_line(tmp_path, script, line):
     assert line in followed(tmp_path, script)[1]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "$(date +%s)",
+        "$(date -u -d $1 +%s)",
+        "$(($(date -d $1 +%s) / 86400))",
+        "$(date -d @$(($(date +%s) - 7200)) +%F)",
+    ],
+)
+def test_seconds_that_the_day_does_not_settle_are_never_guessed(tmp_path, value):
+    [sql] = followed(tmp_path, f'hive -e "SELECT {value}"')[0]
+    assert "fail(" in sql
 
 
 def test_nothing_is_run(tmp_path):

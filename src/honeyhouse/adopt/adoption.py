@@ -17,6 +17,7 @@ from honeyhouse.adopt.folder import Folder
 from honeyhouse.adopt.runs import Runner
 from honeyhouse.adopt.settings_text import with_adoption
 from honeyhouse.adopt.steps import Run
+from honeyhouse.descriptors.model import known_encoding
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.project.files import files_in
 from honeyhouse.project.loader import TASK_ENDINGS
@@ -25,14 +26,18 @@ from honeyhouse.scaffold import PARTS
 from honeyhouse.settings import FILE, read_settings
 
 
-def adopt(root: Path, legacy: Path) -> list[Row]:
+def adopt(root: Path, legacy: Path, encoding: str = "utf-8") -> list[Row]:
     """Write the tasks and descriptors of a folder's scripts into a project. Returns a row for each file."""
     settings = read_settings(root)
     if not legacy.is_dir():
         raise UsageError(
             f"{legacy} is not a folder", remedy="Name the folder that has the scripts and the DDL."
         )
-    folder = Folder(legacy.resolve(), left_out=(root, *(root / part for part in (*PARTS, "var"))))
+    try:
+        encoding = known_encoding(encoding)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    folder = Folder(legacy.resolve(), (root, *(root / part for part in (*PARTS, "var"))), encoding)
     files = sorted([*folder.scripts, *folder.sql_files, *folder.crontabs])
     if not files:
         raise UsageError(f"{legacy} has no .sh, .hql or .sql file")
@@ -45,7 +50,10 @@ def adopt(root: Path, legacy: Path) -> list[Row]:
     own_files = _own_files(root)
     new = [draft for draft in drafts if not _is_there(draft, own_files, root, findings)]
     connected = settings.model_copy(update={"connections": drafting.connections.urls | settings.connections})
-    _report_errors(trial.errors_in(root, connected, new), new, drafts, findings)
+    errors = trial.errors_in(root, connected, new)
+    wrong = [draft for draft in new if draft.path in errors]
+    _report_errors(errors, new, drafts, findings)
+    _report_waiting(wrong, drafts, findings)
     if new:
         sources = [draft.tables[0] for draft in new if re.fullmatch(r"schemas/[^_].*", draft.path)]
         text = with_adoption(
@@ -108,7 +116,23 @@ def _report_errors(
                     "If Hive has it, put what SHOW CREATE TABLE prints into a .sql file, and adopt again."
                 )
             cause = " ".join(filter(None, [f"{error.cause}.", remedy, f"{mending}."]))
-            findings.problem(draft.origin_of(error.line), cause)
+            origin = draft.origin_of(error.line)
+            findings.problem(origin, cause)
+            for place in draft.calls:
+                if place.file != origin.file:
+                    findings.problem(place, f"{draft.path} cannot run yet: see {origin}.")
+
+
+def _report_waiting(wrong: Sequence[Draft], drafts: Sequence[Draft], findings: Findings) -> None:
+    """Say of each sound task that reads a wrong one, directly or not, that it cannot run before that does."""
+    waiting_for = {table: draft.path for draft in wrong for table in draft.tables}
+    sound = [draft for draft in drafts if draft not in wrong]
+    while reader := next((draft for draft in sound if draft.reads & waiting_for.keys()), None):
+        sound.remove(reader)
+        path = waiting_for[min(reader.reads & waiting_for.keys())]
+        waiting_for |= dict.fromkeys(reader.tables, path)
+        for place in (reader.origin_of(None), *reader.calls):
+            findings.remark(place.file, f"It waits for {path} to be mended.")
 
 
 def _write(root: Path, draft: Draft, findings: Findings) -> None:

@@ -33,6 +33,11 @@ class Definition:
         """The files that have a part in it."""
         return [file for each in (self.create, *self.statements) for file in each.files]
 
+    @property
+    def is_partitioned(self) -> bool:
+        """Whether it has PARTITIONED BY."""
+        return re.search(r"(?i)partitioned\s+by", self.create.code) is not None
+
     def shape(self) -> tuple[tuple[Column, ...], tuple[Column, ...]]:
         """Its columns, and its partition columns. Raises if Honeyhouse cannot read them."""
         columns: tuple[Column, ...] = ()

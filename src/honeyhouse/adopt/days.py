@@ -15,10 +15,12 @@ A value that cannot be known at all, such as another program's output, is one ma
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
+from honeyhouse.adopt.epochs import with_unix_timestamps
 from honeyhouse.adopt.folder import Place, same_start
 from honeyhouse.periods import Grain, Period
 
@@ -35,6 +37,13 @@ UNKNOWN = "[\U00100000-\U0010fffd]"
 _PROBES = [
     datetime(2023, 11, 30) + timedelta(days=days) for days in (0, 1, 31, 32, 60, 91, 92, 122, 200, 456)
 ]
+
+_PART_NAMES = {
+    "%Y": re.compile(r"(?i)(\w*_)?(year|yr|yyyy|y)"),
+    "%m": re.compile(r"(?i)(\w*_)?(month|mon|mm|m)"),
+    "%d": re.compile(r"(?i)(\w*_)?(day|dd|d)"),
+    "%H": re.compile(r"(?i)(\w*_)?(hour|hr|hh|h)"),
+}
 
 Move = tuple[Literal["days", "months", "first"], int]
 
@@ -85,6 +94,20 @@ class Day:
         return sql
 
 
+def parts_of_date(names: Iterable[str]) -> dict[str, str]:
+    """The field of `date` for each name that stands for a part of the period.
+
+    Without a year and a month beside it, `day` is the whole day and no part of one.
+
+    >>> parts_of_date(["p_year", "month", "day", "town"]), parts_of_date(["day", "hour"])
+    ({'p_year': '%Y', 'month': '%m', 'day': '%d'}, {'hour': '%H'})
+    """
+    found = {name: field for name in names for field, like in _PART_NAMES.items() if like.fullmatch(name)}
+    if {"%Y", "%m", "%d"} <= set(found.values()):
+        return found
+    return {name: field for name, field in found.items() if field == "%H"}
+
+
 class Days:
     """The days and the unknown values that marks stand for."""
 
@@ -120,10 +143,6 @@ class Days:
         """The days of which a text has any digit."""
         return list(dict.fromkeys(self._day_of(mark) for mark in re.findall(DIGIT, text)))
 
-    def has_hour(self, text: str) -> bool:
-        """Whether a text has the hour."""
-        return any(self.spell(day, "%H") in text for day in self.days_in(text))
-
     def pattern_of(self, text: str) -> str:
         """The text with its days as Java patterns, such as yyyy-MM-dd."""
         for day in self.days_in(text):
@@ -138,10 +157,11 @@ class Days:
             moment = self._day_of(found[0]).on(date(2024, 3, 15))
             return f"{moment:%Y%m%d}07"[(ord(found[0]) - _FIRST_DIGIT) % _DIGITS]
 
-        return re.sub(UNKNOWN, "unknown", re.sub(DIGIT, digit, text))
+        return re.sub(UNKNOWN, "unknown", re.sub(DIGIT, digit, with_unix_timestamps(text)))
 
     def as_template(self, text: str, grain: Grain, *, is_hiveql: bool = True) -> str:
         """The text as a task's Jinja. What Jinja cannot say becomes a call of `fail`."""
+        text = with_unix_timestamps(text)
         text = re.sub(r"\{[{%#]", lambda found: f"{{{{ '{found[0]}' }}}}", text)
         text = re.sub(UNKNOWN, lambda found: _failing(self.unknowns_in(found[0])[0][1]), text)
         if is_hiveql:

@@ -12,12 +12,13 @@ from honeyhouse.adopt.days import Days
 from honeyhouse.adopt.drafts import Draft, Names
 from honeyhouse.adopt.exports import ExportWriter
 from honeyhouse.adopt.findings import Findings, listed
-from honeyhouse.adopt.folder import Place
+from honeyhouse.adopt.folder import SHELL_ENDINGS, Place
 from honeyhouse.adopt.functions import JavaFunction, java_functions
 from honeyhouse.adopt.jobs import Job, find_jobs
-from honeyhouse.adopt.sources import SourceWriter, find_supplies
+from honeyhouse.adopt.sources import SourceWriter
 from honeyhouse.adopt.statements import Kind, Statement, StatementReader, full_name
 from honeyhouse.adopt.steps import Gap, HiveCall, OtherCall, Run, SqoopCall
+from honeyhouse.adopt.supplies import find_supplies
 from honeyhouse.adopt.tasks import TaskWriter
 
 _QUIET_SQOOP = ("version", "help", "list-tables", "list-databases")
@@ -116,10 +117,10 @@ class Drafting:
                 and step.may_change_rows
                 and (step.place.file in with_work or step.moves_data)
             ):
-                self._findings.problem(
-                    step.place,
-                    f"{step.program} is not Hive's. If it makes rows, write a source or a task for them.",
-                )
+                cause = "is not Hive's. If it makes rows, write a source or a task for them."
+                if step.program.endswith(SHELL_ENDINGS):
+                    cause = "is not in the folder. Put it there, and adopt again."
+                self._findings.problem(step.place, f"{step.program} {cause}")
             elif isinstance(step, OtherCall):
                 self._findings.left_out(step.place.file, step.program)
 

@@ -22,6 +22,7 @@ class Draft:
 
     `origins` has, for each line at which something from the team's files begins, where that came from.
     `stand_in` takes the file's place while others are checked, if it has an error itself.
+    `calls` are the commands that gave its SQL to Hive.
     """
 
     path: str
@@ -31,6 +32,7 @@ class Draft:
     tables: list[str] = field(default_factory=list)
     reads: set[str] = field(default_factory=set)
     stand_in: str | None = None
+    calls: list[Place] = field(default_factory=list)
 
     def origin_of(self, line: int | None) -> Place:
         """The team's line behind one of its own."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from honeyhouse.adopt.folder import Place
 
 _MOST_NAMED = 4
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 class Row(NamedTuple):
@@ -68,7 +70,10 @@ class Findings:
 
     def _row(self, file: str) -> Row:
         found = self._files[file]
-        sentences = list(found.problems)
+        # Many problems share a remedy, which is said once.
+        sentences = list(
+            dict.fromkeys(each for text in found.problems for each in _BETWEEN_SENTENCES.split(text))
+        )
         if found.became:
             sentences.append(f"Now in {listed(found.became)}.")
         sentences += found.remarks

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from honeyhouse import config
+from honeyhouse.errors import ProjectError
 
 SHELL_ENDINGS = (".sh", ".bash")
 SQL_ENDINGS = (".hql", ".sql")
@@ -35,7 +36,8 @@ def same_start(one: Sequence[str], other: Sequence[str]) -> int:
 class Folder:
     """The files under a folder, by their paths within it. `left_out` are folders that are not the team's."""
 
-    def __init__(self, root: Path, left_out: tuple[Path, ...] = ()) -> None:
+    def __init__(self, root: Path, left_out: tuple[Path, ...] = (), encoding: str = "utf-8") -> None:
+        self._encoding = encoding
         self.root = root
         self.files: list[str] = []
         for folder, folders, names in os.walk(root):
@@ -56,9 +58,14 @@ class Folder:
             self._by_name.setdefault(posixpath.basename(file), []).append(file)
 
     def text(self, file: str) -> str:
-        """A file's text, with its lines ended by LF. Raises if it is not UTF-8."""
+        """A file's text, with its lines ended by LF. Raises if it is not in the folder's encoding."""
         if file not in self._texts:
-            self._texts[file] = config.read_text(self.root / file, file)
+            try:
+                self._texts[file] = config.read_text(self.root / file, file, self._encoding)
+            except ProjectError as error:
+                if error.remedy:
+                    error.remedy += " If all the files are in another encoding, name it: --encoding gbk."
+                raise
         return self._texts[file]
 
     def matching(self, pattern: str) -> list[str]:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from honeyhouse.adopt.days import UNKNOWN, Day, Days
+from honeyhouse.adopt.days import UNKNOWN, Day, Days, parts_of_date
 from honeyhouse.adopt.folder import Folder, Place
+from honeyhouse.adopt.parameters import command_line, parameters_of
+from honeyhouse.adopt.saved_jobs import follow_saved_jobs
 from honeyhouse.adopt.shell.interpreter import Shell
-from honeyhouse.adopt.shell.syntax import parse, source_of
 from honeyhouse.adopt.steps import Gap, HiveCall, Run
 
 _CRON_LINE = re.compile(r"\s*(@(?!reboot)\w+|[\d*][^\s]*(?:\s+\S+){4})\s+(.*)")
@@ -17,7 +18,10 @@ _PRINTED_SQL = re.compile(r"(?im)^\s*(insert\s+(overwrite|into)|load\s+data|crea
 _CLIENT_CALL = re.compile(r"(?im)^[^#\n]*((hive|beeline|spark-sql)\b.*(\s-[ef]\b|<)|sqoop\S*\s+(im|ex)port)")
 _LABEL = re.compile(r"(?!help$)[^\W\d][\w.-]*")
 _MYSQL_DUMP = re.compile(r"(?i)\bENGINE\s*=\s*(InnoDB|MyISAM)|\bAUTO_INCREMENT\b")
+_HOLE = re.compile(rf"{UNKNOWN}|\$\{{env:")
 _TOMORROW = Day().moved("days", 1)
+# Sets a new shell going.
+Begin = Callable[[Shell], object]
 
 
 class Runner:
@@ -42,12 +46,14 @@ class Runner:
             if file not in called and not any(run.work for run in own_runs):
                 self._explain_no_work(own_runs)
         read = {file for run in runs for file in run.files_read}
-        return runs + [self._sql_run(file) for file in self._folder.sql_files if file not in read]
+        runs += [self._sql_run(file) for file in self._folder.sql_files if file not in read]
+        follow_saved_jobs(runs)
+        return runs
 
     def _text(self, file: str) -> str:
         return Shell(self._folder, self._days, Run(file), _TOMORROW).read(file)
 
-    def _follow(self, file: str, begin: Callable[[Shell], object]) -> Run:
+    def _follow(self, file: str, begin: Begin) -> Run:
         """Follow something as of the day after the period. If it is about another day, that is the period."""
         run = self._follow_on(_TOMORROW, Run(file), begin)
         offsets = {day.offset for day in self._days.days_in(_said(run))}
@@ -56,7 +62,7 @@ class Runner:
             return self._follow_on(_TOMORROW.moved("days", -latest), Run(file), begin)
         return run
 
-    def _follow_on(self, today: Day, run: Run, begin: Callable[[Shell], object]) -> Run:
+    def _follow_on(self, today: Day, run: Run, begin: Begin) -> Run:
         shell = Shell(self._folder, self._days, run, today)
         try:
             begin(shell)
@@ -65,48 +71,46 @@ class Runner:
         run.printed = "".join(shell.output)
         return run
 
-    def _start(self, file: str, arguments: Sequence[str]) -> Run:
-        return self._follow(file, lambda shell: shell.start(file, _trimmed(arguments)))
-
     def _script_runs(self, file: str) -> list[Run]:
         text = self._text(file)
+        parameters = parameters_of(text)
+
+        def start(values: Sequence[str]) -> Begin:
+            return lambda shell: shell.start(file, command_line(parameters, values))
+
         # A date that is worked out from the argument says little about how that is spelt.
         pattern = _day_pattern(re.sub(r"\bdate\b.*\$.*", "", text), self._usual_pattern)
-        count = _count_arguments(text)
-        position, labels = self._labels(file, count, pattern)
-        arguments = [self._days.spell(Day(), pattern)] * count
+        parts = parts_of_date(each.variable for each in parameters)
+        patterns = [parts.get(each.variable, pattern) for each in parameters]
+        values = [self._days.spell(Day(), each) for each in patterns]
+        # Days that no script would name, so that each shows wherever it is used.
+        probes = [self._days.spell(Day().moved("days", 1000 + at), each) for at, each in enumerate(patterns)]
+        position, labels = _labels(self._follow_on(_TOMORROW, Run(file), start(probes)), probes)
         if labels:
-            arguments[position] = labels[0]
-        for at in range(count):
-            if not (labels and at == position) and self._has_default(file, arguments, at):
-                arguments[at] = ""
+            values[position] = labels[0]
+        for at, parameter in enumerate(parameters):
+            if (labels and at == position) or parameter.variable in parts:
+                continue
+            given = start(_with(values, at, probes[at]))
+            if self._has_default(file, given, start(_with(values, at, "")), probes[at]):
+                values[at] = ""
         if not labels:
-            return [self._start(file, arguments)]
+            return [self._follow(file, start(values))]
         runs = []
         for label in labels if "all" in labels else [*labels, ""]:
-            run = self._start(file, [*arguments[:position], label, *arguments[position + 1 :]])
+            run = self._follow(file, start(_with(values, position, label)))
             run.is_partial = "all" in labels and label != "all"
             if label or not any(isinstance(step, Gap) for step in run.steps):
                 runs.append(run)
         return runs
 
-    def _labels(self, file: str, count: int, pattern: str) -> tuple[int, list[str]]:
-        """Which argument chooses what a script does, and the words that it is compared with."""
-        probes = [self._days.spell(Day().moved("days", 1000 + at), pattern) for at in range(count)]
-        run = self._follow_on(_TOMORROW, Run(file), lambda shell: shell.start(file, probes))
-        for at, probe in enumerate(probes):
-            words = (word for value, word in run.compared if value == probe and _LABEL.fullmatch(word))
-            if labels := sorted(dict.fromkeys(words), key=lambda label: label != "all"):
-                return at, labels
-        return 0, []
-
-    def _has_default(self, file: str, arguments: list[str], at: int) -> bool:
-        """Whether a script does its work without an argument, and with no holes where that would stand."""
-        given = _said(self._start(file, arguments))
-        run = Run(file, marks_missing_arguments=True)
-        others = _trimmed([*arguments[:at], "", *arguments[at + 1 :]])
-        without = _said(self._follow_on(_TOMORROW, run, lambda shell: shell.start(file, others)))
-        return bool(without) and len(re.findall(UNKNOWN, without)) <= len(re.findall(UNKNOWN, given))
+    def _has_default(self, file: str, with_it: Begin, without_it: Begin, value: str) -> bool:
+        """Whether a script does its work without a `value`, and with no holes where that would stand."""
+        given = _said(self._follow_on(_TOMORROW, Run(file), with_it))
+        without = _said(self._follow_on(_TOMORROW, Run(file, marks_missing_arguments=True), without_it))
+        if value in given and without == given.replace(value, ""):
+            return False
+        return bool(without) and len(_HOLE.findall(without)) <= len(_HOLE.findall(given))
 
     def _explain_no_work(self, runs: list[Run]) -> None:
         """A script that names Hive must not pass for one that has nothing to do with it."""
@@ -159,12 +163,17 @@ class Runner:
         return self._days.spell(Day(), self._usual_pattern)
 
 
-def _trimmed(arguments: Sequence[str]) -> list[str]:
-    """The arguments without the empty ones at their end."""
-    given = list(arguments)
-    while given and not given[-1]:
-        given.pop()
-    return given
+def _labels(run: Run, probes: Sequence[str]) -> tuple[int, list[str]]:
+    """Which of a run's arguments chooses what it does, and the words that it is compared with."""
+    for at, probe in enumerate(probes):
+        words = (word for value, word in run.compared if value == probe and _LABEL.fullmatch(word))
+        if labels := sorted(dict.fromkeys(words), key=lambda label: label != "all"):
+            return at, labels
+    return 0, []
+
+
+def _with(values: Sequence[str], at: int, value: str) -> list[str]:
+    return [*values[:at], value, *values[at + 1 :]]
 
 
 def _follow_line(place: Place, command: str, shell: Shell) -> None:
@@ -183,17 +192,6 @@ def _said(run: Run) -> str:
     if not texts and _PRINTED_SQL.search(run.printed):
         return run.printed
     return "\n".join(texts)
-
-
-def _count_arguments(script: str) -> int:
-    """How many arguments a script reads, outside its functions."""
-    outside = (node for node in parse(script).children if node.type not in ("function_definition", "comment"))
-    body = "\n".join(map(source_of, outside))
-    numbers = [int(number) for number in re.findall(r"(?<!\\)\$\{?([1-9])", body)]
-    # `main "$@"` hands them all to a function.
-    if re.search(r"\$\{?[@*]", body):
-        numbers += map(int, re.findall(r"(?<!\\)\$\{?([12])", script))
-    return max(numbers, default=0)
 
 
 def _day_pattern(scripts: str, otherwise: str) -> str:

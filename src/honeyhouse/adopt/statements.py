@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from honeyhouse.adopt.days import UNKNOWN, Days
+from honeyhouse.adopt.days import UNKNOWN, Day, Days, parts_of_date
 from honeyhouse.adopt.folder import Place
 from honeyhouse.adopt.steps import HiveCall, Run
 from honeyhouse.errors import SqlError
@@ -33,6 +33,8 @@ _VARIABLE = re.compile(r"\$\{(?:hivevar:|hiveconf:)?(\w+)\}")
 _DAY_NAME = re.compile(r"(?i)(\w*_)?(dt|ds|day|date|yesterday)(_?str)?|(biz|do|etl|run)date")
 _SECRET = re.compile(r"(?i)passw|secret|token|access\.?key|credential")
 _BEELINE_COMMAND = re.compile(r"(?m)^[ \t]*!(connect|set|quit|q|exit|close|closeall|outputformat)\b.*")
+# It gives all that the view is to be, so it stands for the CREATE VIEW.
+_ALTER_VIEW = re.compile(rf"(?i)^alter(\s+view\s+{NAME}\s+as\b)")
 _INSERT = re.compile(rf"(?i)\binsert\s+(?:overwrite\s+table|into(?:\s+table)?)\s+{NAME}")
 
 
@@ -148,6 +150,7 @@ class StatementReader:
         self._guesses = guesses
         self._day = day
         self._variables = dict(call.variables)
+        self._date_parts = parts_of_date(_VARIABLE.findall(call.sql))
         self._database = _database(call.database)
 
     def statements(self) -> Iterator[Statement]:
@@ -155,6 +158,7 @@ class StatementReader:
         lead = ""
         for comments, written in _STATEMENT.findall(_BEELINE_COMMAND.sub(_as_sql, self._call.sql)):
             text = _with_plain_comments(self._filled(written.rstrip()))
+            text = _ALTER_VIEW.sub(r"create\1", text)
             lead += _with_plain_comments(self._filled(comments))
             code = self._days.sample(without_comments(text)).strip()
             if use := re.fullmatch(r"(?i)use\s+(\S+)", code):
@@ -185,6 +189,8 @@ class StatementReader:
                 return self._variables[found[1]]
             if self._call.callers:
                 return found[0]
+            if found[1] in self._date_parts:
+                return self._days.spell(Day(), self._date_parts[found[1]])
             return self._day if _DAY_NAME.fullmatch(found[1]) else self._guesses.get(found[1], found[0])
 
         text = _VARIABLE.sub(value, text)

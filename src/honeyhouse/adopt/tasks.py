@@ -97,8 +97,9 @@ class TaskWriter:
         made_from = [file for each in job.sightings for file in each.files]
         made_from += (file for definition in definitions for file in definition.files)
         reads = {table for each in job.statements for table in each.reads}
+        calls = [each.call.place for each in job.sightings]
         path = f"sql/{folder_of(job.main_table)}/{name}.sql"
-        return Draft(path, text.text, made_from, text.origins, job.tables, reads, self._stand_in(job))
+        return Draft(path, text.text, made_from, text.origins, job.tables, reads, self._stand_in(job), calls)
 
     def uses_day(self, statements: Iterable[Statement]) -> bool:
         """Whether some statements have the day in them, from their script or from the clock."""

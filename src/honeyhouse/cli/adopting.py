@@ -18,6 +18,7 @@ commands = typer.Typer()
 def adopt(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="A folder of .sh, .hql and .sql files. None is run.")],
+    encoding: Annotated[str, typer.Option(help="The encoding of its files, such as gbk.")] = "utf-8",
     format: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Write tasks and descriptors from a Hive warehouse's scripts, and say what became of each."""
@@ -28,7 +29,7 @@ def adopt(
     except ModuleNotFoundError as error:
         raise ProjectError(f"adopt needs the package {error.name}", remedy=install("adopt")) from None
 
-    rows = adopt(workspace_of(context).root, folder)
+    rows = adopt(workspace_of(context).root, folder, encoding)
     print_rows(["file", "status", "note"], rows, format)
     counts = Counter(row.status for row in rows)
     say(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from honeyhouse.descriptors import misses
@@ -75,8 +75,8 @@ def _in_column_order(layers: Layers, version: Version, found: Extraction) -> lis
 
 def _partition_pattern(table: Table) -> str:
     """The date pattern that spells a partition's name, such as `'ds='yyyy-MM-dd'/hr='HH`."""
-    day, *hour = table.partition_by
-    return f"'{day.name}='{table.patterns[0]}" + "".join(f"'/{column.name}='HH" for column in hour)
+    pairs = zip(table.partition_by, table.patterns, strict=True)
+    return "'" + "'/".join(f"{column.name}='{pattern}" for column, pattern in pairs)
 
 
 def _also_iso(field: Field) -> Field:
@@ -117,14 +117,12 @@ class Compiler:
         # A table that is named stands for one in Hive, whose readers count on what SELECT * gives.
         version = Column("log_version", types.STRING, hidden=self.descriptor.table is not None)
         columns = (*(Column(*pair) for pair in found.items()), version)
-        table = Table.by_period(self.name, columns, Grain(self.descriptor.partition))
-        count = len(table.partition_by)
-        table = replace(
-            table,
-            partition_by=tuple(
-                Column(name, types.STRING) for name in self.descriptor.partition_columns[:count]
-            ),
-            patterns=(self.descriptor.partition_format, "HH")[:count],
+        table = Table(
+            self.name,
+            columns,
+            tuple(Column(name, types.STRING) for name in self.descriptor.partition_columns),
+            Grain(self.descriptor.partition),
+            self.descriptor.partition_patterns,
         )
         for reserved in ("log_version", *(column.name for column in table.partition_by)):
             if reserved in found:

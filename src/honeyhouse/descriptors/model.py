@@ -220,7 +220,10 @@ class Descriptor(_SharedKeys):
     """
     partition: Literal["day", "hour", "none"] = "day"
     partition_column: OneOrMore[Annotated[str, AfterValidator(_partition_column)]] = ()
-    """The name of the day's column, in place of ds. A second one is the hour's, in place of hr."""
+    """The name of the day's column, in place of ds. A second one is the hour's, in place of hr.
+
+    Three are the year's, the month's and the day's, and a fourth is then the hour's.
+    """
     partition_format: Literal["yyyy-MM-dd", "yyyyMMdd"] = "yyyy-MM-dd"
     """How the day's column spells the day."""
     encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
@@ -264,19 +267,29 @@ class Descriptor(_SharedKeys):
 
     @pydantic.model_validator(mode="after")
     def _names_its_partitions(self) -> Self:
-        most = {"none": 0, "day": 1, "hour": 2}[self.partition]
+        most = len(self.partition_patterns)
         if len(self.partition_column) > most:
             raise ValueError(
                 f'"partition_column" names more columns than "partition": "{self.partition}" has'
             )
         if len(set(self.partition_columns)) < most:
-            raise ValueError('"partition_column" gives the day and the hour one name')
+            raise ValueError('"partition_column" gives two columns one name')
+        if self.partition_patterns[:1] == ("yyyy",) and "partition_format" in self.model_fields_set:
+            raise ValueError('"partition_format" is for a day in one column, and this one is in three')
         return self
 
     @property
     def partition_columns(self) -> tuple[str, ...]:
-        """The names of the day's column and of the hour's, whether or not the table has them."""
-        return self.partition_column + ("ds", "hr")[len(self.partition_column) :]
+        """The names of the table's partition columns."""
+        return (*(self.partition_column or ["ds"]), "hr")[: len(self.partition_patterns)]
+
+    @property
+    def partition_patterns(self) -> tuple[str, ...]:
+        """The date pattern of each partition column."""
+        if self.partition == "none":
+            return ()
+        day = ("yyyy", "MM", "dd") if len(self.partition_column) >= 3 else (self.partition_format,)
+        return (*day, "HH") if self.partition == "hour" else day
 
     @pydantic.model_validator(mode="after")
     def _has_its_wrapper(self) -> Self:

@@ -237,4 +237,8 @@ class SourceChange:
 
 def period_of(partition: str) -> Period:
     """The period that a source's partition covers."""
-    return from_key("T".join(partition_values(partition).values()))
+    values = list(partition_values(partition).values())
+    if len(values) >= 3:
+        # The year, the month and the day have a column each.
+        values[:3] = ["-".join(values[:3])]
+    return from_key("T".join(values))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from honeyhouse.building.outside import follow_outside
 from honeyhouse.building.step import RunContext
@@ -19,6 +20,8 @@ from honeyhouse.scripts.interpreter import rows_of
 from honeyhouse.testing import rows
 from honeyhouse.testing.rows import Row
 from honeyhouse.testing.table_diff import TableDiff
+
+_YEAR_MONTH_DAY = re.compile(r"\w+=(19|20)\d\d/\w+=\d\d?/\w+=\d\d?(/|$)")
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,23 @@ class _Side:
             select = rows_of(self.table, [by_name[name] for name in names], tuple(partitions))
             yield from plain.rows(self.engine.query(tree.Query(select)))
 
-    def by_leading_value(self) -> dict[str, list[str]]:
-        """Its partitions by their first value, less any dashes, so that two spellings of a day meet."""
+    @cached_property
+    def day_columns(self) -> int:
+        """How many partition columns spell its day: the first, or a year, a month and a day."""
+        return 3 if self.partitions and all(map(_YEAR_MONTH_DAY.match, self.partitions)) else 1
+
+    def by_day(self) -> dict[str, list[str]]:
+        """Its partitions by their day, less any dashes, so that two spellings of one meet."""
         groups: dict[str, list[str]] = {}
         for name in self.partitions:
-            groups.setdefault(next(iter(partition_values(name).values())).replace("-", ""), []).append(name)
+            first, *others = list(partition_values(name).values())[: self.day_columns]
+            day = first.replace("-", "") + "".join(value.zfill(2) for value in others)
+            groups.setdefault(day, []).append(name)
         return groups
+
+    def day_of(self, partition: str) -> str:
+        """The start of a partition's name that spells its day."""
+        return "/".join(partition.split("/")[: self.day_columns])
 
 
 def diff_against(
@@ -93,8 +107,8 @@ def _built(context: RunContext, table: str) -> _Side:
 
 def _compared(ours: _Side, theirs: _Side, date: Period | None) -> TableDiff:
     is_by_partition = bool(ours.table.partition_by and theirs.table.partition_by)
-    own = _compared_columns(ours.table, is_by_partition=is_by_partition)
-    other = _compared_columns(theirs.table, is_by_partition=is_by_partition)
+    own = _compared_columns(ours, is_by_partition=is_by_partition)
+    other = _compared_columns(theirs, is_by_partition=is_by_partition)
     found = TableDiff(ours.table.name, [name for name in own if name in other], [])
     if not found.columns:
         raise UsageError(f"{ours.table.name} and {theirs.table.name} have no column in common")
@@ -115,8 +129,10 @@ def _compared(ours: _Side, theirs: _Side, date: Period | None) -> TableDiff:
     return found
 
 
-def _compared_columns(table: Table, *, is_by_partition: bool) -> list[str]:
-    columns = (*table.columns, *table.partition_by[1:]) if is_by_partition else table.all_columns
+def _compared_columns(side: _Side, *, is_by_partition: bool) -> list[str]:
+    columns = side.table.all_columns
+    if is_by_partition:
+        columns = (*side.table.columns, *side.table.partition_by[side.day_columns :])
     return [column.name for column in columns if column.name != "log_version"]
 
 
@@ -124,8 +140,8 @@ def _paired(
     ours: _Side, theirs: _Side, date: Period | None, found: TableDiff
 ) -> dict[str, tuple[Sequence[str], Sequence[str]]]:
     """Each day's partitions on both sides. A day from before our history begins is only counted."""
-    own = ours.by_leading_value()
-    other = theirs.by_leading_value()
+    own = ours.by_day()
+    other = theirs.by_day()
     values = sorted(own.keys() | other.keys())
     if date:
         values = [value for value in values if value == f"{date.start:%Y%m%d}"]
@@ -134,7 +150,8 @@ def _paired(
     elif own and ours.table.grain is not Grain.NONE and (earlier := values[: values.index(min(own))]):
         found.shape.append(f"begins later, so {len(earlier):,} of the other's days are not compared")
         values = values[len(earlier) :]
-    return {
-        (own.get(value) or other[value])[0].partition("/")[0]: (own.get(value, []), other.get(value, []))
-        for value in values
-    }
+    pairs: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
+    for value in values:
+        label = ours.day_of(own[value][0]) if value in own else theirs.day_of(other[value][0])
+        pairs[label] = (own.get(value, []), other.get(value, []))
+    return pairs

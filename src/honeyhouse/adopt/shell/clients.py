@@ -11,7 +11,8 @@ SQL_CLIENTS = ("hive", "beeline", "spark-sql")
 _VARIABLE_FLAGS = ("hivevar", "hiveconf", "d", "define")
 # Beeline's login. Whatever follows one of these is no flag, even if it looks like one.
 _LOGIN_FLAGS = ("n", "p", "w")
-_PASSWORD_FLAGS = ("--password", "--password-file", "--password-alias", "-P")
+# The actions of `hadoop fs` that may take a table's rows somewhere.
+_MOVING_ACTIONS = ("-cp", "-mv", "-get", "-getmerge", "-cat")
 _QUIET = re.compile(
     r"sleep|mkdir|touch|rm|rmdir|mv|cp|ls|ln|chmod|chown|kinit|klist|kdestroy|logger|mailx?|sendmail|wait|trap"
     r"|find|grep|egrep|awk|wc|head|tail|sort|uniq|date|whoami|hostname|which|id|ps|jps|df|du|stat|mktemp|clear"
@@ -63,18 +64,38 @@ def _flags(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield flag, value if equals else next(words, "")
 
 
-def sqoop_options(arguments: Sequence[str]) -> dict[str, str]:
-    """Sqoop's options by their flags, less any password. One that takes no value has an empty one."""
+def sqoop_command(name: str, arguments: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """Sqoop's tool, and its options less any password. One that takes no value has an empty one.
+
+    >>> sqoop_command("sqoop", ["job", "-create", "daily", "--", "import", "--table=t", "--password=x"])
+    ('import', {'--create': 'daily', '--table': 't'})
+    """
+    tool = name.partition("-")[2] or "".join(arguments[:1])
     options = {}
     flag = ""
     for word in arguments:
-        if re.fullmatch(r"--?[A-Za-z][\w-]*", word) and flag != "--password":
-            flag = {"-e": "--query"}.get(word, word)
+        found = re.fullmatch(r"(?s)--?(?!D)([A-Za-z][\w-]*)(=.*)?", word)
+        if found and flag != "--password":
+            flag = f"--{found[1]}"
+            if flag == "--e":
+                flag = "--query" if "--" in arguments or tool != "job" else "--exec"
             options[flag] = ""
-        elif flag:
+            if found[2]:
+                options[flag] = found[2][1:]
+                flag = ""
+        elif flag and word != "--":
             options[flag] = word
             flag = ""
-    return {flag: value for flag, value in options.items() if flag not in _PASSWORD_FLAGS}
+    if tool == "job" and "--create" in options and "--" in arguments[:-1]:
+        tool = arguments[arguments.index("--") + 1]
+    return tool, {flag: value for flag, value in options.items() if not flag.startswith("--password")}
+
+
+def words_of_options_file(text: str) -> list[str]:
+    """The arguments in Sqoop's --options-file, which has one on each line, and names no other such file."""
+    lines = (line.strip() for line in text.replace("\\\n", "").splitlines())
+    words = [line for line in lines if line and not line.startswith("#") and line != "--options-file"]
+    return [re.sub(r"""^(['"])(.*)\1$""", r"\2", word) for word in words]
 
 
 def describe_program(name: str, arguments: Sequence[str]) -> tuple[str, bool]:
@@ -84,13 +105,7 @@ def describe_program(name: str, arguments: Sequence[str]) -> tuple[str, bool]:
             return indexer.rpartition(".")[2], False
         if arguments[:1] in (["fs"], ["dfs"]):
             action = next((word for word in arguments if re.fullmatch(r"-[a-z][A-Za-z]+", word)), "")
-            return f"{name} {arguments[0]} {action}".strip(), action in (
-                "-cp",
-                "-mv",
-                "-get",
-                "-getmerge",
-                "-cat",
-            )
+            return f"{name} {arguments[0]} {action}".strip(), action in _MOVING_ACTIONS
         return (f"{name} jar" if "jar" in arguments else name), True
     script = next((word for word in arguments if re.fullmatch(r"[^\s=]+\.(py|jar)", word)), None)
     label = f"{name} {posixpath.basename(script)}" if script else name

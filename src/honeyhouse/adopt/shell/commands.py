@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from honeyhouse.adopt.days import UNKNOWN, Day
 from honeyhouse.adopt.folder import SHELL_ENDINGS
-from honeyhouse.adopt.shell import clients
+from honeyhouse.adopt.shell import arithmetic, clients
 from honeyhouse.adopt.shell.conditions import Outcome, decide
 from honeyhouse.adopt.shell.dates import date_output
 from honeyhouse.adopt.shell.filters import FILTERS
@@ -70,10 +70,8 @@ def follow_command(shell: Shell, words: Sequence[str]) -> Outcome:
         return _script(shell, arguments[0], arguments[1:]) if arguments else shell.follow_text(shell.input)
     if name in clients.SQL_CLIENTS and "--service" not in arguments:
         return _sql_client(shell, arguments)
-    if name in ("sqoop", "sqoop-import", "sqoop-export"):
-        tool = name.partition("-")[2] or "".join(arguments[:1])
-        shell.add(SqoopCall(place=shell.place, tool=tool, options=clients.sqoop_options(arguments)))
-        return Outcome.TRUE
+    if name in ("sqoop", "sqoop-import", "sqoop-export", "sqoop-job"):
+        return _sqoop(shell, name, arguments)
     if (printed := _printed(shell, name, arguments)) is not None:
         shell.write(printed)
         if name == "echo" and shell.is_printing:
@@ -88,8 +86,10 @@ def _builtin(shell: Shell, name: str, arguments: list[str]) -> Outcome | None:
     match name:
         case "exit" | "return" | "break" | "continue":
             raise Leave(name, has_failed=arguments not in ([], ["0"]))
-        case "false" | "getopts":
+        case "false":
             return Outcome.FALSE
+        case "getopts" if len(arguments) > 1:
+            return _getopts(shell, arguments[0], arguments[1], arguments[2:] or shell.arguments)
         case "test":
             return decide(arguments, shell)
         case "eval":
@@ -129,6 +129,26 @@ def _read(shell: Shell, arguments: list[str]) -> Outcome:
     values = line.strip().split(separator, max(len(names) - 1, 0))
     for at, name in enumerate(names):
         shell.variables[name] = ["".join(values[at : at + 1])]
+    return Outcome.TRUE
+
+
+def _getopts(shell: Shell, letters: str, variable: str, arguments: Sequence[str]) -> Outcome:
+    """Take the next option. One whose letter has a colon after it among the `letters` takes a value."""
+    at = (shell.words.number("".join(shell.items("OPTIND"))) or 1) - 1
+    word = "".join(arguments[at : at + 1])
+    if not re.match(r"-\w", word):
+        shell.variables["OPTIND"] = [str(at + 2 if word == "--" else at + 1)]
+        return Outcome.FALSE
+    letter = word[1]
+    value = word[2:]
+    if f"{letter}:" in letters and not value:
+        at += 1
+        value = "".join(arguments[at : at + 1])
+    elif f"{letter}:" not in letters and value:
+        shell.gap(f"the options in {word} are not followed as one word. Write them apart, and adopt again.")
+    shell.variables[variable] = [letter if letter in letters else "?"]
+    shell.variables["OPTARG"] = [value]
+    shell.variables["OPTIND"] = [str(at + 2)]
     return Outcome.TRUE
 
 
@@ -193,6 +213,19 @@ def _sql_client(shell: Shell, arguments: list[str]) -> Outcome:
     return Outcome.TRUE
 
 
+def _sqoop(shell: Shell, name: str, arguments: list[str]) -> Outcome:
+    while "--options-file" in arguments[:-1]:
+        at = arguments.index("--options-file")
+        if (text := shell.file_text(arguments[at + 1])) is None:
+            path = _label(arguments[at + 1])
+            shell.gap(f"its options file {path} is not in the folder. Put it there, and adopt again.")
+            return Outcome.TRUE
+        arguments[at : at + 2] = clients.words_of_options_file(text)
+    tool, options = clients.sqoop_command(name, arguments)
+    shell.add(SqoopCall(place=shell.place, tool=tool, options=options))
+    return Outcome.TRUE
+
+
 def _with_sourced(shell: Shell, sql: str) -> str:
     """The SQL with each file that Hive's own `source` names in its place."""
 
@@ -206,10 +239,10 @@ def _with_sourced(shell: Shell, sql: str) -> str:
 def _printed(shell: Shell, name: str, arguments: list[str]) -> str | None:
     """What a program that only makes text would print, if that can be known."""
     if name == "date":
-        printed = date_output(arguments, shell.today, shell.days)
+        printed = date_output(arguments, shell.today, shell.days, shell.unknown("the time of day"))
         return f"{printed or shell.unknown('a date or a time that is not followed')}\n"
     if name == "expr":
-        number = shell.words.number(" ".join(arguments))
+        number = arithmetic.value(shell, " ".join(arguments))
         return None if number is None else f"{number}\n"
     given = shell.input
     if name in ("cat", "sed") and arguments and (text := shell.file_text(arguments[-1])) is not None:

@@ -90,7 +90,7 @@ def matches(value: str, pattern: str, shell: Shell) -> Outcome:
     if re.search(UNKNOWN, value + pattern):
         return Outcome.UNKNOWN
     # A day may equal any other date, but no word.
-    is_shape = any(sign in pattern for sign in "[?")
+    is_shape = re.search(r"[\[?]", pattern) or ("*" in pattern and not re.search(rf"{DIGIT}|\d", pattern))
     if not is_shape and re.search(DIGIT, value + pattern):
         has_digits = [re.search(rf"{DIGIT}|\d", side) for side in (value, pattern)]
         return Outcome.UNKNOWN if all(has_digits) else Outcome.FALSE

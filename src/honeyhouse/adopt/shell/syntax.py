@@ -17,7 +17,8 @@ _MOST_REPAIRS = 20
 def parse(text: str) -> Node:
     """A script's syntax tree. What cannot be parsed is in nodes of the type ERROR."""
     parser = Parser(Language(tree_sitter_bash.language()))
-    source = f"{text}\n".encode()
+    # A backslash at the very end takes the first of these line ends away.
+    source = f"{text}\n\n".encode()
     script = parser.parse(source).root_node
     # In a word such as s/$old/$new/g, tree-sitter takes the second $ for plain text. Braces set it right.
     for _ in range(_MOST_REPAIRS):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import ast
-import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import regex
 
-from honeyhouse.adopt.days import DIGIT, UNKNOWN
+from honeyhouse.adopt.days import UNKNOWN
+from honeyhouse.adopt.shell import arithmetic
 from honeyhouse.adopt.shell.syntax import source_of
 
 if TYPE_CHECKING:
@@ -28,20 +27,6 @@ _SPECIAL = regex.compile(
 )
 _PARAMETER = re.compile(r"([#!]?)([A-Za-z_]\w*|\d+|[@*#?$!])(?:\[(.*?)\])?(.*)", re.DOTALL)
 _ALL_ITEMS = re.compile(r'"\$(?:@|\{@\}|\{(!?\w+)\[@\]\})"')
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.USub: operator.neg,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
 _LONGEST_TEXT = 4 << 20
 _LONGEST_TRIMMED = 2000
 _SHORTEST_SQL = 12
@@ -119,8 +104,7 @@ class Words:
         if written[0] == "`":
             return self._shell.output_of(re.sub(r"\\([$`\\])", r"\1", written[1:-1]))
         if written.startswith("$(("):
-            number = self.number(written[3:-2])
-            return self._shell.unknown("the result of arithmetic") if number is None else str(number)
+            return arithmetic.as_text(self._shell, arithmetic.value(self._shell, self.expand(written[3:-2])))
         if written.startswith("$("):
             return self._shell.output_of(written[2:-1])
         return self._parameter(written[2:-1] if written[1] == "{" else written[1:])
@@ -199,33 +183,9 @@ class Words:
         return self._shell.unknown("an expansion that is not followed")
 
     def number(self, written: str) -> int | None:
-        """The value of arithmetic, which may set a variable. None if it cannot be known."""
-        text = self.expand(written).strip()
-        text = re.sub(r"^(\w+)(\+|-)\2$", r"\1 = \1 \2 1", text)
-        text = re.sub(r"^(\w+)\s*([-+])=", r"\1 = \1 \2", text)
-        if assigned := re.fullmatch(r"(\w+)\s*=(?!=)(.*)", text):
-            number = self.number(assigned[2])
-            value = self._shell.unknown("the result of arithmetic") if number is None else str(number)
-            self._shell.variables[assigned[1]] = [value]
-            return number
-        if re.search(f"{DIGIT}|{UNKNOWN}", text):
-            return None
-        try:
-            return int(self._computed(ast.parse(text or "0", mode="eval").body))
-        except (SyntaxError, ValueError, KeyError, ArithmeticError):
-            return None
-
-    def _computed(self, node: ast.expr) -> int:
-        match node:
-            case ast.Constant(int(number)):
-                return number
-            case ast.Name(name):
-                return int("".join(self._shell.items(name)) or 0)
-            case ast.UnaryOp(sign, operand):
-                return int(_OPERATORS[type(sign)](self._computed(operand)))
-            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
-                return int(_OPERATORS[type(sign)](self._computed(left), self._computed(right)))
-        raise ValueError("this arithmetic is not followed")
+        """The value of arithmetic, which may set a variable. None unless it is a number that is known."""
+        found = arithmetic.value(self._shell, self.expand(written))
+        return found if isinstance(found, int) else None
 
 
 def unescaped(text: str) -> str:
