@@ -18,7 +18,7 @@ import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 MAX_CONNECTIONS = 4096
-# From a request's first byte to its last.
+# From a request's first byte to its last. An upload has this long for each part of a request's usual limit.
 REQUEST_SECONDS = 30
 # To begin a request, or to read more of an answer. It is longer than nginx keeps a connection idle.
 IDLE_SECONDS = 65
@@ -47,7 +47,7 @@ class _Clients:
     """One server's connections. A request holds at most `longest_request` bytes: the rest is dropped."""
 
     def __init__(self, longest_request: int) -> None:
-        self._longest_request = longest_request
+        self.longest_request = longest_request
         self._most = _room_for_connections()
         self._open: set[_Connection] = set()
         self._held_bytes = 0
@@ -70,7 +70,7 @@ class _Clients:
 
     def hold(self, connection: _Connection, size: int) -> None:
         """Note how much of an unfinished request a connection has sent."""
-        size = min(size, self._longest_request)
+        size = min(size, self.longest_request)
         self._held_bytes += size - connection.held
         connection.held = size
 
@@ -108,6 +108,8 @@ class _Connection(H11Protocol):
     # The bytes of that request so far, and those of an answer that it has yet to read.
     held = 0
     unsent = 0
+    # The bytes that have come after `since`.
+    received = 0
 
     @property
     def keeps_us_waiting(self) -> bool:
@@ -125,8 +127,10 @@ class _Connection(H11Protocol):
         self.cycle = None  # type: ignore[assignment]
 
     def data_received(self, data: bytes) -> None:
-        if not self.held:
+        self.received += len(data)
+        if not self.held or self.received > self.clients.longest_request:
             self.since = time.monotonic()
+            self.received = 0
         super().data_received(data)
         state = self.conn.their_state
         if state is h11.SEND_BODY or (state is h11.IDLE and self.conn.trailing_data[0]):

@@ -34,6 +34,12 @@ def reference_project() -> Path:
     return package / "reference" if (package / "reference").is_dir() else package.parents[1]
 
 
+def ready_descriptors() -> list[Path]:
+    """The descriptors of well-known logs, which `infer` offers as they are."""
+    schemas = reference_project() / "schemas"
+    return [schemas / "access_log.json", *sorted(schemas.glob("_ready/*.json"))]
+
+
 def create_project(folder: Path, *, empty: bool = False) -> None:
     """Copy the reference project into a folder. With `empty`, leave out its sources, tasks and reports."""
     if taken := [part for part in PARTS if (folder / part).exists()]:

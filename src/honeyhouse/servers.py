@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import socket
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.errors import UsageError
@@ -61,22 +62,31 @@ def run(app: FastAPI, listener: socket.socket, **options: Any) -> None:
     uvicorn.Server(config).run([listener])
 
 
-async def read_body(request: Request) -> bytes:
-    """A request's body. One that is too large is refused before it has all been read."""
+async def pieces_of(request: Request, most_bytes: int) -> AsyncIterator[bytes]:
+    """A request's body, as it comes. One that is too large is refused before it has all been read."""
     from starlette.requests import ClientDisconnect
 
-    too_large = TooLarge(f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    too_large = TooLarge(f"the body is over the limit of {most_bytes:,} bytes")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large
-    body = bytearray()
+    size = 0
     try:
         async for piece in request.stream():
-            body += piece
-            if len(body) > MAX_BODY_BYTES:
+            size += len(piece)
+            if size > most_bytes:
                 raise too_large
-        return bytes(body)
+            yield piece
     except ClientDisconnect:
         raise UsageError("the body was cut off") from None
+
+
+async def read_body(request: Request) -> bytes:
+    """A request's whole body, of at most MAX_BODY_BYTES."""
+    body = bytearray()
+    try:
+        async for piece in pieces_of(request, MAX_BODY_BYTES):
+            body += piece
+        return bytes(body)
     finally:
         # An error's traceback keeps this frame until the garbage collector next runs, which is seldom.
         body.clear()

@@ -115,9 +115,10 @@ class Recommend(Form):
 class JobLimits(Form):
     """The limits on SQL that is submitted over HTTP.
 
-    `max_queue` is for each token. `keep` is how long a result lasts.
+    `at_once` is for each worker, and `max_queue` for each token. `keep` is how long a result lasts.
     """
 
+    at_once: Annotated[int, Field(ge=1, le=64)] = 4
     timeout: Duration = timedelta(minutes=10)
     max_memory_mb: Annotated[int, Field(ge=256)] = 2048
     max_rows: PositiveInt = 1_000_000
@@ -141,6 +142,12 @@ class EnvironmentSettings(Form):
     keep: Duration = timedelta(days=14)
 
 
+class HistorySettings(Form):
+    """`keep` is how long the record of a run lasts."""
+
+    keep: Duration = timedelta(days=30)
+
+
 class Settings(Form):
     """The whole of `warehouse.yaml`."""
 
@@ -158,6 +165,7 @@ class Settings(Form):
     jobs: JobLimits = JobLimits()
     metrics: MetricLimits = MetricLimits()
     environments: EnvironmentSettings = EnvironmentSettings()
+    history: HistorySettings = HistorySettings()
     targets: dict[str, TargetSettings | None] = {}
 
 

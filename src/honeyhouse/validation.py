@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -18,19 +18,24 @@ from honeyhouse.monitoring.channels import notify_errors
 from honeyhouse.periods import Period, parse_period
 from honeyhouse.project.graph import Project
 from honeyhouse.project.kinds.source import Source
-from honeyhouse.project.nodes import Task
+from honeyhouse.project.nodes import Node, Task
 from honeyhouse.querying import python_functions
 from honeyhouse.retention.partitions import retention_errors
 
 _SAMPLE_DAY = "2024-03-01"
 
 
-def check(project: Project, engine: Engine, embedded: Engine) -> list[HoneyhouseError]:
-    """Every error. `engine` is the target's, and samples are tried on the `embedded` one."""
+def check(
+    project: Project, engine: Engine, embedded: Engine, only: Collection[Node] | None = None
+) -> list[HoneyhouseError]:
+    """Every error. `engine` is the target's, and samples are tried on the `embedded` one.
+
+    With `only`, no other node is tried on either.
+    """
     sources = [name for name in project.nodes if name not in project.tasks]
     errors = [*project.errors, *retention_errors(project), *project.settings.collect.errors(sources)]
     errors += notify_errors(project.settings.notify)
-    for node in project.nodes.values():
+    for node in project.nodes.values() if only is None else only:
         try:
             if source := project.sources.get(node.name):
                 engine.validate(source.compiler.query(source.compiler.plain_layout))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from honeyhouse.background import keep_cancelling
 from honeyhouse.environments.commands import refuse_in_environment
@@ -67,16 +69,26 @@ class Workspace:
         self.root = root.resolve()
         self.settings = read_settings(self.root)
         self.environment = None if environment is None else environment_name(environment)
+        # What the history calls its runs. Without this, each gets a name of its own.
+        self.run_name: str | None = None
         self._target_name = target
         self._closed = threading.Event()
+        self._derived: WeakSet[Workspace] = WeakSet()
 
     def reopened(self) -> Workspace:
         """The same project, target and environment, with the settings as they are now."""
-        return self.in_environment(self.environment)
+        return Workspace(self.root, self._target_name, self.environment)
 
-    def in_environment(self, environment: str | None) -> Workspace:
-        """The same project and target, in another environment or in none. The caller closes it."""
-        return Workspace(self.root, self._target_name, environment)
+    def in_environment(self, environment: str | None, files: Path | None = None) -> Workspace:
+        """The same target and settings, in another environment or in none. The caller closes it.
+
+        With `files`, the project is the one in that folder.
+        """
+        other = Workspace(files or self.root, self._target_name, environment)
+        other.settings = self.settings
+        other.target = self.target
+        self._derived.add(other)
+        return other
 
     def require_environment(self) -> None:
         """Raise if its environment has never been run. A misspelt name would show the target's own rows."""
@@ -128,13 +140,13 @@ class Workspace:
         from honeyhouse.project.loader import cached_project, load_project
 
         if tasks and not variables:
-            return cached_project(self.root, self.settings, self._describe, self._in_place)
+            return cached_project(self.root, self.settings, self.describe, self._in_place)
         return load_project(
             self.root,
             self.settings,
             variables,
             tasks=tasks,
-            describe=self._describe,
+            describe=self.describe,
             read_in_place=self._in_place,
         )
 
@@ -150,7 +162,7 @@ class Workspace:
         needed = outline.with_upstream(node)
         files = {entry.file for entry in needed}
         part = load_project(
-            self.root, self.settings, only=files, describe=self._describe, read_in_place=self._in_place
+            self.root, self.settings, only=files, describe=self.describe, read_in_place=self._in_place
         )
         # A view or a declaration in some other file may be needed too, and then the code differs.
         codes = {name: each.code for name, each in part.nodes.items()}
@@ -158,7 +170,7 @@ class Workspace:
             return part
         return self.project()
 
-    def _describe(self, name: str) -> Table | None:
+    def describe(self, name: str) -> Table | None:
         """An outside table's columns. While its server is down, they are as last seen."""
         try:
             found = self.engine.outside(name)
@@ -168,9 +180,10 @@ class Workspace:
             raise
         return found.table if found else None
 
-    def run_context(self, project: Project) -> RunContext:
-        """What a step needs. Before the first, the ledger notes whether the storage had data already."""
+    def run_context(self, project: Project, kind: str = "run") -> RunContext:
+        """What the steps of a `kind` of run need. The ledger first notes whether the storage had data."""
         from honeyhouse.building.step import RunContext
+        from honeyhouse.state.history import Journal
 
         if self.ledger.storage_had_data() is None:
             from honeyhouse.ingest.unknown import unknown_data
@@ -180,7 +193,9 @@ class Workspace:
             self.ledger.note_storage(had_data=bool(unknown), only_first=True)
             if self.ledger.storage_had_data():
                 log.warning("The storage has data that the ledger does not know. See `honeyhouse status`.")
-        return RunContext(project, self.engine, self.ledger, self._copy_profiles)
+        journal = Journal(self.ledger.database, kind, self.settings.history.keep, self.environment)
+        journal.run = self.run_name or journal.run
+        return RunContext(project, self.engine, self.ledger, self._copy_profiles, journal=journal)
 
     def _copy_profiles(self, published: str) -> None:
         """If a published table is the recommender's, copy it to the target's HBase, if there is one."""
@@ -221,7 +236,7 @@ class Workspace:
         project = self.project(tasks=False)
         source = project.source(table)
         options = Options(parse_period(date) if date else None, origin or "", replace)
-        context = self.run_context(project)
+        context = self.run_context(project, "load")
         with self.raw_store() as store:
             return load_by_hand(context, store, source, paths, options, complete_through, on_progress)
 
@@ -242,7 +257,7 @@ class Workspace:
         with self.raw_store() as store:
             day = parse_period(date) if date else None
             return unload(
-                self.run_context(project),
+                self.run_context(project, "unload"),
                 store,
                 project.source(table),
                 path,
@@ -259,7 +274,7 @@ class Workspace:
             return []
         source = project.source(table)
         with self.raw_store() as store:
-            return load_arrivals(self.run_context(project), store, source)
+            return load_arrivals(self.run_context(project, "load"), store, source)
 
     def expire(self, *, orphans: bool = False, force: bool = False, dry_run: bool = False) -> list[Built]:
         """Drop what is past its retention, and idle environments. With `orphans`, deleted tasks' tables."""
@@ -268,7 +283,7 @@ class Workspace:
         from honeyhouse.retention.orphans import drop_orphans
 
         refuse_in_environment("expire", self.environment)
-        runs = self.runs(self.project())
+        runs = self.runs(self.project(), "expire")
         with self.raw_store() as store:
             if orphans:
                 dropped = drop_orphans(runs.context, store, force=force, dry_run=dry_run)
@@ -287,13 +302,13 @@ class Workspace:
         with self.raw_store() as store:
             return inspect_storage(RunContext(project, self.engine, self.ledger), store)
 
-    def runs(self, project: Project, *, writes: bool = True) -> Runs:
+    def runs(self, project: Project, kind: str = "run", *, writes: bool = True) -> Runs:
         """The kinds of run. In an environment, they leave to the target what does not differ from it."""
         from honeyhouse.building.step import RunContext
         from honeyhouse.environments.holding import borrowed_nodes
         from honeyhouse.runs import Runs
 
-        context = self.run_context(project) if writes else RunContext(project, self.engine, self.ledger)
+        context = self.run_context(project, kind) if writes else RunContext(project, self.engine, self.ledger)
         return Runs(context, self.raw_store, self.target.publish_to, borrowed_nodes(project, self.ledger))
 
     def plan(self, project: Project, request: RunRequest) -> Plan:
@@ -324,16 +339,16 @@ class Workspace:
 
     def run_scheduled(self, project: Project, task: Task, firing: Firing, on_step: OnStep) -> ScheduledResult:
         """Build a task for one firing of its schedule, unless it must wait."""
-        return self.runs(project).scheduled(task, firing, on_step)
+        return self.runs(project, "schedule").scheduled(task, firing, on_step)
 
     def repair(self, project: Project, on_step: OnStep = lambda *_: None) -> RunResult:
         """Rebuild what late data has changed, and what the storage has lost."""
-        return self.runs(project).repair(on_step)
+        return self.runs(project, "repair").repair(on_step)
 
     def drop(self, project: Project, request: RunRequest, *, dry_run: bool = False) -> RunResult:
         """Drop some periods of the tasks named, from the database too, even if they are frozen."""
         refuse_in_environment("drop", self.environment)
-        return self.runs(project, writes=not dry_run).drop(request, dry_run=dry_run)
+        return self.runs(project, "drop", writes=not dry_run).drop(request, dry_run=dry_run)
 
     def drop_environment(self, name: str) -> None:
         """Remove one of the target's environments, with what `serve` has kept of it on this machine."""
@@ -344,33 +359,43 @@ class Workspace:
 
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
+        from honeyhouse.querying import inspecting
         from honeyhouse.querying.query import run_query
 
+        if inspecting.is_inspection(sql) and inspecting.explained(sql) is None:
+            from honeyhouse.lineage.meanings import meanings
+
+            self._follow_outside({name.lower() for name in re.findall(r"[\w.]+", sql.replace("`", ""))})
+            return inspecting.inspect(sql, self.project(), self.ledger, meanings)
         return run_query(
             sql, self.settings.vars, self.engine, self.ledger, self.project, self._follow_outside
         )
 
-    def answer(self, query: Syntax) -> pa.RecordBatchReader:
+    def answer(self, query: Syntax, *, explain: bool = False) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
         from honeyhouse.querying.query import run_statements
         from honeyhouse.scripts.statements import Ask, Statement
 
         statements: list[Statement] = [Ask(line=1, query=query)]
-        return run_statements(statements, self.engine, self.ledger, self.project, self._follow_outside)
+        return run_statements(
+            statements, self.engine, self.ledger, self.project, self._follow_outside, explain=explain
+        )
 
     def ask(self, name: str, words: Words) -> Answer:
         """The answer to a question about the metrics of a name."""
         from honeyhouse.metrics.asking import Answers
         from honeyhouse.metrics.files import metrics_named
-        from honeyhouse.monitoring.caveats import assess, part_behind
-
-        def assess_tables(project: Project, tables: Collection[str]) -> Assessment:
-            part = part_behind(project, self.ledger, tables)
-            return assess(part, self.ledger, tables, self.inspect_storage(part))
 
         self._follow_outside({metrics_named(self.root, name).sound().table})
-        with closing(Answers(self.root, self.target, self.settings, self.ledger, assess_tables)) as answers:
+        with closing(Answers(self.root, self.target, self.settings, self.ledger, self.assess)) as answers:
             return answers.ask(self.project(), name, words)
+
+    def assess(self, project: Project, tables: Collection[str]) -> Assessment:
+        """How far the figures of some tables can be trusted."""
+        from honeyhouse.monitoring.caveats import assess, part_behind
+
+        part = part_behind(project, self.ledger, tables)
+        return assess(part, self.ledger, tables, self.inspect_storage(part))
 
     def _follow_outside(self, tables: set[str]) -> None:
         if outside := tables & {*map(str.lower, self.settings.tables), *self._in_place}:
@@ -380,7 +405,7 @@ class Workspace:
             nodes = [project.nodes[name] for name in sorted(outside) if name in project.nodes]
             if self.environment:
                 nodes = list(self.runs(project).borrowed.intersection(nodes))
-            follow_outside(replace(self.run_context(project), ledger=self.ledger.target), nodes)
+            follow_outside(replace(self.run_context(project, "query"), ledger=self.ledger.target), nodes)
 
     def cancel(self) -> None:
         """Stop the running statement, and each later one until this is closed. It returns at once."""
@@ -390,6 +415,8 @@ class Workspace:
                 engine.cancel()
 
         keep_cancelling(cancel, self._closed)
+        for other in list(self._derived):
+            other.cancel()
 
     def close(self) -> None:
         """Close whatever was opened."""

@@ -11,12 +11,17 @@ import httpx
 from playwright.sync_api import sync_playwright
 from starlette.testclient import TestClient
 
-from honeyhouse.jobs.worker import Worker
 from honeyhouse.web.access import TokenGate
 from honeyhouse.web.app import create_app
 from honeyhouse.web.service import Service, following_settings
+from honeyhouse.workers.worker import Worker
 from honeyhouse.workspace import Workspace
 from tests.support import collecting, free_port, program
+
+ENDLESS = (
+    "SELECT sum(a.i * b.i * c.i) AS n FROM"
+    + ",".join(f" (SELECT posexplode(split(space(9999), ' ')) AS (i, s)) {name}" for name in "abc")
+)
 
 
 class Site:
@@ -130,10 +135,17 @@ def watched_page(browser, url):
         opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         opened.on(
             "request",
-            lambda asked: asked.url.startswith((url, "file:", "data:", "blob:")) or faults.append(asked.url),
+            lambda asked: asked.url.startswith((url, "file:", "data:", "blob:", "about:")) or faults.append(asked.url),
         )
         yield opened
         assert faults == []
+
+
+def type_code(page, text):
+    """Put a text in the place of what the page's code editor has."""
+    page.locator("#text, #sql").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(text)
 
 
 def downloaded(page, link):

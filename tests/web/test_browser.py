@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from honeyhouse.web.offline import offline_report
-from tests.support.serving import Site, downloaded, new_token, server, watched_page
+from tests.support.serving import Site, downloaded, new_token, server, type_code, watched_page
 from tests.web import MARKUP, published_shop
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -96,15 +96,11 @@ def test_the_query_page(page, url, shop):
     page.goto(f"{url}/query")
     page.get_by_label("Token").fill(new_token(shop, "analyst"))
     page.get_by_role("button", name="Sign in").click()
-    sql, run, cells = (
-        page.get_by_label("SQL", exact=True),
-        page.get_by_role("button", name="Run"),
-        page.locator("#result td"),
-    )
-    sql.fill("SELECT wh FROM events")
+    run, cells = page.get_by_role("button", name="Run"), page.locator("#result td")
+    type_code(page, "SELECT wh FROM events")
     run.click()
     expect(page.get_by_role("alert")).to_contain_text('Did you mean "who"?')
-    sql.fill("SELECT who, 9007199254740993 AS big FROM events WHERE who LIKE '<%'")
+    type_code(page, "SELECT who, 9007199254740993 AS big FROM events WHERE who LIKE '<%'")
     run.click()
     expect(cells).to_have_text([MARKUP, "9007199254740993"])
     assert downloaded(page, page.get_by_role("link", name="CSV")).endswith(",9007199254740993\n")

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from honeyhouse.jobs.worker import Worker
 from honeyhouse.state.jobs import Jobs
+from honeyhouse.workers.worker import Worker
 from tests.support.serving import Site, text_of
 
 EPOCH = "SELECT from_unixtime(0) AS moment"

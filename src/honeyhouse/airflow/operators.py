@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from honeyhouse.airflow.work import Work
-    from honeyhouse.jobs.worker import Worker
+    from honeyhouse.workers.worker import Worker
 
 _POLLING_SECONDS = 50
 
@@ -39,6 +39,8 @@ class WarehouseOperator(BaseOperator):
 
         try:
             with closing(self.deployment.open()) as workspace:
+                # The tasks of one run of a DAG are one run in the history.
+                workspace.run_name = f"{self.dag_id} {context['dag_run'].run_id}"
                 self._work = Work(self.deployment, workspace, self.node, context, self.log)
                 self._perform(self._work, context)
         except HoneyhouseError as error:
@@ -159,7 +161,7 @@ class JobsOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         """Run jobs until the time is up and none is waiting."""
-        from honeyhouse.jobs.worker import Worker
+        from honeyhouse.workers.worker import Worker
 
         with closing(self.deployment.open()) as workspace, closing(Worker(workspace)) as self._worker:
             self._worker.drain(_POLLING_SECONDS)

@@ -50,8 +50,9 @@ def plugin(deployment: Deployment, prefix: str) -> type[AirflowPlugin]:
 
 @dataclass(frozen=True)
 class _Gate:
-    """Admits Airflow's users. Who may read the jobs DAG sees reports,
-    and who may trigger it submits jobs.
+    """Admits Airflow's users. Who may read the jobs DAG sees reports.
+
+    Who may trigger it submits jobs too, and who may edit DAGs has the editor as well.
     """
 
     dag_id: str
@@ -63,7 +64,7 @@ class _Gate:
         from fastapi import HTTPException
         from fastapi.concurrency import run_in_threadpool
 
-        from honeyhouse.web.access import REPORTS, SQL, Visitor
+        from honeyhouse.web.access import EDIT, REPORTS, SQL, Visitor
 
         # Airflow guards nothing that a plugin mounts.
         user = await get_user(request, None, await bearer_scheme(request))
@@ -73,6 +74,9 @@ class _Gate:
         def scope() -> str:
             if not may(method="GET", details=dag, user=user):
                 raise HTTPException(403, f"These pages are for those who may read the DAG {self.dag_id}.")
+            # A draft may change any DAG, so it takes the right to edit them all.
+            if may(method="PUT", details=DagDetails(), user=user):
+                return EDIT
             triggers = may(method="POST", access_entity=DagAccessEntity.RUN, details=dag, user=user)
             return SQL if triggers else REPORTS
 

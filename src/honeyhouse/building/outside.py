@@ -44,7 +44,7 @@ def follow_outside(context: RunContext, nodes: Iterable[Node]) -> None:
     """Bring the ledger up to date with those of the nodes that are outside tables."""
     for node in nodes:
         if node.is_outside and not node.is_broken:
-            execute(context, node, ALWAYS, partial(_produce, context, node))
+            execute(context, node, ALWAYS, partial(_produce, context, node), why="written outside")
 
 
 def with_outside(snapshot: Snapshot, nodes: Iterable[Node], engine: Engine) -> Snapshot:

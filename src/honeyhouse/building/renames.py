@@ -70,7 +70,9 @@ def _execute(
     """Commit all the periods together. The run publishes them afterwards, by the header's own options."""
     if periods:
         unpublished = replace(task, header=task.header.model_copy(update={"publish": None}))
-        failures = execute_all(context, unpublished, periods, produce, lambda _: None)
+        failures = execute_all(
+            context, unpublished, periods, produce, lambda _: None, why=lambda _: "renamed"
+        )
         raise_all([failure.error for failure in failures.values()][:1])
 
 

@@ -83,13 +83,14 @@ class _Run:
         def work(context: RunContext, live: LiveView) -> dict[Period, Failure]:
             if not steps:
                 return {}
-            periods = [step.period for step in steps]
+            reasons = {step.period: str(step.reason) for step in steps}
+            producing = partial(produce, context, live, steps)
             try:
                 return execute_all(
-                    context, batch.task, periods, partial(produce, context, live, steps), built.append
+                    context, batch.task, list(reasons), producing, built.append, why=reasons.__getitem__
                 )
             except HoneyhouseError as error:
-                return dict.fromkeys(periods, Failure(error))
+                return dict.fromkeys(reasons, Failure(error))
 
         return work
 

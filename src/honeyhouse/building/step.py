@@ -25,6 +25,7 @@ from honeyhouse.planning.snapshot import is_published
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.publisher import publish, publish_into_existing
+from honeyhouse.state.history import Journal, Taken
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord
 
@@ -42,6 +43,8 @@ class RunContext:
     stopping: threading.Event = field(default_factory=threading.Event)
     # Has the thread that began the run call one of the project's Python functions.
     in_main_thread: Callable[[Callable[[], Table]], Table] = operator.call
+    # With none, its steps go into no history.
+    journal: Journal | None = None
 
 
 class Failure(NamedTuple):
@@ -66,6 +69,8 @@ def execute(
     period: Period,
     produce: Callable[[StepRecord], Product | None],
     on_built: Callable[[Built], None] = lambda _: None,
+    *,
+    why: str,
 ) -> None:
     """Take one step, and raise if it fails. `produce` gives None if nothing is to be done."""
 
@@ -73,7 +78,7 @@ def execute(
         product = produce(previous[period])
         return {period: product} if product else {}
 
-    for failure in execute_all(context, node, [period], produce_all, on_built).values():
+    for failure in execute_all(context, node, [period], produce_all, on_built, why=lambda _: why).values():
         raise failure.error
 
 
@@ -83,8 +88,13 @@ def execute_all(
     periods: Sequence[Period],
     produce: ProduceAll,
     on_built: Callable[[Built], None],
+    *,
+    why: Callable[[Period], str],
 ) -> dict[Period, Failure]:
-    """Take some steps of a node. `on_built` hears of each partition that users see, once it is committed."""
+    """Take some steps of a node. `on_built` hears of each partition that users see, once it is committed.
+
+    `why` gives a step's reason, for the history.
+    """
     ledger = context.ledger
     failures: dict[Period, Failure] = {}
     committed: Mapping[Period, Product] = {}
@@ -116,6 +126,15 @@ def execute_all(
             context.engine.discard()
         if not context.stopping.is_set():
             _record(ledger, node, failures)
+        if context.journal and (committed or failures):
+            taken = [
+                _as_taken(node, period, why(period), committed.get(period), failures.get(period))
+                for period in periods
+                if period in committed or period in failures
+            ]
+            # The steps stand, whether or not their history can be written.
+            with suppress(HoneyhouseError):
+                context.journal.note(node.name, taken, time.monotonic() - started)
     return failures
 
 
@@ -168,6 +187,21 @@ def _record(ledger: Ledger, node: Node, failures: Mapping[Period, Failure]) -> N
             # After these, what was asked for was refused, and the step is as good as it was.
             if not isinstance(error, LoadError | UsageError):
                 ledger.note_failure(node.name, period, str(error.at(node.file)))
+
+
+def _as_taken(
+    node: Node, period: Period, reason: str, product: Product | None, failure: Failure | None
+) -> Taken:
+    rows = None
+    if product:
+        # A source's rejects are not among its rows.
+        others = node.tables[1:] if node.brings_data else node.private_tables
+        written = (
+            write for table, writes in product.writes.items() if table not in others for write in writes
+        )
+        rows = sum(write.staged.rows for write in written if write.staged)
+        reason = "taken over" if product.is_reused else reason
+    return Taken(period.key, reason, rows, str(failure.error) if failure else None)
 
 
 def _announce(

@@ -11,12 +11,12 @@ from honeyhouse.cli.shared import (
     DryRunOption,
     FormatOption,
     OutputFormat,
-    counted,
     progress,
     say,
     workspace_of,
 )
 from honeyhouse.errors import UsageError, raise_all
+from honeyhouse.phrases import counted
 
 if TYPE_CHECKING:
     from honeyhouse.building.results import RunResult
@@ -46,21 +46,15 @@ def parse_variables(settings: list[str] | None) -> dict[str, str]:
 @commands.command()
 def check(context: typer.Context, variables: Variables = None) -> None:
     """Validate the whole project without data, and list every error."""
-    from honeyhouse.engines import scratch_engine
-    from honeyhouse.jobs.templates import check_templates
-    from honeyhouse.metrics.check import check_metrics
-    from honeyhouse.reports.check import check_reports
+    from honeyhouse.review.checking import check_project
     from honeyhouse.slips import find_slips
-    from honeyhouse.validation import check
 
     workspace = workspace_of(context)
     project = workspace.project(parse_variables(variables))
-    with scratch_engine(workspace.settings.timezone) as embedded:
-        errors = check(project, workspace.engine, embedded)
-        errors += check_metrics(project, embedded)
+    errors = check_project(project, workspace.engine)
     for slip in find_slips(project):
         say(f"Warning: {slip}")
-    raise_all([*errors, *check_reports(project), *check_templates(project, workspace.engine)])
+    raise_all(errors)
     sources = len(project.sources)
     say(f"No errors in {counted(sources, 'source')} and {counted(len(project.nodes) - sources, 'task')}.")
 

@@ -51,6 +51,7 @@ def plan(
 ) -> None:
     """Tell what the target's next run would change, what that breaks, and how long it would take."""
     from honeyhouse.cli.output import print_rows
+    from honeyhouse.hiveql.plain import for_reading
     from honeyhouse.planning.request import make_request
     from honeyhouse.review.markdown import as_markdown
     from honeyhouse.review.outlook import TableChange, outlook
@@ -64,7 +65,7 @@ def plan(
         if format is not PlanFormat.TABLE:
             print_rows(TableChange._fields, found.changes, OutputFormat(format))
         elif found.changes:
-            print_rows(TableChange._fields, map(_for_reading, found.changes), OutputFormat.TABLE)
+            print_rows(TableChange._fields, map(for_reading, found.changes), OutputFormat.TABLE)
         for message in (
             found.summary,
             *(f"Breaks {each}" for each in found.breaks),
@@ -73,12 +74,6 @@ def plan(
         ):
             say(message)
     raise_all(found.errors)
-
-
-def _for_reading(row: tuple[object, ...]) -> list[object]:
-    """A row for a table on the screen, where lists need no brackets and nothing is left blank as NULL."""
-    cells = [", ".join(each) if isinstance(each, list) else each for each in row]
-    return ["" if each is None else each for each in cells]
 
 
 @commands.command()
@@ -173,10 +168,11 @@ def list_(context: typer.Context, format: FormatOption = OutputFormat.TABLE) -> 
 
     from honeyhouse.cli.output import print_rows
     from honeyhouse.environments.tidying import Summary, summaries
+    from honeyhouse.hiveql.plain import for_reading
 
     workspace = workspace_of(context)
     found = summaries(workspace.ledger, ZoneInfo(workspace.settings.timezone))
-    print_rows(Summary._fields, map(_for_reading, found) if format is OutputFormat.TABLE else found, format)
+    print_rows(Summary._fields, map(for_reading, found) if format is OutputFormat.TABLE else found, format)
 
 
 @env.command()

@@ -17,13 +17,13 @@ from honeyhouse.cli.shared import (
     FormatOption,
     Invocation,
     OutputFormat,
-    counted,
     progress,
     say,
     workspace_of,
 )
 from honeyhouse.errors import LoadError, UsageError, raise_all
 from honeyhouse.periods import parse_period, utc_now
+from honeyhouse.phrases import counted
 
 if TYPE_CHECKING:
     from honeyhouse.ingest.load import Delivery
@@ -189,22 +189,15 @@ def infer(
     from honeyhouse.descriptors.model import known_encoding
     from honeyhouse.engines import scratch_engine
     from honeyhouse.infer.draft import draft
-    from honeyhouse.scaffold import reference_project
+    from honeyhouse.scaffold import ready_descriptors
 
-    schemas = reference_project() / "schemas"
     try:
         encoding = known_encoding(encoding)
     except ValueError as error:
         raise UsageError(str(error)) from None
     with scratch_engine("UTC") as engine, _opened(file) as stream:
         try:
-            found = draft(
-                engine,
-                stream,
-                encoding,
-                [schemas / "access_log.json", *sorted(schemas.glob("_ready/*.json"))],
-                sheet,
-            )
+            found = draft(engine, stream, encoding, ready_descriptors(), sheet)
         except LoadError as error:
             raise error.at(file) from None
     print(found.text, end="")

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import DryRunOption, FormatOption, OutputFormat, counted, say, workspace_of
+from honeyhouse.cli.shared import DryRunOption, FormatOption, OutputFormat, say, workspace_of
 from honeyhouse.errors import UsageError
+from honeyhouse.phrases import counted
 
 commands = typer.Typer()
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -1,4 +1,4 @@
-"""Commands that only read: query, export, status, lineage, ddl."""
+"""Commands that only read: query, export, status, history, lineage, ddl."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import FormatOption, OutputFormat, counted, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
 from honeyhouse.errors import UsageError, suggest
+from honeyhouse.phrases import counted
 
 commands = typer.Typer()
 
@@ -24,9 +25,13 @@ def query(
     """Read the warehouse in HiveQL."""
     from honeyhouse.cli.output import print_rows
     from honeyhouse.hiveql import plain
+    from honeyhouse.querying.hints import hint_for
 
-    reader = workspace_of(context).query(sys.stdin.read() if sql == "-" else sql)
+    text = sys.stdin.read() if sql == "-" else sql
+    reader = workspace_of(context).query(text)
     print_rows(reader.schema.names, plain.rows(reader), format)
+    if hint := hint_for(text):
+        say(f"Warning: {hint}")
 
 
 @commands.command()
@@ -81,6 +86,51 @@ def status(
         say(message)
     if check and found.incidents:
         raise typer.Exit(1)
+
+
+@commands.command()
+def history(
+    context: typer.Context,
+    task: Annotated[str | None, typer.Argument(help="A task, a source or a folder. By default, all.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the latest steps.")] = None,
+    format: FormatOption = OutputFormat.TABLE,
+) -> None:
+    """Show each step that runs have taken, with its reason, rows, time and error. The latest is last."""
+    from zoneinfo import ZoneInfo
+
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.monitoring.timeline import batches_of
+    from honeyhouse.periods import to_local
+    from honeyhouse.state.history import entries
+
+    workspace = workspace_of(context)
+    zone = ZoneInfo(workspace.settings.timezone)
+    # A task that has been deleted still has its history.
+    found = entries(workspace.ledger.database, workspace.environment, [task.lower()] if task else ())
+    if task and not found:
+        names = [node.name for node in workspace.project().named([task])]
+        found = entries(workspace.ledger.database, workspace.environment, names)
+    rows: list[tuple[object, ...]] = []
+    for batch in batches_of(found):
+        started_at = to_local(batch.first.started_at, zone).replace(microsecond=0)
+        for step in batch.steps:
+            what = (
+                started_at,
+                step.run,
+                step.node,
+                step.period,
+                step.reason,
+                step.row_count,
+                round(step.seconds, 3),
+            )
+            if format is OutputFormat.TABLE:
+                rows.append((*what, "slow" if batch.is_slow else "", step.error or ""))
+            else:
+                rows.append((*what, batch.is_slow, step.error))
+    if limit:
+        rows = rows[-limit:]
+    names = ["started_at", "run", "task", "period", "reason", "rows", "seconds", "slow", "error"]
+    print_rows(names, rows, format)
 
 
 @commands.command()

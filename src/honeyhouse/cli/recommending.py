@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import Invocation, counted, say
+from honeyhouse.cli.shared import Invocation, say
 from honeyhouse.errors import HoneyhouseError, install
+from honeyhouse.phrases import counted
 
 commands = typer.Typer()
 

@@ -1,21 +1,28 @@
-"""Commands that serve dashboards and jobs: serve, worker, token."""
+"""Commands that serve dashboards and jobs: serve, worker, job, token."""
 
 from __future__ import annotations
 
-from contextlib import closing, suppress
+import textwrap
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from honeyhouse.cli.shared import FormatOption, OutputFormat, counted, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
+from honeyhouse.errors import UsageError, suggest
+from honeyhouse.phrases import counted
 
 if TYPE_CHECKING:
+    from honeyhouse.state.jobs import Jobs
     from honeyhouse.state.tokens import Tokens
 
 commands = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke bearer tokens.")
 commands.add_typer(token, name="token")
+job = typer.Typer(no_args_is_help=True, help="List and cancel anyone's jobs.")
+commands.add_typer(job, name="job")
 
 
 class TokenScope(StrEnum):
@@ -24,6 +31,7 @@ class TokenScope(StrEnum):
     REPORTS = "reports"
     TEMPLATES = "templates"
     SQL = "sql"
+    EDIT = "edit"
     DOCUMENTS = "documents"
 
 
@@ -37,14 +45,16 @@ def serve(
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave the jobs to other workers.")] = False,
 ) -> None:
     """Serve the dashboards and the job API, until Ctrl-C."""
-    from honeyhouse.jobs.worker import Worker
     from honeyhouse.servers import listen
     from honeyhouse.web import server
     from honeyhouse.web.service import Service, following_settings
+    from honeyhouse.workers.worker import Worker
 
-    def announce(url: str, is_open: bool) -> None:
+    def announce(url: str, link: str | None) -> None:
         print(f"Honeyhouse is at {url}", flush=True)
-        say(f"{'Jobs' if is_open else 'Dashboards and jobs'} need a token: honeyhouse token create NAME")
+        if link:
+            say(f"To query and to edit, sign in with {link}")
+        say(f"{'Programs' if link else 'Dashboards and jobs'} need a token: honeyhouse token create NAME")
 
     workspace = workspace_of(context)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
@@ -62,8 +72,8 @@ def worker(
     context: typer.Context,
     once: Annotated[bool, typer.Option("--once", help="Stop when no job is waiting.")] = False,
 ) -> None:
-    """Run submitted jobs, one at a time, until Ctrl-C."""
-    from honeyhouse.jobs.worker import Worker
+    """Run submitted jobs, until Ctrl-C."""
+    from honeyhouse.workers.worker import Worker
 
     workspace = workspace_of(context)
     with closing(Worker(workspace, reopen=workspace.reopened)) as running, suppress(KeyboardInterrupt):
@@ -88,7 +98,8 @@ def create(
         TokenScope,
         typer.Option(
             case_sensitive=False,
-            help="Only dashboards; only templates; those and any SQL; or writes to the recommender.",
+            help="Only dashboards; only templates; those and any SQL; all that and the editor;"
+            " or writes to the recommender.",
         ),
     ] = TokenScope.SQL,
 ) -> None:
@@ -110,6 +121,56 @@ def list_(context: typer.Context, format: FormatOption = OutputFormat.TABLE) -> 
 
 @token.command()
 def revoke(context: typer.Context, name: str) -> None:
-    """End a token, at once."""
-    _tokens(context).revoke(name)
-    say(f"Revoked the token {name}.")
+    """End a token at once, and cancel its jobs."""
+    revoked = _tokens(context).revoke(name)
+    with _jobs(context) as jobs:
+        count = jobs.cancel_all_of(revoked.owner)
+    cancelled = f", and cancelled {counted(count, 'job')}" if count else ""
+    say(f"Revoked the token {name}{cancelled}.")
+
+
+@contextmanager
+def _jobs(context: typer.Context) -> Iterator[Jobs]:
+    from honeyhouse.state.database import Database
+    from honeyhouse.state.jobs import Jobs
+    from honeyhouse.state.migrations import migrate
+
+    workspace = workspace_of(context)
+    with closing(Database(workspace.pages_database)) as database:
+        migrate(database)
+        yield Jobs(database, workspace.settings.jobs.keep)
+
+
+@job.command("list")
+def list_jobs(
+    context: typer.Context,
+    status: Annotated[str | None, typer.Option(metavar="S", help="Such as pending or running.")] = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="So many of the newest.")] = 50,
+    format: FormatOption = OutputFormat.TABLE,
+) -> None:
+    """Show everyone's jobs, newest first. Times are in UTC."""
+    from honeyhouse.cli.output import print_rows
+    from honeyhouse.state.jobs import JobStatus
+
+    if status and status.lower() not in tuple(JobStatus):
+        raise UsageError(f'there is no status "{status}"', remedy=suggest(status, JobStatus))
+    with _jobs(context) as jobs:
+        found = jobs.of(None, status and status.lower(), limit, 0)
+    rows = []
+    for each in found:
+        asked = each.request.template or each.request.sql_text or ""
+        if format is OutputFormat.TABLE:
+            asked = textwrap.shorten(asked[:1000], 80)
+        rows.append((each.id, each.owner, each.status, each.created_at.replace(microsecond=0), asked))
+    print_rows(("id", "owner", "status", "created_at", "asked"), rows, format)
+
+
+@job.command()
+def cancel(context: typer.Context, job_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Cancel a job, whoever's it is."""
+    with _jobs(context) as jobs:
+        found = jobs.get(job_id)
+        if found is None:
+            raise UsageError(f'there is no job "{job_id}"', remedy="See `honeyhouse job list`.")
+        jobs.cancel(job_id)
+    say("Cancelled it." if found.is_open else f"It has ended already: {found.status}.")

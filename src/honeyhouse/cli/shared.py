@@ -92,11 +92,6 @@ def say(message: str = "") -> None:
     print(printable(message, keep="\n"), file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    """A number with its noun: "1 row", or "1,200 rows"."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal, and nothing elsewhere. Call it with a label, the work done and the total."""

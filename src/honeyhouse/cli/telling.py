@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import FormatOption, OutputFormat, counted, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
 from honeyhouse.errors import ProjectError, raise_all
+from honeyhouse.phrases import counted
 
 commands = typer.Typer()
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from honeyhouse.cli.shared import OutputFormat, counted, say, workspace_of
+from honeyhouse.cli.shared import OutputFormat, say, workspace_of
+from honeyhouse.phrases import counted
 
 if TYPE_CHECKING:
     from honeyhouse.testing.rows import Difference

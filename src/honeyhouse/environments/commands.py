@@ -7,7 +7,7 @@ from honeyhouse.errors import UsageError
 # These make the environment, if it is new.
 BUILDING = frozenset(["run", "diff"])
 # These read an environment that has been run.
-READING = frozenset(["query", "export", "status", "metrics", "report", "serve", "worker"])
+READING = frozenset(["query", "export", "status", "history", "metrics", "report", "serve", "worker", "job"])
 # These concern the project's files or the target, whichever environment is named.
 INDIFFERENT = frozenset(
     ["init", "adopt", "infer", "parse", "check", "test", "lineage", "ddl", "plan", "env", "token", "doctor"]

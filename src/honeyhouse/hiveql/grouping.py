@@ -42,6 +42,13 @@ def has_aggregate(node: TreeNode) -> bool:
     return any(map(has_aggregate, _operands(node)))
 
 
+def aggregates_in(node: TreeNode) -> list[Call]:
+    """The calls for which `has_aggregate` holds of an expression."""
+    if isinstance(node, Call) and kind_of(node) == "aggregate":
+        return [node]
+    return [call for operand in _operands(node) for call in aggregates_in(operand)]
+
+
 def ungrouped(node: TreeNode, keys: Sequence[Expr], sources: Collection[str]) -> Ref | None:
     """A column of `sources` that the node uses outside both the keys and any aggregate."""
     if node in keys or kind_of(node) == "aggregate":

@@ -113,3 +113,9 @@ def to_json(value: Any, *, finite: bool = False) -> str:
         case date() | bytes():
             return f'"{to_text(value)}"'
     return json.dumps(value, ensure_ascii=False)
+
+
+def for_reading(row: Iterable[Any]) -> list[Any]:
+    """A row for a person, in which lists have no brackets, and nothing is left blank as NULL."""
+    cells = [", ".join(each) if isinstance(each, list) else each for each in row]
+    return ["" if each is None else each for each in cells]

@@ -58,7 +58,7 @@ def follow_target(
             suspect.update(previous.intent.partitions.get(source.name, ()))
         return _catching_up(context, store, source, {}, suspect, force=force).product(registered)
 
-    execute(context, source, ALWAYS, produce, on_built)
+    execute(context, source, ALWAYS, produce, on_built, why="parse again")
 
 
 def taken_over(

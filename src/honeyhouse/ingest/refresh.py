@@ -67,7 +67,7 @@ def refresh(
         return change.product(files)
 
     with _noting_damage(context, source):
-        execute(context, source, ALWAYS, produce, on_built)
+        execute(context, source, ALWAYS, produce, on_built, why="parse again")
 
 
 @contextmanager
@@ -124,7 +124,7 @@ def change_files(
 
     while not is_decided:
         with _noting_damage(context, source):
-            execute(context, source, ALWAYS, produce)
+            execute(context, source, ALWAYS, produce, why="files changed")
         for key in obsolete:
             store.remove(key)
         if is_behind:

@@ -135,6 +135,12 @@ def read_defaults(root: Path, folder: Path, outer: Header) -> Header:
     return defaults.with_defaults(outer)
 
 
+def header_span(text: str) -> tuple[int, int] | None:
+    """Where a file's header has its YAML, if it has a header."""
+    found = _HEADER.search(text)
+    return found.span(1) if found else None
+
+
 def split_header(text: str) -> tuple[str, str]:
     """The header's YAML and the SQL, each on the lines that it has in the file."""
     if not (found := _HEADER.search(text)):

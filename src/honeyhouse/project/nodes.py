@@ -191,6 +191,8 @@ class Task(Node):
 
     producer: Producer
     checks: tuple[Check, ...] = ()
+    # Those that it reads as `${env:NAME}`.
+    environment_variables: frozenset[str] = frozenset()
     # What decides its rows besides its queries: the time zone, `as_of`, and its Python functions' code.
     setting: tuple[object, ...] = ()
 

@@ -70,6 +70,7 @@ class TaskFile:
     # A hash of its statements, less comments and layout.
     fingerprint: str
     warnings: tuple[HoneyhouseError, ...] = ()
+    environment_variables: frozenset[str] = frozenset()
 
 
 @contextmanager
@@ -162,6 +163,7 @@ class ParsedTask(ABC):
             producer=bound.producer,
             checks=bound.checks,
             former_names=renamed | former_names(self.file.name, header, bound.outputs),
+            environment_variables=self.file.environment_variables,
             setting=(context.timezone, header.as_of, functions),
         )
 

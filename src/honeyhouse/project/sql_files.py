@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,10 @@ def parse_sql(
     header = read_header(yaml, path).with_defaults(defaults)
     shared = shared_files(root, path) if "{%" in sql else ()
     rendered, variables = template.render(sql, {**header.vars, **overrides}, shared)
+    named = _environment_names(sql, *(text for _, text in shared), repr({**header.vars, **overrides}))
+    environment = {f"env:{name}": os.environ[name] for name in named if name in os.environ}
     with located(path, rendered):
-        statements, rendered = read_statements(rendered, variables | _environment())
+        statements, rendered = read_statements(rendered, variables | environment)
         if not rendered.text.strip("; \n\t"):
             raise SqlError("the file has no SQL", remedy="Write a SELECT.")
         if len(statements) > 1 and all(isinstance(each, Ask) for each in statements):
@@ -44,7 +47,7 @@ def parse_sql(
     found = survey(statements, library)
     fingerprint = code_hash(*(each.fingerprint for each in statements))
     warnings = shell_variable_warnings(sql, {*header.vars, *overrides}, path)
-    file = TaskFile(name, path, header, yaml, found, fingerprint, tuple(warnings))
+    file = TaskFile(name, path, header, yaml, found, fingerprint, tuple(warnings), named)
     if len(statements) == 1 and isinstance(statements[0], Ask):
         found.fills.add(name)
         return ParsedSelect(file, rendered, statements[0].query)
@@ -55,9 +58,12 @@ def parse_sql(
     return ParsedScript(file, rendered, tuple(statements))
 
 
-def _environment() -> dict[str, str]:
-    """The values of `${env:NAME}`. Only a task's file gets them: a query may come from anyone."""
-    return {f"env:{name}": value for name, value in os.environ.items()}
+def _environment_names(*texts: str) -> frozenset[str]:
+    """The environment variables that a task may read: those that its texts name outright as `${env:NAME}`.
+
+    So the editor can tell which they are. A query, which may come from anyone, gets none.
+    """
+    return frozenset(name for text in texts for name in re.findall(r"\$\{env:(\w+)\}", text))
 
 
 def shared_files(root: Path, path: str) -> tuple[tuple[str, str], ...]:

@@ -72,6 +72,7 @@ class _Joiner:
                 left, value = self._joined(_innermost(calls), node.left, None)
                 node = replace(node, left=left, call=_swapped(node.call, _innermost(calls), value))
         if isinstance(node, Select):
+            node = self._above_its_aggregates(node)
             while calls := python_calls(replace(node, source=None)):
                 source, value = self._joined(_innermost(calls), node.source, node.where)
                 node = replace(_swapped(replace(node, source=None), _innermost(calls), value), source=source)
@@ -84,6 +85,27 @@ class _Joiner:
                         raise _misplaced(_innermost(calls), "a SELECT with grouping sets")
                     node = replace(node, group_by=(*node.group_by, value))
         return node
+
+    def _above_its_aggregates(self, select: Select) -> Select:
+        """A SELECT of one row, such as `count(*), f('x')`, with its other calls moved above its aggregates.
+
+        A joined result would be neither a key nor aggregated.
+        """
+        above = replace(select, source=None, where=None)
+        if select.group_by or not python_calls(above):
+            return select
+        if any(isinstance(each, tree.Over | tree.Subquery) for each in tree.walk(above)):
+            return select
+        alias = f"py{next(self._numbers)}"
+        outputs = []
+        for number, aggregate in enumerate(dict.fromkeys(grouping.aggregates_in(above))):
+            outputs.append(tree.Output(f"a{number}", aggregate))
+            above = _swapped(above, aggregate, Ref(alias, f"a{number}", aggregate.type))
+        if not (outputs and python_calls(above)):
+            return select
+        below = self.change(Select(tuple(outputs), select.source, select.where))
+        assert isinstance(below, Select)
+        return replace(above, source=tree.Derived(below, alias), where=above.having, having=None)
 
     def _joined(self, call: Call, source: Relation | None, where: Expr | None) -> tuple[Relation, Ref]:
         aliases = _aliases(source) if source else set()

@@ -18,9 +18,10 @@ from honeyhouse.planning.inputs import PartitionIndex, half_changed
 from honeyhouse.project.graph import Project
 from honeyhouse.project.parsed import reads_of
 from honeyhouse.querying import python_functions
+from honeyhouse.querying.inspecting import explained, explanation
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON, Library
-from honeyhouse.scripts.program import bind_program
+from honeyhouse.scripts.program import STORE, bind_program
 from honeyhouse.scripts.statements import Ask, Statement, read_statements
 from honeyhouse.scripts.survey import survey
 from honeyhouse.state.ledger import Ledger
@@ -42,10 +43,11 @@ def run_query(
     on_tables: OnTables,
 ) -> pa.RecordBatchReader:
     """The rows of the last statement. What the others create or set is private to this call."""
-    statements, _ = read_statements(template.plain(sql), variables)
+    inner = explained(sql)
+    statements, _ = read_statements(template.plain(sql if inner is None else inner), variables)
     if not statements or not isinstance(statements[-1], Ask):
         raise SqlError("the last statement must be a SELECT")
-    return run_statements(statements, engine, ledger, project, on_tables)
+    return run_statements(statements, engine, ledger, project, on_tables, explain=inner is not None)
 
 
 def run_statements(
@@ -54,8 +56,10 @@ def run_statements(
     ledger: Ledger,
     project: Callable[[], Project],
     on_tables: OnTables,
+    *,
+    explain: bool = False,
 ) -> pa.RecordBatchReader:
-    """As `run_query`, for statements that are parsed already."""
+    """As `run_query`, for statements that are parsed already. With `explain`, they are not run."""
     project = cache(project)
     library = project().library.branch() if _needs_project(statements, ledger) else Library()
     wanted = survey(statements, library).wants
@@ -73,9 +77,12 @@ def run_statements(
     program = bind_program(statements, library, Slots())
     assert program.answer
     queries = {str(number): put.query for number, put in enumerate(program.puts)} | {"": program.answer}
-    shown = {
-        read.alias: _partitions(read, stored.get(read.table.name)) for read in reads_of(queries, library)
-    }
+    reads = reads_of(queries, library)
+    shown = {read.alias: _partitions(read, stored.get(read.table.name)) for read in reads}
+    if explain:
+        own = (read for read in reads if not read.table.name.startswith(STORE))
+        read_in = ((read.table.name, stored.get(read.table.name), shown[read.alias]) for read in own)
+        return explanation(program.answer.columns, read_in)
 
     def whole_table(name: str) -> tree.Query:
         table = library.tables[name]

@@ -17,6 +17,7 @@ from honeyhouse.metrics.question import Filter, Question, Sort, known, read_filt
 from honeyhouse.metrics.spans import ALL_TIME, Span
 from honeyhouse.metrics.values import filter_text
 from honeyhouse.periods import Grain, Period, calendar, parse_period
+from honeyhouse.phrases import counted
 from honeyhouse.reports import wording
 from honeyhouse.reports.figures import Comparison, Figure, change, sparkline
 from honeyhouse.reports.model import Panel, PanelValue
@@ -121,7 +122,7 @@ def paired_part(span: Span, pairing: Pairing) -> str:
     parts = span.less(pairing.left_out)
     hours = round(sum(each.length.total_seconds() for each in parts) / 3600)
     is_days = all(each.is_whole_days for each in parts)
-    length = wording.counted(hours // 24, "day") if is_days else wording.counted(hours, "hour")
+    length = counted(hours // 24, "day") if is_days else counted(hours, "hour")
     return f"over {length} with input in both"
 
 

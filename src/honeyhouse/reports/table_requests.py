@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from honeyhouse.periods import Grain
+from honeyhouse.phrases import counted
 from honeyhouse.reports import wording
 from honeyhouse.reports.figures import Comparison, Figure, change, sparkline
 from honeyhouse.reports.formula_sql import column
@@ -117,7 +118,7 @@ class TableRequest(PanelRequest):
             basis += f" to {wording.written(value, field)}"
         if len(first_days(own)) < len(first_days(self._in_range)):
             grain = self._source.table.grain
-            periods = wording.counted(len(first_days(own)), "day" if grain is Grain.HOUR else str(grain))
+            periods = counted(len(first_days(own)), "day" if grain is Grain.HOUR else str(grain))
             basis += f", over {periods} with input in both"
         return change(before, value, field, basis)
 

@@ -14,6 +14,7 @@ from honeyhouse.metrics.spans import Span
 from honeyhouse.metrics.values import unescaped
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import Grain, Period, utc_now
+from honeyhouse.phrases import counted
 from honeyhouse.reports.queries import PanelColumn, Row
 
 NOTHING = "–"
@@ -164,8 +165,3 @@ def with_caveats(name: str, caveats: Sequence[Caveat]) -> str:
     """A download's name, with what its reader must know: `sales-total (stale, partial input)`."""
     labels = ", ".join(dict.fromkeys(each.label.lower() for each in caveats))
     return f"{name} ({labels})" if labels else name
-
-
-def counted(count: int, noun: str) -> str:
-    """A number of things, as `1 day` or `1,200 days`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

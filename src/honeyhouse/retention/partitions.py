@@ -91,4 +91,4 @@ def _drop(context: RunContext, node: Node, table: str, step: Period, names: set[
                 writes[stored.table] = going
         return Product(writes, previous if has_more else None)
 
-    execute(context, node, step, produce)
+    execute(context, node, step, produce, why="expired")

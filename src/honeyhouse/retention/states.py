@@ -77,5 +77,5 @@ def forget_states(context: RunContext, overdue: OverdueStates) -> None:
 
     if steps := sorted({each.step for each in overdue.slices}):
         node = context.project.writers[overdue.table]
-        failures = execute_all(context, node, steps, produce, lambda _: None)
+        failures = execute_all(context, node, steps, produce, lambda _: None, why=lambda _: "expired")
         raise_all([failure.error for failure in failures.values()][:1])

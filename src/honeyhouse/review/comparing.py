@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from honeyhouse.building.results import RunResult
 from honeyhouse.errors import Cancelled, HoneyhouseError, TransientError
+from honeyhouse.hiveql import plain
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import rows_of
 from honeyhouse.metrics.files import MetricsFile, read_metrics
@@ -21,6 +22,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.review.readers import tables_behind
 from honeyhouse.state.records import StoredTable
+from honeyhouse.testing import rows
 from honeyhouse.testing.table_diff import Before, TableDiff
 from honeyhouse.workspace import Workspace
 
@@ -32,6 +34,21 @@ class Total(NamedTuple):
     measure: str
     before: Any
     after: Any
+
+    @property
+    def is_same(self) -> bool:
+        """Doubles count as equal if they agree in nine digits."""
+        return rows.key(self.before) == rows.key(self.after)
+
+    @property
+    def summary(self) -> str:
+        """It in a sentence."""
+        before, after = (
+            "NULL" if each is None else plain.to_text(each) for each in (self.before, self.after)
+        )
+        if self.is_same:
+            return f"{self.file}: {self.measure} stays at {after}."
+        return f"{self.file}: {self.measure} goes from {before} to {after}."
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from honeyhouse.building.takeover import environments_of
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods
+from honeyhouse.phrases import counted
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import records_of
 from honeyhouse.planning.steps import Plan, Reason, Step
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node, Task
-from honeyhouse.reports.wording import counted
 from honeyhouse.retention.orphans import find_orphans
 from honeyhouse.review.likely_renames import likely_renames
 from honeyhouse.review.readers import broken_readers, readers_by_table

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import secrets
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -104,6 +104,11 @@ _HELD = sa.update(jobs).where(
 _FREED = {"status": "pending", "worker": None, "lease_until": None, "started_at": None}
 
 
+def editing_as(owner: str) -> str:
+    """The owner of someone's jobs in the editor, which are not listed among their queries."""
+    return f"edit:{owner}"[:191]
+
+
 class Jobs:
     """The queue of jobs. `keep` is how long a result lasts, and `term` how long a lease does."""
 
@@ -141,26 +146,38 @@ class Jobs:
         rows = self._database.rows(_BY_ID, {"job": job_id})
         return _job(rows[0]) if rows else None
 
-    def of(self, owner: str, status: str | None, limit: int, offset: int) -> list[Job]:
-        """Newest first."""
-        found = sa.select(jobs).filter_by(owner=owner, **({"status": status} if status else {}))
+    def of(self, owner: str | None, status: str | None, limit: int, offset: int) -> list[Job]:
+        """One owner's jobs or, with None, everyone's. Newest first."""
+        found = sa.select(jobs)
+        if owner is not None:
+            found = found.filter_by(owner=owner)
+        if status:
+            found = found.filter_by(status=status)
         page = found.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)
         return list(map(_job, self._database.rows(page)))
 
     def cancel(self, job_id: str) -> None:
         """End a job, unless it has ended. Its worker notices, and stops."""
-        still_open = sa.update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(["pending", "running"]))
-        with self._database.transaction() as connection:
-            connection.execute(still_open, self._ended(JobStatus.CANCELLED))
+        self._cancel(jobs.c.id == job_id)
 
-    def claim(self) -> Job | None:
-        """Take the job that has waited longest."""
+    def cancel_all_of(self, owner: str) -> int:
+        """The same for all of an owner's jobs, those of the editor too. Returns how many were open."""
+        return self._cancel(jobs.c.owner.in_([owner, editing_as(owner)]))
+
+    def _cancel(self, condition: sa.ColumnElement[bool]) -> int:
+        still_open = sa.update(jobs).where(condition, jobs.c.status.in_(["pending", "running"]))
+        with self._database.transaction() as connection:
+            return connection.execute(still_open, self._ended(JobStatus.CANCELLED)).rowcount
+
+    def claim(self, but_of: Collection[str] = ()) -> Job | None:
+        """Take the job that has waited longest, other than those of some owners."""
         self._free_abandoned()
+        pending = _PENDING.where(jobs.c.owner.not_in(but_of)) if but_of else _PENDING
         # Looking first spares an idle SQLite its write lock.
-        if not self._database.rows(_PENDING):
+        if not self._database.rows(pending):
             return None
         with self._database.transaction() as connection:
-            if (job_id := connection.execute(_PENDING.with_for_update(skip_locked=True)).scalar()) is None:
+            if (job_id := connection.execute(pending.with_for_update(skip_locked=True)).scalar()) is None:
                 return None
             connection.execute(
                 sa.update(jobs).filter_by(id=job_id).values(attempts=jobs.c.attempts + 1),

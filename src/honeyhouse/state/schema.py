@@ -264,3 +264,56 @@ job_results = sa.Table(
     Column("rows_json", Text, nullable=False),
     Column("arrow", LargeBinary, nullable=False),
 )
+
+# A step that was taken. `state.history.Entry` explains the columns.
+history = sa.Table(
+    "hh_history",
+    metadata,
+    Column("started_at", Moment, primary_key=True),
+    Column("id", String(32), primary_key=True),
+    Column("run", String(255), nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("environment", String(32), nullable=False),
+    Column("node", String(191), nullable=False),
+    Column("period", String(32), nullable=False),
+    Column("reason", String(32), nullable=False),
+    Column("row_count", BigInteger),
+    Column("seconds", Double, nullable=False),
+    Column("error", Text),
+)
+
+# A file that someone has changed in the editor. `state.drafts.DraftFile` explains the columns.
+drafts = sa.Table(
+    "hh_drafts",
+    metadata,
+    Column("owner", String(191), primary_key=True),
+    Column("path", String(191), primary_key=True),
+    Column("text", Text),
+    Column("base", String(64)),
+    Column("tab", String(32), nullable=False),
+    Column("saved_at", Moment, nullable=False),
+)
+
+# A file that the editor has written, or has begun to. A text is NULL where there was no file.
+edits = sa.Table(
+    "hh_edits",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer(), "sqlite"), primary_key=True),
+    Column("path", String(191), nullable=False),
+    Column("text_before", Text),
+    Column("text_after", Text),
+    Column("author", String(191), nullable=False),
+    Column("message", Text, nullable=False),
+    Column("applied_at", Moment, nullable=False),
+    Column("is_written", Boolean, nullable=False),
+)
+
+# What the editor asks of a job. It is not in `hh_jobs`, in which other programs may insert.
+errands = sa.Table(
+    "hh_errands",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("asked", JSON, nullable=False),
+    Column("progress", JSON),
+    Column("created_at", Moment, nullable=False),
+)

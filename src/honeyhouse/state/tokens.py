@@ -51,14 +51,14 @@ class Tokens:
                 ) from None
         return secret
 
-    def revoke(self, name: str) -> None:
-        """End a token at once."""
+    def revoke(self, name: str) -> Token:
+        """End a token at once. Returns what it was."""
+        known = {each.name: each for each in self.all()}
+        if name not in known:
+            raise UsageError(f'there is no token "{name}"', remedy=suggest(name, known))
         with self._database.transaction() as connection:
-            found = connection.execute(sa.delete(tokens).filter_by(name=name)).rowcount
-        if not found:
-            raise UsageError(
-                f'there is no token "{name}"', remedy=suggest(name, (each.name for each in self.all()))
-            )
+            connection.execute(sa.delete(tokens).filter_by(name=name))
+        return known[name]
 
     def all(self) -> list[Token]:
         """Every token, by name."""

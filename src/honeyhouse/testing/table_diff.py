@@ -11,6 +11,7 @@ from honeyhouse.engines.digests import digest_of
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.hiveql import plain, tree
 from honeyhouse.hiveql.tables import Table
+from honeyhouse.phrases import counted
 from honeyhouse.planning.renames import former_table
 from honeyhouse.project.nodes import Node
 from honeyhouse.state.ledger import Ledger
@@ -35,6 +36,22 @@ class TableDiff:
     compared: int = 0
     partitions: dict[str, Difference] = field(default_factory=dict)
     altered: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """A line for each change of shape, and one for the rows."""
+        lines = [f"{self.name} {change}." for change in self.shape]
+        compared = counted(self.compared, "partition")
+        if not self.partitions:
+            return "\n".join([*lines, f"{self.name}: no row changes, in {compared}."])
+        removed = counted(sum(each.removed for each in self.partitions.values()), "row")
+        added = sum(each.added for each in self.partitions.values())
+        lines.append(
+            f"{self.name}: {removed} removed and {added:,} added, in {len(self.partitions):,} of {compared}."
+        )
+        if self.altered:
+            lines[-1] += f" Values change in: {', '.join(self.altered)}."
+        return "\n".join(lines)
 
     def note(self, partition: str, difference: Difference) -> None:
         """Keep how a partition differs, if it does."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import getpass
+import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,11 +19,19 @@ from honeyhouse.web.service import service_of
 REPORTS = "reports"
 TEMPLATES = "templates"
 SQL = "sql"
+EDIT = "edit"
 DOCUMENTS = "documents"
 COOKIE = "honeyhouse_token"
-RIGHTS = {REPORTS: {REPORTS}, TEMPLATES: {TEMPLATES}, SQL: {REPORTS, TEMPLATES, SQL}, DOCUMENTS: {DOCUMENTS}}
+RIGHTS = {
+    REPORTS: {REPORTS},
+    TEMPLATES: {TEMPLATES},
+    SQL: {REPORTS, TEMPLATES, SQL},
+    EDIT: {REPORTS, TEMPLATES, SQL, EDIT},
+    DOCUMENTS: {DOCUMENTS},
+}
 _NEEDS_TOKEN = "Send `Authorization: Bearer TOKEN`. Make a token with `honeyhouse token create NAME`."
-_DOING = {REPORTS: "see reports", TEMPLATES: "submit jobs", SQL: "submit SQL"}
+_DOING = {REPORTS: "see reports", TEMPLATES: "submit jobs", SQL: "submit SQL", EDIT: "edit the project"}
+_LOCAL = "local:"
 
 
 class Visitor(NamedTuple):
@@ -30,6 +40,11 @@ class Visitor(NamedTuple):
     name: str = ""
     owner: str = ""
     scope: str = REPORTS
+
+    @property
+    def is_local(self) -> bool:
+        """Whether they came by the link that `serve` printed, and so are whoever started it."""
+        return self.owner.startswith(_LOCAL)
 
     def may(self, right: str) -> bool:
         """Whether the visitor's scope includes a right."""
@@ -55,15 +70,31 @@ def unauthorized(message: str = _NEEDS_TOKEN) -> Exception:
 
 @dataclass(frozen=True)
 class TokenGate:
-    """Admits the holders of tokens. A server that `is_local`, on loopback, shows reports with none."""
+    """Admits the holders of tokens. A server that `is_local`, on loopback, shows reports with none.
+
+    Such a server also has a `link_secret`, which lasts as long as it does, and stands for whoever started it.
+    """
 
     is_local: bool
+    link_secret: str | None = None
+
+    def by_link(self, secret: str) -> Visitor | None:
+        """Whoever started the server, if this is its link's secret."""
+        if not (self.link_secret and secrets.compare_digest(secret.encode(), self.link_secret.encode())):
+            return None
+        try:
+            name = getpass.getuser()
+        except (KeyError, OSError):
+            name = "local"
+        return Visitor(name, _LOCAL + name, EDIT)
 
     async def __call__(self, request: Request) -> Visitor:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
         secret = bearer.strip() if is_bearer else request.cookies.get(COOKIE)
         if secret:
+            if starter := self.by_link(secret):
+                return starter
             token = await run_in_threadpool(service_of(request).tokens.find, secret)
             if token:
                 return Visitor(token.name, token.owner, token.scope)

@@ -15,12 +15,13 @@ from fastapi.security import HTTPBearer
 
 from honeyhouse.errors import UsageError
 from honeyhouse.hiveql import plain
+from honeyhouse.hiveql.functions import FUNCTIONS
 from honeyhouse.jobs import results
 from honeyhouse.jobs.submitted import screen
 from honeyhouse.jobs.templates import read_template, sound_templates
 from honeyhouse.querying.workbook import Sheet
 from honeyhouse.servers import read_body
-from honeyhouse.state.jobs import Job, JobStatus
+from honeyhouse.state.jobs import Job, JobStatus, editing_as
 from honeyhouse.web import api_models as models
 from honeyhouse.web.access import SQL, TEMPLATES, Visitor, may
 from honeyhouse.web.api_models import JobState, Submission
@@ -158,6 +159,18 @@ def list_templates(service: Served, client: Client) -> list[models.TemplateInfo]
     ]
 
 
+@router.get("/api/names", include_in_schema=False, dependencies=[may(SQL)])
+def names(service: Served) -> Response:
+    """What the editors complete and the query page lists: each table's columns, and the functions."""
+    project = service.project()
+    tables = {
+        name: {column.name: str(column.type) for column in table.all_columns if not column.hidden}
+        for name, table in sorted(project.tables.items())
+    }
+    tables |= {name: {} for name in project.library.views}
+    return JSONResponse({"tables": tables, "functions": sorted({*FUNCTIONS, *project.library.functions})})
+
+
 @router.get("/openapi.json", include_in_schema=False, dependencies=[may(None)])
 def openapi(request: Request) -> Response:
     """The API's OpenAPI document, for wherever the app is mounted."""
@@ -188,7 +201,7 @@ def _submission(body: bytes) -> Submission:
 
 def _own(service: Service, client: Visitor, job_id: str) -> Job:
     job = service.jobs.get(job_id)
-    if job and job.owner == client.owner:
+    if job and job.owner in (client.owner, editing_as(client.owner)):
         return job
     raise HTTPException(404, "You have no job with this id.")
 

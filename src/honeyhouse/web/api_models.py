@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from honeyhouse.hiveql import plain
+from honeyhouse.querying.hints import hint_for
 from honeyhouse.state.jobs import Job, JobRequest, JobStatus
 
 MOST_WAIT_SECONDS = 60
@@ -80,6 +81,7 @@ class JobState(BaseModel):
     expires_at: datetime | None
     row_count: int | None
     error: str | None
+    hint: str | None = Field(default=None, description="A likely slip in SQL that is allowed.")
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -93,6 +95,7 @@ class JobState(BaseModel):
             params=json.loads(params) if params else None,
             row_count=job.row_count,
             error=job.error,
+            hint=hint_for(sql) if sql else None,
             created_at=job.created_at.replace(tzinfo=UTC),
             started_at=_in_utc(job.started_at),
             finished_at=_in_utc(job.finished_at),

@@ -21,13 +21,14 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from honeyhouse.config.reopening import Reopening
+from honeyhouse.editing.drafting import Conflict
 from honeyhouse.errors import EngineError, HoneyhouseError, TransientError
 from honeyhouse.jobs.results import Expired
 from honeyhouse.metrics.files import UnknownMetrics
 from honeyhouse.metrics.running import Busy, OverLimit
 from honeyhouse.servers import TooLarge
 from honeyhouse.state.jobs import KeyReused, QueueFull
-from honeyhouse.web import api, explore_pages, metrics_api, pages, signing_in
+from honeyhouse.web import api, editor_api, explore_pages, metrics_api, pages, run_pages, signing_in
 from honeyhouse.web.access import Gate
 from honeyhouse.web.rendering import page, static_files
 from honeyhouse.web.service import Served, Service, with_service
@@ -53,7 +54,8 @@ def create_app(services: Reopening[Service], gate: Gate, login: str | None = Non
     app.state.services = services
     app.state.gate = gate
     app.state.login = login
-    for router in (_public, api.router, metrics_api.router, explore_pages.router, pages.router):
+    apis = (api.router, metrics_api.router, editor_api.router)
+    for router in (_public, *apis, explore_pages.router, run_pages.router, pages.first_page, pages.router):
         app.include_router(router)
     if not login:
         app.include_router(signing_in.router)
@@ -120,7 +122,10 @@ def _failure(request: Request, error: Exception) -> Response:
         wanted = f"{path}?{request.url.query}".removesuffix("?")
         response = page(request, "sign_in.html", status, next=wanted, problem="")
     else:
-        response = page(request, "error.html", status, title=HTTPStatus(status).phrase, message=message)
+        title = HTTPStatus(status).phrase
+        response = page(
+            request, "error.html", status, title=title, message=message, is_forbidden=status == 403
+        )
     response.headers.update(headers or {})
     return response
 
@@ -146,7 +151,7 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             return 413, str(error), None
         case QueueFull():
             return 429, str(error), {"Retry-After": "10"}
-        case KeyReused():
+        case KeyReused() | Conflict():
             return 409, str(error), None
         case Expired():
             return 410, str(error), None

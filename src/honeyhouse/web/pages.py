@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 
+from honeyhouse.editing.files import kind_of
 from honeyhouse.errors import suggest
 from honeyhouse.metrics.files import read_metrics
 from honeyhouse.reports import catalogue
@@ -13,17 +16,21 @@ from honeyhouse.reports.files import ReportFile, read_reports
 from honeyhouse.reports.health import health_of
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.wording import with_caveats
-from honeyhouse.web.access import REPORTS, may
+from honeyhouse.web.access import REPORTS, TEMPLATES, Visitor, may
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Served, Service
 from honeyhouse.web.transfers import download_rows
 
 router = APIRouter(dependencies=[may(REPORTS)], include_in_schema=False)
+first_page = APIRouter(include_in_schema=False)
 
 
-@router.get("/")
-def home(request: Request, service: Served) -> Response:
+@first_page.get("/")
+def home(request: Request, service: Served, visitor: Annotated[Visitor, may(None)]) -> Response:
     """The first report that has something to show, or else the first such metrics, or the catalogue."""
+    if visitor.may(TEMPLATES) and not visitor.may(REPORTS):
+        return RedirectResponse(Links(request.scope.get("root_path", "")).to("query"))
+    visitor.require(REPORTS)
     reports = read_reports(service.root)
     for each in reports:
         if each.report and service.dashboard(each.report, {}).has_data:
@@ -78,7 +85,18 @@ def table(name: str, request: Request, service: Served) -> Response:
         raise HTTPException(404, f'There is no table "{name}". {suggest(name, names) or ""}')
     board = _board("tables", name, request, service) if service.publications.of([name]) else None
     definition = catalogue.define(project, name, reports)
-    return page(request, "table.html", reports=reports, table=definition, board=board, path=("tables", name))
+    metrics = [each for each in read_metrics(service.root) if each.metrics and each.metrics.table == name]
+    file = project.writers[name].file if name in project.writers else ""
+    return page(
+        request,
+        "table.html",
+        reports=reports,
+        table=definition,
+        board=board,
+        metrics=metrics,
+        file=file if kind_of(file) else None,
+        path=("tables", name),
+    )
 
 
 @router.get("/health")

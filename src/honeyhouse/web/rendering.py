@@ -22,9 +22,23 @@ from honeyhouse.metrics.files import read_metrics
 from honeyhouse.metrics.model import label_of
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import to_local
+from honeyhouse.phrases import counted
 from honeyhouse.reports import wording
 from honeyhouse.reports.files import read_reports
 from honeyhouse.web.service import Service, service_of
+
+# The parts of the Ace editor that pages use.
+_ACE = (
+    "ace",
+    "ext-language_tools",
+    "ext-searchbox",
+    "mode-json5",
+    "mode-python",
+    "mode-sql",
+    "mode-yaml",
+    "theme-tomorrow",
+    "theme-tomorrow_night",
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +85,16 @@ class Links:
 @cache
 def static_files() -> dict[str, Path]:
     """The scripts, styles and icons that pages load, by name."""
-    # Importing plotly would take a second.
-    plotly = find_spec("plotly")
-    assert plotly
-    script = Path(str(plotly.origin)).parent / "package_data" / "plotly.min.js"
-    return {path.name: path for path in (*(Path(__file__).parent / "static").iterdir(), script)}
+    ace = _folder_of("django_ace") / "static/django_ace/ace"
+    scripts = [_folder_of("plotly") / "package_data/plotly.min.js", *(ace / f"{name}.js" for name in _ACE)]
+    return {path.name: path for path in (*(Path(__file__).parent / "static").iterdir(), *scripts)}
+
+
+def _folder_of(package: str) -> Path:
+    """Where a package is that is installed only for its scripts. It is never imported."""
+    found = find_spec(package)
+    assert found
+    return Path(str(found.origin)).parent
 
 
 def _highlighted(code: str, file: str) -> Markup:
@@ -110,7 +129,7 @@ _TEMPLATES.filters.update(
     ago=wording.ago,
     bounds=wording.bounds,
     cell=wording.cell,
-    counted=wording.counted,
+    counted=counted,
     day=wording.day,
     filter_label=wording.filter_label,
     sentence=_sentence,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import socket
 from collections.abc import Callable
 
@@ -13,12 +14,14 @@ from honeyhouse.web.service import Service
 
 
 def serve(
-    services: Reopening[Service], listener: socket.socket, on_ready: Callable[[str, bool], None]
+    services: Reopening[Service], listener: socket.socket, on_ready: Callable[[str, str | None], None]
 ) -> None:
-    """Answer until a signal comes. `on_ready` gets the URL, and whether reports need no token."""
+    """Answer until a signal comes. `on_ready` gets the URL and, on loopback, the link that signs one in."""
     host, port, *_ = listener.getsockname()
     is_local = servers.is_loopback(host)
-    app = create_app(services, TokenGate(is_local))
+    secret = secrets.token_urlsafe(32) if is_local else None
+    app = create_app(services, TokenGate(is_local, secret))
     host_in_url = f"[{host}]" if ":" in host else host
-    on_ready(f"http://{host_in_url}:{port}", is_local)
+    url = f"http://{host_in_url}:{port}"
+    on_ready(url, secret and f"{url}/sign-in?token={secret}")
     servers.run(app, listener, log_level="warning")

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from honeyhouse.config.reopening import Reopening
+from honeyhouse.editing.applying import recover
 from honeyhouse.engines import open_engine
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import Answers
@@ -28,6 +29,7 @@ from honeyhouse.state.migrations import migrate
 from honeyhouse.state.overlay import EnvironmentLedger
 from honeyhouse.state.tokens import Tokens
 from honeyhouse.web.watching import Watch
+from honeyhouse.workers.supervisor import Supervisors
 from honeyhouse.workspace import Workspace
 
 _SCOPE_KEY = "honeyhouse.service"
@@ -65,6 +67,10 @@ class Service:
                 self.project,
                 lambda: open_engine(workspace.target, self.settings.timezone),
             )
+        # For drafts, whose Jinja this process must not render.
+        self.supervisors = Supervisors(workspace)
+        if not workspace.environment:
+            recover(self.root, self.ledger)
         self.jobs = Jobs(self._pages_database, self.settings.jobs.keep)
 
     def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
@@ -76,6 +82,7 @@ class Service:
     def close(self) -> None:
         """Close the idle connections. A request that is under way still finishes."""
         self.answers.close()
+        self.supervisors.close()
         self.ledger.database.close()
         self._pages_database.close()
 

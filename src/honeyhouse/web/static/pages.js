@@ -64,6 +64,10 @@ for (const input of document.querySelectorAll("input[data-narrows]")) {
   });
 }
 
+// A browser does not send the part after #, in which a link to a job has its id.
+const nextPage = document.querySelector(".sign-in input[name=next]");
+if (nextPage && !nextPage.value.includes("#")) nextPage.value += location.hash;
+
 // On a phone the menu is one row, which scrolls.
 const current = document.querySelector(".side [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - 120;

@@ -1,96 +1,120 @@
 // The query page: a client of the job API like any other. The job that is shown is in the URL's hash.
-"use strict";
+import { createEditor, readNames, replaceText } from "./code.js";
+import { address, button, call, counted, element, keepCalling, one, randomId } from "./common.js";
+import { STILL_TRYING, cancel, follow, isOpen, jobAddress, stateOf } from "./jobs.js";
+import { drawChart, drawTable, hasChart } from "./rows.js";
 
 const PAGE_ROWS = 50;
+const CHART_ROWS = 2000;
+const PAGE_JOBS = 10;
 const TONES = { succeeded: "good", failed: "bad", running: "warn" };
-const one = (selector) => document.querySelector(selector);
+const TYPED = "honeyhouse.query";
 const form = one("#ask");
-const isOpen = (job) => ["pending", "running"].includes(job.status);
-const counted = (count) => count.toLocaleString("en");
+const editor = one("#sql") && createEditor(one("#sql"), "SQL", { minLines: 8, maxLines: 28, placeholder: "SELECT …" });
+// What the page is following: `asked` as JSON, a promise of the job as `submitted`, and whether it `isOpen`.
 let shown = null;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+const say = (text) => (one("#state").textContent = text);
+const onWait = () => say(STILL_TRYING);
 
-async function call(path, options, reviver) {
-  const answer = await fetch(form.dataset.api + path, options);
-  const body = JSON.parse(await answer.text(), reviver);
-  if (!answer.ok) throw new Error(body.error);
-  return body;
-}
-
-function complain(error) {
+function complain(error, title = "It did not run") {
+  one("#failure h2").textContent = title;
   one("#problem").textContent = error.message;
   one("#failure").hidden = false;
 }
 
+const cannotShow = (error) => complain(error, "It cannot be shown");
+
 function choose(kind) {
   one("#kind").value = kind;
   for (const fields of form.querySelectorAll("fieldset")) fields.hidden = fields.disabled = fields.name !== kind;
+  if (one("#save-as-task")) one("#save-as-task").hidden = kind !== "";
 }
 
 const inputs = () => [...form.querySelectorAll("fieldset:enabled [data-param]")];
 
+// An empty field is NULL if that is the parameter's default. Otherwise it is empty, and never the default.
+function valueOf(input) {
+  if (!input.value.trim() && "nullable" in input.dataset) return null;
+  return input.rows ? input.value.split("\n").filter(Boolean) : input.value;
+}
+
 function asked() {
-  if (!one("#kind").value) return { sql: one("#sql").value };
-  const value = (input) => (input.rows ? input.value.split("\n").filter(Boolean) : input.value);
-  const given = inputs().filter((input) => input.value || input.rows);
-  return { template: one("#kind").value, params: Object.fromEntries(given.map((input) => [input.dataset.param, value(input)])) };
+  if (!one("#kind").value) return { sql: editor.getValue() };
+  return { template: one("#kind").value, params: Object.fromEntries(inputs().map((input) => [input.dataset.param, valueOf(input)])) };
 }
 
-function fillIn(job) {
-  choose(job.template ?? "");
-  if (!job.template) one("#sql").value = job.sql;
-  for (const input of inputs()) input.value = [job.params[input.dataset.param] ?? input.defaultValue].flat().join("\n");
-}
-
-function clear() {
-  one("#failure").hidden = one("#result").hidden = one("#cancel").hidden = true;
-  one("#state").textContent = "";
-}
-
-async function follow(job) {
-  const mine = (shown = { id: job.id });
-  clear();
-  while (true) {
-    const idle = job.status === "pending" && Date.now() - Date.parse(job.created_at) > 10000;
-    const took = job.status === "succeeded" ? ` in ${((Date.parse(job.finished_at) - Date.parse(job.started_at)) / 1000).toFixed(2)} s` : "";
-    one("#state").textContent = job.status[0].toUpperCase() + job.status.slice(1) + took + (idle ? ": no worker has taken it yet" : "");
-    one("#cancel").hidden = !isOpen(job);
-    if (!isOpen(job)) break;
-    job = await call(`/${job.id}?wait=2`);
-    if (shown !== mine) return;
+function fillIn({ sql, template, params }) {
+  if (![...one("#kind").options].some((option) => option.value === (template ?? ""))) return;
+  choose(template ?? "");
+  if (!template) replaceText(editor, sql);
+  for (const input of inputs()) {
+    const value = params[input.dataset.param];
+    input.value = value === undefined ? input.defaultValue : [value ?? ""].flat().join("\n");
   }
-  listJobs().catch(complain);
-  if (job.error) throw new Error(job.error);
-  if (job.status === "succeeded") await showRows(job, 0);
 }
 
-async function showRows(job, offset) {
+// What is typed outlasts a reload, and a new sign-in. It is kept with the job that it was typed over.
+const keepTyped = () => sessionStorage.setItem(TYPED, JSON.stringify({ ...asked(), hash: location.hash }));
+
+function begin(watched) {
+  shown = watched;
+  one("#failure").hidden = one("#result").hidden = one("#hint").hidden = true;
+  one("#cancel").hidden = !watched.isOpen;
+  say("");
+  return watched;
+}
+
+async function watch(mine) {
+  let job = await mine.submitted;
+  for await (job of follow(job, onWait)) {
+    if (shown !== mine) return;
+    say(stateOf(job));
+  }
+  mine.isOpen = false;
+  one("#cancel").hidden = true;
+  Object.assign(one("#hint"), { textContent: job.hint, hidden: !job.hint });
+  listJobs(0).catch(cannotShow);
+  if (job.error) complain(new Error(job.error));
+  if (job.status === "succeeded") await showRows(mine, job, 0);
+}
+
+async function readRows(job, offset, limit) {
   // A double cannot hold every bigint or decimal, so a number is shown as it was sent.
-  const exact = (key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);
-  const page = await call(`/${job.id}/result?offset=${offset}&limit=${PAGE_ROWS}`, {}, exact);
-  if (shown?.id !== job.id) return;
-  const align = page.types.map((type) => (/^(\w*int$|float|double|decimal)/.test(type) ? "num" : ""));
-  const text = (value) => (typeof value === "string" ? value : value === null ? "NULL" : JSON.stringify(value));
-  const cell = (value, at) => element("td", { className: `${align[at]} ${value === null ? "quiet" : ""}` }, text(value));
-  const head = page.columns.map((name, at) => element("th", { className: align[at] }, name, element("small", {}, page.types[at])));
-  one("#result thead").replaceChildren(element("tr", {}, ...head));
-  one("#result tbody").replaceChildren(...page.rows.map((row) => element("tr", {}, ...row.map(cell))));
+  const reviver = (key, value, context) => (typeof value === "number" && context ? JSON.rawJSON(context.source) : value);
+  const page = await keepCalling(jobAddress(job.id, "/result", { offset, limit }), { reviver }, onWait);
+  const text = (value) => (typeof value === "string" || value === null ? value : JSON.stringify(value));
+  return { ...page, rows: page.rows.map((row) => row.map(text)) };
+}
+
+async function showRows(mine, job, offset) {
+  const page = await readRows(job, offset, PAGE_ROWS);
+  if (shown !== mine) return;
+  say(stateOf(job));
+  one("#rows").replaceChildren(drawTable(page));
   const end = offset + page.rows.length;
   one("#result .pager span").textContent = end ? `${counted(offset + 1)}–${counted(end)} of ${counted(job.row_count)}` : "No rows";
-  Object.assign(one("#previous"), { disabled: !offset, onclick: () => showRows(job, Math.max(offset - PAGE_ROWS, 0)).catch(complain) });
-  Object.assign(one("#next"), { disabled: end >= job.row_count, onclick: () => showRows(job, end).catch(complain) });
+  Object.assign(one("#previous"), { disabled: !offset, onclick: () => showRows(mine, job, Math.max(offset - PAGE_ROWS, 0)).catch(cannotShow) });
+  Object.assign(one("#next"), { disabled: end >= job.row_count, onclick: () => showRows(mine, job, end).catch(cannotShow) });
+  if (one("#result").hidden) {
+    one("#chart").replaceChildren();
+    Object.assign(one("#draw"), { hidden: !hasChart(page), onclick: () => showChart(mine, job).catch(cannotShow) });
+  }
   one("#result time").textContent = `Kept until ${new Date(job.expires_at).toLocaleString()}`;
-  for (const format of ["csv", "xlsx", "parquet"]) one(`#${format}`).href = `${form.dataset.api}/${job.id}/result?format=${format}&bom=true`;
+  for (const format of ["csv", "xlsx", "parquet"]) one(`#${format}`).href = jobAddress(job.id, "/result", { format, bom: true });
   one("#result").hidden = false;
 }
 
-async function listJobs() {
-  const { jobs } = await call("?limit=10");
+async function showChart(mine, job) {
+  const note = job.row_count > CHART_ROWS ? `The first ${counted(CHART_ROWS)} rows.` : "";
+  const chart = await drawChart(await readRows(job, 0, CHART_ROWS), note);
+  if (shown !== mine) return;
+  one("#chart").replaceChildren(chart);
+  one("#draw").hidden = true;
+}
+
+async function listJobs(offset) {
+  const { jobs, next_offset: following } = await keepCalling(address("api/jobs", { limit: PAGE_JOBS, offset }), {}, () => {});
   const row = (job) => element(
     "tr", {},
     element("td", {}, element("span", { className: `badge ${TONES[job.status] ?? ""}` }, job.status)),
@@ -98,30 +122,75 @@ async function listJobs() {
     element("td", { className: "quiet short wide" }, new Date(job.created_at).toLocaleString()),
   );
   one("#history tbody").replaceChildren(...jobs.map(row));
+  Object.assign(one("#newer"), { disabled: !offset, onclick: () => listJobs(offset - PAGE_JOBS).catch(cannotShow) });
+  Object.assign(one("#older"), { disabled: following === null, onclick: () => listJobs(following).catch(cannotShow) });
   one("#history").hidden = !jobs.length;
 }
 
-async function open() {
+async function listTables() {
+  const { tables } = await readNames();
+  const insert = (name) => () => (editor.insert(name), editor.focus());
+  const column = ([name, type]) => element("li", {}, button(name, insert(name), "plain"), element("span", { className: "quiet" }, type));
+  const item = ([name, columns]) => {
+    const start = button("Select its rows", insert(`SELECT * FROM ${name} LIMIT 100`), "plain link");
+    return element("details", {}, element("summary", {}, name), element("ul", {}, element("li", {}, start), ...Object.entries(columns).map(column)));
+  };
+  one("#names").replaceChildren(...Object.entries(tables).map(item));
+}
+
+// Opens the job of the URL. Unless the form is to be left as it is, it gets that job's query.
+async function open(isFormKept) {
   if (!/^#\w+$/.test(location.hash)) return;
-  const job = await call(`/${location.hash.slice(1)}`);
-  fillIn(job);
-  await follow(job);
+  const job = await keepCalling(jobAddress(location.hash.slice(1)), {}, onWait);
+  if (!isFormKept) fillIn(job);
+  await watch(begin({ submitted: job, isOpen: isOpen(job) }));
 }
 
+async function cancelShown(watched) {
+  const job = await Promise.resolve(watched.submitted).catch(() => null);
+  if (job) await cancel(job.id, onWait);
+}
+
+// A second Run of the same query goes on waiting for the first. Any other takes its place, and cancels it.
 async function submit() {
-  shown = null;
-  clear();
-  const job = await call("", { method: "POST", body: JSON.stringify(asked()) });
-  history.pushState(null, "", `#${job.id}`);
-  await follow(job);
+  const json = asked();
+  const earlier = shown?.isOpen && shown;
+  if (earlier && earlier.asked === JSON.stringify(json)) return;
+  if (earlier) cancelShown(earlier).catch(cannotShow);
+  // With a key, a request that is sent again after a break makes no second job.
+  const submitted = keepCalling(address("api/jobs"), { method: "POST", json, headers: { "Idempotency-Key": randomId() } }, onWait);
+  const mine = begin({ asked: JSON.stringify(json), submitted, isOpen: true });
+  try {
+    const job = await submitted;
+    if (shown !== mine) return;
+    history.pushState(null, "", `#${job.id}`);
+  } catch (error) {
+    if (shown !== mine) return;
+    begin({ isOpen: false });
+    history.pushState(null, "", location.pathname);
+    return complain(error);
+  } finally {
+    keepTyped();
+  }
+  await watch(mine);
 }
 
-if (form) {
-  form.addEventListener("submit", (event) => (event.preventDefault(), submit().catch(complain)));
-  form.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
-  one("#kind").addEventListener("change", () => choose(one("#kind").value));
-  one("#cancel").addEventListener("click", () => call(`/${shown.id}`, { method: "DELETE" }).catch(complain));
-  addEventListener("hashchange", () => open().catch(complain));
-  choose(one("#kind").value);
-  listJobs().then(open).catch(complain);
+function saveAsTask() {
+  sessionStorage.setItem("honeyhouse.new-task", editor.getValue());
+  location.assign(address("edit"));
 }
+
+form.addEventListener("submit", (event) => (event.preventDefault(), submit().catch(cannotShow)));
+form.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit());
+form.addEventListener("input", keepTyped);
+editor?.on("change", keepTyped);
+one("#kind").addEventListener("change", () => choose(one("#kind").value));
+one("#cancel").addEventListener("click", () => cancelShown(shown).catch(cannotShow));
+one("#save-as-task")?.addEventListener("click", saveAsTask);
+addEventListener("hashchange", () => open(false).catch(cannotShow));
+
+const typed = JSON.parse(sessionStorage.getItem(TYPED));
+choose(one("#kind").value);
+if (typed) fillIn(typed);
+if (editor) listTables().catch(cannotShow);
+listJobs(0).then(() => open(typed?.hash === location.hash)).catch(cannotShow);

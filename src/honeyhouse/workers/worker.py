@@ -6,17 +6,20 @@ import logging
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
 
 from honeyhouse.background import repeat
 from honeyhouse.config.reopening import Reopening
 from honeyhouse.errors import EngineError, HoneyhouseError
-from honeyhouse.jobs.supervisor import Supervisor
 from honeyhouse.settings import FILE
 from honeyhouse.state.database import Database
-from honeyhouse.state.jobs import Job, Jobs
+from honeyhouse.state.jobs import Job, Jobs, editing_as
 from honeyhouse.state.migrations import migrate
+from honeyhouse.workers.supervisor import Supervisors
 from honeyhouse.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -24,27 +27,40 @@ _POLL_SECONDS = 0.25
 _SWEEP_SECONDS = 60
 _RETRY_SECONDS = 2
 _TRIES = 3
+# A job that has run for longer than this may get company.
+_SHORT_SECONDS = 2
+_MOST_THREADS = 64
 
 
 class _Equipment:
-    """What a worker has opened under one version of the settings."""
+    """What a worker has opened under one version of the settings. Its jobs go on using it after a change."""
 
     def __init__(self, workspace: Workspace) -> None:
         # With connections of its own, it does not queue behind the clients that poll its server.
         self._database = Database(workspace.pages_database)
         migrate(self._database)
+        self.at_once = workspace.settings.jobs.at_once
         self.jobs = Jobs(self._database, workspace.settings.jobs.keep)
-        self.supervisor = Supervisor(workspace)
+        self.supervisors = Supervisors(workspace)
 
     def close(self) -> None:
-        self.supervisor.close()
+        self.supervisors.close()
         self._database.close()
 
 
-class Worker:
-    """Takes jobs from the queue, and runs one at a time. Setting `wake` makes it look for one at once.
+class _Running(NamedTuple):
+    """A job that has a thread, since a monotonic time."""
 
-    Given `reopen`, it takes up changed settings before its next job.
+    job: Job
+    since: float
+    thread: Future[None]
+
+
+class Worker:
+    """Takes jobs from the queue, oldest first. Setting `wake` makes it look for one at once.
+
+    Short jobs take turns in one process. Only beside long ones does it start another, up to `at_once`,
+    and one owner never gets the last. Given `reopen`, it takes up changed settings before its next job.
     """
 
     def __init__(
@@ -61,6 +77,8 @@ class Worker:
         self._wake = wake or threading.Event()
         self._stopped = threading.Event()
         self._swept = -math.inf
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "job")
+        self._running: list[_Running] = []
 
     @property
     def jobs(self) -> Jobs:
@@ -68,7 +86,7 @@ class Worker:
         return self._equipment.latest.jobs
 
     def drain(self, seconds: float = 0) -> int:
-        """Run jobs until so long has passed and none is waiting. Returns how many were taken."""
+        """Run jobs until so long has passed, and none is waiting or running. Returns how many were taken."""
         count = 0
         deadline = time.monotonic() + seconds
         while not self._stopped.is_set():
@@ -76,24 +94,45 @@ class Worker:
                 self.jobs.sweep()
                 self._swept = time.monotonic()
             self._wake.clear()
-            if job := self._equipment.current().jobs.claim():
+            self._reap()
+            equipment = self._equipment.current()
+            if job := self._claim(equipment):
                 if self._equipment.is_due():
                     # The settings changed after they were read, and the job may be younger than the change.
                     self.jobs.release(job)
                     continue
-                self._run(job)
+                thread = self._threads.submit(self._run, equipment, job)
+                self._running.append(_Running(job, time.monotonic(), thread))
+                thread.add_done_callback(lambda _: self._wake.set())
                 count += 1
-            elif time.monotonic() >= deadline:
+            elif time.monotonic() >= deadline and not self._running:
                 break
             else:
                 self._wake.wait(_POLL_SECONDS)
         return count
 
+    def _reap(self) -> None:
+        """Forget the jobs that have ended, and raise what one of their threads has."""
+        for each in [each for each in self._running if each.thread.done()]:
+            self._running.remove(each)
+            each.thread.result()
+
+    def _claim(self, equipment: _Equipment) -> Job | None:
+        running = self._running
+        if len(running) >= equipment.at_once:
+            return None
+        if any(time.monotonic() < each.since + _SHORT_SECONDS for each in running):
+            return None
+        # Their jobs in the editor count with their queries.
+        owners = Counter(each.job.owner.removeprefix(editing_as("")) for each in running)
+        full = [owner for owner, count in owners.items() if count >= equipment.at_once - 1]
+        return equipment.jobs.claim(but_of=[*full, *map(editing_as, full)])
+
     def serve(self) -> None:
         """Run jobs until it is stopped, through any outage of the database."""
 
         def work() -> None:
-            self._equipment.current().supervisor.start()
+            self._equipment.current().supervisors.warm()
             self.drain(_SWEEP_SECONDS)
 
         repeat(work, 0, "The worker", self._stopped)
@@ -111,39 +150,36 @@ class Worker:
                 thread.join()
 
     def stop(self) -> None:
-        """Stop the worker, from any thread. A job that is running goes back to the queue."""
+        """Stop the worker, from any thread. The jobs that are running go back to the queue."""
         self._stopped.set()
         self._wake.set()
 
     def close(self) -> None:
-        """End the query's process, and close the connections to the database."""
+        """Give its jobs back, end their processes, and close the connections to the database."""
+        self.stop()
+        self._threads.shutdown()
         self._equipment.latest.close()
 
-    def _run(self, job: Job) -> None:
+    def _run(self, equipment: _Equipment, job: Job) -> None:
+        jobs = equipment.jobs
         try:
-            with self._leased(job) as lost:
-                ended = self._equipment.latest.supervisor.run(
-                    job.request, lambda: not (lost.is_set() or self._stopped.is_set())
-                )
+            with self._leased(job) as lost, equipment.supervisors.lent() as supervisor:
+                ended = supervisor.run(job.request, lambda: not (lost.is_set() or self._stopped.is_set()))
                 if not ended:
-                    self.jobs.release(job)
+                    jobs.release(job)
                     return
                 outcome, chunks = ended
                 if outcome.is_transient and job.attempts < _TRIES:
                     log.warning("Job %s will be tried again: %s", job.id, outcome.error)
                     self._stopped.wait(_RETRY_SECONDS * job.attempts)
-                    self.jobs.release(job)
+                    jobs.release(job)
                 elif outcome.columns is None:
-                    if self.jobs.fail(job, outcome.error):
+                    if jobs.fail(job, outcome.error):
                         log.info("Job %s failed: %s", job.id, outcome.error)
-                elif self.jobs.succeed(job, outcome.columns, chunks):
+                elif jobs.succeed(job, outcome.columns, chunks):
                     log.info("Job %s succeeded.", job.id)
         except EngineError as error:
-            self.jobs.fail(job, f"the result could not be stored: {error}")
-        except (KeyboardInterrupt, SystemExit):
-            with suppress(HoneyhouseError):
-                self.jobs.release(job)
-            raise
+            jobs.fail(job, f"the result could not be stored: {error}")
 
     @contextmanager
     def _leased(self, job: Job) -> Iterator[threading.Event]:

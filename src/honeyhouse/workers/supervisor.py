@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 import psutil
 
-from honeyhouse.jobs.executor import CANCEL_SECONDS, JobOutcome
 from honeyhouse.state.jobs import Chunk, JobRequest
+from honeyhouse.workers.executor import CANCEL_SECONDS, Call, JobOutcome, limits_of
 from honeyhouse.workspace import Workspace
 
 _POLL_SECONDS = 0.05
-_START = "from honeyhouse.jobs.executor import run; run()"
+_START = "from honeyhouse.workers.executor import run; run()"
 
 
 class Supervisor:
@@ -50,13 +51,14 @@ class Supervisor:
         return self._child
 
     def run(
-        self, request: JobRequest, is_wanted: Callable[[], bool]
+        self, request: JobRequest | Call, is_wanted: Callable[[], bool]
     ) -> tuple[JobOutcome, list[Chunk]] | None:
         """Run a request to its outcome and the chunks of its result. None if it stopped being wanted."""
         limits = self._limits
+        seconds, most_memory = limits_of(request, limits)
         chunks: list[Chunk] = []
         process, pipe = self.start()
-        deadline = time.monotonic() + limits.timeout.total_seconds()
+        deadline = time.monotonic() + seconds
         try:
             pipe.send(request)
             while is_wanted():
@@ -68,13 +70,12 @@ class Supervisor:
                             self.close()
                         return message, chunks
                     chunks.append(message)
-                if _megabytes(process) > limits.max_memory_mb:
+                if _megabytes(process) > most_memory:
                     process.kill()
                     return self._failed(
                         f"the query is over the limit of {limits.max_memory_mb:,} MiB of memory."
                     )
                 if time.monotonic() > deadline:
-                    seconds = limits.timeout.total_seconds()
                     return self._failed(f"the query ran past the time limit of {seconds:,g} s.")
         except (EOFError, OSError):
             return self._failed("the query's process died.", is_transient=True)
@@ -98,6 +99,46 @@ class Supervisor:
                 if time.monotonic() > deadline or _megabytes(process) > self._limits.max_memory_mb:
                     process.kill()
                 time.sleep(_POLL_SECONDS)
+
+
+class Supervisors:
+    """Lends supervisors to threads. One that is given back is kept, with its process, if no other is."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._idle: Supervisor | None = None
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def warm(self) -> None:
+        """Have a process ready for the next request."""
+        with self.lent() as supervisor:
+            supervisor.start()
+
+    @contextmanager
+    def lent(self) -> Iterator[Supervisor]:
+        """A supervisor that nobody else uses until the block ends."""
+        with self._lock:
+            supervisor = self._idle or Supervisor(self._workspace)
+            self._idle = None
+        try:
+            yield supervisor
+        finally:
+            with self._lock:
+                is_kept = not (self._is_closed or self._idle)
+                if is_kept:
+                    self._idle = supervisor
+            if not is_kept:
+                supervisor.close()
+
+    def close(self) -> None:
+        """End the idle process. Those that are lent end when they are given back."""
+        with self._lock:
+            idle = self._idle
+            self._idle = None
+            self._is_closed = True
+        if idle:
+            idle.close()
 
 
 def _megabytes(process: subprocess.Popen[bytes]) -> float:

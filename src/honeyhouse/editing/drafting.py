@@ -1,0 +1,176 @@
+"""A person's draft: the files that they have changed, and not yet applied."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from honeyhouse.config.files import MAX_FILE_BYTES
+from honeyhouse.editing import files, headers
+from honeyhouse.editing.files import Changes, digest_of, read_file
+from honeyhouse.errors import HoneyhouseError, UsageError
+from honeyhouse.project.files import task_name
+from honeyhouse.state.database import Database
+from honeyhouse.state.drafts import DraftFile, Drafts
+
+MOST_FILES = 100
+
+
+class Conflict(HoneyhouseError):
+    """Someone else, or another tab, has changed a file. Nothing was saved over it."""
+
+
+class Author(NamedTuple):
+    """Whoever edits. `owner` stays the same for as long as they do. One at their own laptop `is_local`."""
+
+    name: str
+    owner: str
+    is_local: bool = False
+
+    @property
+    def key(self) -> str:
+        """A word that is theirs alone. It names their environment, and the folder of their uploads."""
+        word = re.sub(r"[^a-z0-9]+", "_", self.name.lower()).strip("_")[:16]
+        return f"edit_{word}_{hashlib.sha256(self.owner.encode()).hexdigest()[:8]}"
+
+
+class Draft:
+    """Reads the project in `root` as its author sees it, and keeps their changes."""
+
+    def __init__(self, root: Path, database: Database, author: Author) -> None:
+        self.root = root
+        self.author = author
+        self.store = Drafts(database, author.owner)
+
+    def changes(self) -> Changes:
+        """All of the draft."""
+        return {path: each.text for path, each in self.store.files().items()}
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Each file that is shown, with how the draft changes it."""
+        drafted = {path: each for path, each in self.store.files().items() if files.kind_of(path)}
+        kinds = files.list_files(self.root) | {path: files.kind_of(path) for path in drafted}
+        listed = []
+        for path, kind in sorted(kinds.items()):
+            change = None
+            if each := drafted.get(path):
+                change = _change_of(each)
+            has_conflict = each is not None and self.has_conflict(each)
+            listed.append({"path": path, "kind": kind, "change": change, "has_conflict": has_conflict})
+        return listed
+
+    def has_conflict(self, file: DraftFile) -> bool:
+        """Whether the project's file is neither what a change began from, nor what it makes."""
+        return read_file(self.root, file.path).digest not in (file.base, digest_of(file.text))
+
+    def opened(self, path: str) -> dict[str, Any]:
+        """A file's text, and what the page must send back with a change of it."""
+        kind = files.require_shown(self.root, path)
+        current = read_file(self.root, path)
+        drafted = self.store.files().get(path)
+        text = drafted.text if drafted else current.text
+        return {
+            "path": path,
+            "kind": kind,
+            "text": text,
+            "base": drafted.base if drafted else current.digest,
+            "seen": digest_of(text),
+            "is_drafted": drafted is not None,
+            "current": current._asdict(),
+            "has_conflict": drafted is not None and self.has_conflict(drafted),
+            "form": headers.form_of(text, path) if kind == files.TASK and text is not None else None,
+        }
+
+    def save(self, file: DraftFile, seen: str | None) -> None:
+        """Keep a file. `seen` is the digest of the text that its tab had last read or saved."""
+        kind = files.require_editable(self.root, file.path)
+        drafted = self.store.files()
+        earlier = drafted.get(file.path)
+        if (
+            earlier
+            and earlier.tab != file.tab
+            and digest_of(earlier.text) not in (seen, digest_of(file.text))
+        ):
+            raise Conflict(f"you have changed {file.path} in another tab")
+        changed = [file._replace(text=_plain(file.text))]
+        tests = files.unit_tests_of(file.path)
+        if kind == files.TASK and file.text is None:
+            changed.append(self._without(tests, drafted))
+        elif kind == files.TASK and earlier and earlier.text is None:
+            self.store.save([], [tests])
+        self._keep(changed, drafted)
+
+    def discard(self, path: str) -> None:
+        """Go back to the project's own file."""
+        files.require_shown(self.root, path)
+        self.store.save([], [path, files.unit_tests_of(path)])
+
+    def rename(self, path: str, new_path: str) -> None:
+        """Move a file. A task's header is told of its old name, so that it keeps its history."""
+        kind = files.require_editable(self.root, path)
+        if files.require_editable(self.root, new_path) != kind:
+            raise UsageError(f"{new_path} is not the place for a {kind}")
+        drafted = self.store.files()
+        text = self._text(path, drafted)
+        if text is None:
+            raise UsageError(f"there is no {path}")
+        if self._text(new_path, drafted) is not None:
+            raise UsageError(f"there is a {new_path} already")
+        moves = [(path, new_path, text)]
+        if kind == files.TASK:
+            moves = [(path, new_path, self._with_old_name(text, path, new_path))]
+            if tests := self._text(files.unit_tests_of(path), drafted):
+                moves.append((files.unit_tests_of(path), files.unit_tests_of(new_path), tests))
+        changed = []
+        for old, new, moved in moves:
+            changed += [self._without(old, drafted), self._without(new, drafted)._replace(text=moved)]
+        self._keep(changed, drafted)
+
+    def _with_old_name(self, text: str, path: str, new_path: str) -> str:
+        old, new = (task_name(PurePosixPath(each).stem) for each in (path, new_path))
+        if not (self.root / path).exists():
+            # It is new, or has been renamed in this draft already. If so, it may be getting its name back.
+            is_back = re.search(rf"(?m)^renamed_from: {re.escape(new)}$", text)
+            return headers.with_key(text, path, ["renamed_from"], None) if is_back else text
+        return text if old == new else headers.with_key(text, path, ["renamed_from"], old)
+
+    def _text(self, path: str, drafted: dict[str, DraftFile]) -> str | None:
+        return drafted[path].text if path in drafted else self._read(path).text
+
+    def _without(self, path: str, drafted: dict[str, DraftFile]) -> DraftFile:
+        """The deletion of a file."""
+        return DraftFile(path, None, drafted[path].base if path in drafted else self._read(path).digest)
+
+    def _read(self, path: str) -> files.ProjectFile:
+        if (self.root / path).is_symlink():
+            return files.ProjectFile(None, None)
+        return read_file(self.root, path)
+
+    def _keep(self, changed: list[DraftFile], drafted: dict[str, DraftFile]) -> None:
+        """A file that is as the project has it is no change."""
+        unchanged = [each.path for each in changed if each.text == self._read(each.path).text]
+        kept = [each for each in changed if each.path not in unchanged]
+        if len({*drafted, *(each.path for each in kept)}.difference(unchanged)) > MOST_FILES:
+            raise UsageError(f"a draft has at most {MOST_FILES} files", remedy="Apply or discard some.")
+        self.store.save(kept, unchanged)
+
+
+def _change_of(file: DraftFile) -> str:
+    if file.text is None:
+        return "deleted"
+    return "new" if file.base is None else "changed"
+
+
+def _plain(text: str | None) -> str | None:
+    """Text as a project's file is read: with one kind of line end, and no byte order mark."""
+    if text is None:
+        return None
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise UsageError("the text has half of a character") from None
+    if size > MAX_FILE_BYTES or "\0" in text:
+        raise UsageError(f"a file is text of up to {MAX_FILE_BYTES >> 20} MiB")
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))

@@ -1,0 +1,95 @@
+"""A draft's preview: what a task, some metrics or a template gives in its author's environment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from honeyhouse.editing import files
+from honeyhouse.editing.errand import MOST_TABLES, Document, Errand
+from honeyhouse.editing.mirror import drafted
+from honeyhouse.editing.tables import MOST_ROWS, as_table
+from honeyhouse.errors import UsageError, raise_all
+from honeyhouse.hiveql import tree
+from honeyhouse.hiveql.tables import Table
+from honeyhouse.jobs.templates import read_template
+from honeyhouse.metrics.question import Words
+from honeyhouse.monitoring.caveats import holding_between
+from honeyhouse.planning.request import RunRequest
+from honeyhouse.project.graph import Project
+from honeyhouse.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def preview(errand: Errand) -> Document:
+    """Build the day in the author's environment, and show what the file gives for it."""
+    name = PurePosixPath(errand.path).stem
+    kind = files.kind_of(errand.path)
+    with drafted(errand.workspace, errand.changes, errand.environment) as (trial, project):
+        node = next((each for each in project.nodes.values() if each.file == errand.path), None)
+        request = errand.request(node.file) if node else errand.request()
+        result = errand.run(trial, project, request)
+        if node:
+            raise_all(result.errors)
+            tables = [as_table(_rows_of(trial, table, request), table.name) for table in node.tables]
+            messages = [f"Waiting, as {why}." for why in dict.fromkeys(result.waiting.values())]
+            if node.name in result.outdated:
+                messages.append("This day is frozen, as its input has expired. It stays as it was built.")
+            return {
+                "tables": tables[:MOST_TABLES],
+                "messages": [*messages, *_caveats(trial, project, node.tables, request)],
+            }
+        errors = list(map(str, result.errors))
+        if kind == "metrics":
+            answer = trial.ask(name, Words((), (), None, None, None, (), None))
+            caveats = [f"{each.label}: {each.message}" for each in answer.caveats]
+            return {"tables": [as_table(answer.rows, "Totals")], "messages": caveats, "errors": errors}
+        if kind == "template":
+            template = read_template(trial.root, name)
+            examples = {key: each.example for key, each in template.header.params.items()}
+            rows = _first_rows(trial.answer(template.query(examples)))
+            messages = [f"With {key} = {value}." for key, value in examples.items()]
+            return {"tables": [as_table(rows, name)], "messages": messages, "errors": errors}
+    raise UsageError(f"{errand.path} has no preview")
+
+
+def _rows_of(trial: Workspace, table: Table, request: RunRequest) -> pa.Table:
+    stored = trial.ledger.table(table.name)
+    partitions = stored.partitions.values() if stored else ()
+    shown = tuple(each.name for each in partitions if request.includes(each.period))
+    columns = tuple(each for each in table.all_columns if not each.hidden)
+    select = replace(tree.read(table, shown, columns), limit=MOST_ROWS + 1)
+    return trial.engine.query(tree.Query(select)).read_all()
+
+
+def _caveats(trial: Workspace, project: Project, tables: Sequence[Table], request: RunRequest) -> list[str]:
+    """What a reader of these rows must be told."""
+    names = [table.name for table in tables]
+    assessment = trial.assess(project, names)
+    start = request.first.start if request.first else datetime.min
+    end = request.last.end if request.last else datetime.max
+    found = [each for name in names for each in holding_between(assessment.caveats[name], start, end)]
+    messages = [f"{each.label}: {each.message}" for each in found]
+    stored = filter(None, map(trial.ledger.table, names))
+    marks = [
+        each.marks for table in stored for each in table.partitions.values() if request.includes(each.period)
+    ]
+    if any(each.partial for each in marks):
+        messages.append("Partial input: more data is awaited for this day.")
+    return list(dict.fromkeys(messages))
+
+
+def _first_rows(reader: pa.RecordBatchReader) -> pa.Table:
+    import pyarrow as pa
+
+    batches = []
+    for batch in reader:
+        batches.append(batch)
+        if sum(map(len, batches)) > MOST_ROWS:
+            break
+    return pa.Table.from_batches(batches, reader.schema)
