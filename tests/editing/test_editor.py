@@ -80,7 +80,11 @@ def test_python_is_shown_and_a_link_is_not_followed(ann):
     [
         ("schemas/events.json", json.dumps(EVENTS | {"inbox": "/etc/*"}), '"inbox"'),
         ("sql/a.sql", "SELECT '${env:HOME}' AS home", "${env:HOME}"),
-        ("sql/a.sql", "/* task\npublish: {existing: true, table: users, key: n}\n*/\nSELECT 1 AS n", "existing"),
+        (
+            "sql/a.sql",
+            "/* task\npublish: {existing: true, table: users, key: n}\n*/\nSELECT 1 AS n",
+            "existing",
+        ),
         ("reports/sums.yaml", f'{REPORT}send: {{to: [a@example.com], schedule: "0 8 * * *"}}', '"send"'),
     ],
 )
@@ -102,7 +106,10 @@ def test_a_draft_is_its_author_s_own_and_is_tried_in_their_environment(site, ann
     assert site.shop.rows("SELECT sum(n) FROM twice") == [(12,)]
     assert other.state(ann.start("plan")) == {"error": "You have no job with this id."}
     with closing(Site(site.shop)) as restarted:
-        assert restarted.visitor(**ann.http.headers).get("api/edit/file", params={"path": FILE}).json()["text"] == EDITED
+        assert (
+            restarted.visitor(**ann.http.headers).get("api/edit/file", params={"path": FILE}).json()["text"]
+            == EDITED
+        )
 
 
 def test_a_draft_that_breaks_another_file_is_not_applied(site, ann):

@@ -39,6 +39,8 @@ def test_what_took_much_longer_than_usual_is_marked(shop):
         for run, seconds in enumerate([9, 2, 2, 2, 1.9, 7]):
             journal = Journal(site.service.ledger.database, "run", timedelta(days=1), run=f"night {run}")
             journal.note("sums", [Taken(DAYS[0], "missing", 5, None)], seconds)
-            shop.sql(f"UPDATE hh_history SET started_at = datetime('now', '-{9 - run} hours') WHERE run = 'night {run}'")
+            shop.sql(
+                f"UPDATE hh_history SET started_at = datetime('now', '-{9 - run} hours') WHERE run = 'night {run}'"
+            )
         assert "Slow: usually 2s" in text_of(site.http.get("/runs", params={"run": "night 5"}).text)
     assert [each["slow"] for each in shop.json("history")] == [False] * 5 + [True]

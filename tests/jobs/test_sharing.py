@@ -22,7 +22,7 @@ def shout(text: str) -> str:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     shop = start(Shop(tmp_path_factory.mktemp("sharing") / "shop"))
-    shop.write("functions/shout.py", SHOUT)
+    shop.write("macros/shout.py", SHOUT)
     shop.configure(jobs={"at_once": 2})
     with closing(Site(shop)) as made, made.working():
         yield made

@@ -18,9 +18,8 @@ from honeyhouse.workers.worker import Worker
 from honeyhouse.workspace import Workspace
 from tests.support import collecting, free_port, program
 
-ENDLESS = (
-    "SELECT sum(a.i * b.i * c.i) AS n FROM"
-    + ",".join(f" (SELECT posexplode(split(space(9999), ' ')) AS (i, s)) {name}" for name in "abc")
+ENDLESS = "SELECT sum(a.i * b.i * c.i) AS n FROM" + ",".join(
+    f" (SELECT posexplode(split(space(9999), ' ')) AS (i, s)) {name}" for name in "abc"
 )
 
 
@@ -135,7 +134,9 @@ def watched_page(browser, url):
         opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         opened.on(
             "request",
-            lambda asked: asked.url.startswith((url, "file:", "data:", "blob:", "about:")) or faults.append(asked.url),
+            lambda asked: (
+                asked.url.startswith((url, "file:", "data:", "blob:", "about:")) or faults.append(asked.url)
+            ),
         )
         yield opened
         assert faults == []

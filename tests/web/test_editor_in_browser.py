@@ -90,6 +90,7 @@ def test_a_query_becomes_a_task_that_is_tried_scheduled_applied_and_run(person, 
         expect(page.locator("#problems")).to_contain_text(re.compile(r'by_who.sql:5.*"who"', re.S))
         expect(page.locator(".ace_gutter-cell.ace_error")).to_have_text("5")
         page.keyboard.insert_text(" WHERE ")
+        expect(page.locator(".ace_autocomplete")).to_be_hidden()
         page.keyboard.type("wh")
         expect(page.locator(".ace_autocomplete .ace_line").first).to_contain_text("who string, in events")
         page.keyboard.press("Tab")
@@ -117,7 +118,7 @@ def test_a_query_becomes_a_task_that_is_tried_scheduled_applied_and_run(person, 
         expect(page.locator("#answer td").first).to_have_text("by_who")
         shot(page, "plan")
         apply(page, "Add the sums")
-        expect(page.locator("#answer")).to_contain_text(f"Applied sql/ads/by_who.sql, in the commit")
+        expect(page.locator("#answer")).to_contain_text("Applied sql/ads/by_who.sql, in the commit")
         assert git(shop, "log", "-1", "--format=%an: %s") == "ann: Add the sums"
         assert (shop.root / "sql/ads/by_who.sql").read_text() == (
             "/* task\n# For the sales team.\ndescription: Sums\nschedule: 30 2 * * *\npublish: true\n"

@@ -73,8 +73,7 @@ def limits_of(request: JobRequest | Call, limits: JobLimits) -> tuple[float, flo
 
 def main(pipe: Connection) -> None:
     """Answer a worker's requests, which follow its project on the pipe, until standard input ends."""
-    # A process that was started in the background inherits the order to ignore this.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     root, settings, target, environment = pipe.recv()
     with closing(Workspace(root, target, environment)) as workspace:
         workspace.settings = settings
@@ -84,7 +83,12 @@ def main(pipe: Connection) -> None:
             # Even with the worker gone, and this process too busy to see it, the query ends.
             seconds, _ = limits_of(request, settings.jobs)
             signal.alarm(int(min(seconds + 2 * CANCEL_SECONDS, 2**31 - 1)))
+            # Only a request is interrupted. Between two, the end of the pipe ends this process.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if _LET_GO.is_set():
+                return
             outcome = _answer(workspace, request, pipe)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.alarm(0)
             pipe.send(outcome)
 
@@ -170,8 +174,4 @@ def _parameters(text: str | None) -> dict[str, object]:
 def run() -> None:
     """The process's entry point. Its one argument is the file descriptor of the pipe."""
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-        try:
-            main(Connection(int(sys.argv[1])))
-        finally:
-            # The pipe may end a moment before standard input does.
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        main(Connection(int(sys.argv[1])))

@@ -29,7 +29,7 @@ export function createEditor(box, label, options = {}) {
   const editor = ace.edit(box, {
     mode: "ace/mode/sql", fontSize: 13, fontFamily: "var(--mono)", tabSize: 2, showPrintMargin: false, showFoldWidgets: false,
     enableBasicAutocompletion: [completer], enableLiveAutocompletion: true, liveAutocompletionThreshold: 2,
-    ...options,
+    textInputAriaLabel: label, ...options,
   });
   // Enter makes a new line unless a completion has been chosen. Tab takes the first.
   const completion = ace.require("ace/autocomplete").Autocomplete.for(editor);
@@ -38,7 +38,6 @@ export function createEditor(box, label, options = {}) {
   // Tab indents, so Escape is the keyboard's way out.
   editor.commands.addCommand({ name: "leave", bindKey: "Esc", exec: () => editor.blur() });
   editor.renderer.setScrollMargin(8, 8);
-  editor.textInput.getElement().setAttribute("aria-label", label);
   const setTheme = () => editor.setTheme(`ace/theme/${dark.matches ? "tomorrow_night" : "tomorrow"}`);
   dark.addEventListener("change", setTheme);
   setTheme();
