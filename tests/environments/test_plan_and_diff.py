@@ -182,7 +182,7 @@ def test_serve_shows_the_environment_s_reports_and_answers_its_jobs(shop):
         assert "Sum 60" in shown("sums")
         assert "All 120" in shown("doubled")
         assert "Sum 1" in shown("people")
-        shop.load("events", [event(DAYS[0], n=1)])
+        shop.load("events", [event(DAYS[0], "bob")])
         run_in(shop)
         assert "Sum 70" in shown("sums")
         with site.working():

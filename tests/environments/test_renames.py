@@ -62,6 +62,15 @@ def test_what_read_expired_days_of_the_old_name_stays_frozen(shop):
     assert values(shop, "twice") == [2, 4, 6]
 
 
+def test_the_old_name_leaves_the_database_though_the_key_went_before_all_was_published(shop):
+    rename_task(shop, renamed_from="daily")
+    shop.run("sums", start="2024-03-09")
+    assert in_database(shop, "daily", "n") == [1, 2, 3]
+    rename_task(shop)
+    shop.run()
+    assert shop.sql("SELECT name FROM sqlite_master WHERE name IN ('daily', 'sums')") == [("sums",)]
+
+
 def test_other_changes_are_built_as_usual(shop):
     expire_first_day(shop)
     sql = f"SELECT sum(n) * 10 AS total FROM events {OWN_DAY}"

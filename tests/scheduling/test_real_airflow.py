@@ -145,15 +145,29 @@ def test_pages_and_jobs_are_behind_airflow_s_login_and_roles(airflow):
         assert frame.get_by_role("link", name="Query").count() == 0
         for body in ({"sql": "SELECT 1"}, {"template": "audience"}):
             assert page.request.post(f"{base}/api/jobs", data=body).status == 403
+        assert page.request.get(f"{base}/api/edit/files").status == 403
         page.close()
 
         page = signed_in(browser, airflow, "admin")
         page.get_by_role("link", name="Honeyhouse", exact=True).click()
         frame = page.frame_locator("iframe")
         frame.get_by_role("link", name="Query").click()
-        frame.get_by_label("SQL", exact=True).fill("SELECT count(*) FROM access_log")
+        frame.locator("#sql .ace_content").click()
+        page.keyboard.insert_text("SELECT count(*) FROM access_log")
         frame.get_by_role("button", name="Run").click()
         expect(frame.locator("#result td")).to_have_text("9999", timeout=300_000)
+        frame.get_by_role("button", name="Save as a task").click()
+        frame.get_by_label("Name").fill("new/added")
+        frame.get_by_role("button", name="Create").click()
+        expect(frame.locator("#path")).to_have_text("sql/new/added.sql", timeout=120_000)
+        frame.locator("#text").click()
+        page.keyboard.press("Control+a")
+        page.keyboard.insert_text("SELECT count(*) AS n FROM access_log WHERE ds = '{{ ds }}'")
+        frame.get_by_label("Publish").check()
+        expect(frame.locator("#text")).to_contain_text("publish: true", timeout=120_000)
+        frame.get_by_role("button", name="Apply…").click()
+        frame.get_by_role("button", name="Apply", exact=True).click()
+        expect(frame.locator("#output h2")).to_have_text("Applied", timeout=120_000)
     airflow.api("dags/honeyhouse_jobs", {"is_paused": True}, "PATCH")
     [job] = airflow.http.get("/honeyhouse/api/jobs").json()["jobs"]
     assert job["status"] == "succeeded"
@@ -170,11 +184,9 @@ def test_a_new_file_is_triggered_from_the_ui_and_a_broken_one_stops_only_its_rea
     shop = airflow.shop
     shop.task("wrong", "SELECT pth FROM access_log", folder="new")
     shop.task("reader", "SELECT * FROM wrong", folder="new")
-    shop.task(
-        "added", "SELECT count(*) AS n FROM access_log WHERE ds = '{{ ds }}'", folder="new", publish=True
-    )
+    # The editor has applied `added`.
     until(
-        lambda: airflow.http.get("/api/v2/dags/honeyhouse_new_daily/tasks/new.added").is_success,
+        lambda: airflow.http.get("/api/v2/dags/honeyhouse_new_daily/tasks/new.reader").is_success,
         "the new task",
     )
     assert 'Did you mean "path"?' in airflow.api("dags/honeyhouse_new_daily/tasks/new.wrong")["doc_md"]

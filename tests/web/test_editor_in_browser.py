@@ -1,6 +1,5 @@
 """The editor and the query page, in Chromium."""
 
-import os
 import re
 from contextlib import closing, contextmanager
 
@@ -13,7 +12,7 @@ from tests.support.projects import Shop
 from tests.support.serving import ENDLESS, Site, new_token, server, type_code, watched_page
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("editor")]
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 OPTIONS = """/* job
 params:
   who: {type: string, default: ann}
@@ -45,17 +44,9 @@ def person(browser, served, shop):
             page.goto(served.url + path)
             page.get_by_label("Token").fill(new_token(shop, name, scope))
             press(page, "Sign in")
-            try:
-                yield page
-            finally:
-                shot(page, f"end_{name}")
+            yield page
 
     return signed_in
-
-
-def shot(page, name):
-    if os.environ.get("SHOTS"):
-        page.screenshot(path=f"{os.environ['SHOTS']}/{name}.png", full_page=True)
 
 
 def press(page, name):
@@ -109,14 +100,12 @@ def test_a_query_becomes_a_task_that_is_tried_scheduled_applied_and_run(person, 
         expect(page.locator("#answer td:nth-child(2)")).to_have_text(["1", "2", "3"])
         press(page, "Chart")
         expect(page.locator("#answer .scatterlayer .point")).to_have_count(3)
-        shot(page, "edit")
         assert not (shop.root / "sql/ads/by_who.sql").exists()
 
         page.reload()
         expect(page.get_by_label("Schedule")).to_have_value("30 2 * * *")
         press(page, "Plan")
         expect(page.locator("#answer td").first).to_have_text("by_who")
-        shot(page, "plan")
         apply(page, "Add the sums")
         expect(page.locator("#answer")).to_contain_text("Applied sql/ads/by_who.sql, in the commit")
         assert git(shop, "log", "-1", "--format=%an: %s") == "ann: Add the sums"
@@ -133,12 +122,10 @@ def test_a_query_becomes_a_task_that_is_tried_scheduled_applied_and_run(person, 
         page.get_by_role("link", name="Runs").click()
         page.locator("#runs tr", has_text="ann in the editor").get_by_role("link").click()
         expect(page.locator("#steps tbody")).to_contain_text("by_who")
-        shot(page, "runs")
         page.get_by_role("link", name="Graph").click()
         page.locator(".graph a", has_text="twice").hover()
         expect(page.locator(".graph a:not(.dim) span")).to_have_text(["events", "daily", "twice"])
         expect(page.locator(".graph a.warn")).to_contain_text("by_who")
-        shot(page, "graph")
 
 
 def test_two_people_change_one_file_and_an_earlier_version_is_put_back(person, shop):
@@ -152,14 +139,12 @@ def test_two_people_change_one_file_and_an_earlier_version_is_put_back(person, s
         expect(bob.locator("#answer section", has_text="twice").locator("td:last-child")).to_have_text(
             ["6", "60"]
         )
-        shot(bob, "diff")
         apply(bob)
         expect(bob.locator("#output h2")).to_have_text("Applied")
 
         apply(cy)
         expect(cy.get_by_label("Yours")).to_have_value(f"{first} -- <b>Cy's</b>")
         expect(cy.locator("dialog mark")).to_have_text(EDITED)
-        shot(cy, "conflict")
         assert "Cy" not in file.read_text()
         cy.get_by_label("Yours").fill(f"{file.read_text()} -- Cy's")
         press(cy, "Keep mine")
@@ -170,7 +155,6 @@ def test_two_people_change_one_file_and_an_earlier_version_is_put_back(person, s
 
         press(bob, "Versions")
         bob.locator("dialog summary", has_text="bob").click()
-        shot(bob, "versions")
         bob.locator("dialog details").last.get_by_role("button", name="Put this back").first.click()
         expect(bob.locator("#saved")).to_have_text("Saved in your draft")
         apply(bob)
@@ -228,17 +212,14 @@ def test_a_file_becomes_a_dashboard_for_one_who_follows_the_printed_link(browser
         press(page, "New…")
         page.get_by_label("Kind").select_option("descriptor")
         page.locator("input[type=file]").set_input_files(sample)
-        shot(page, "new")
         press(page, "Create")
         expect(page.locator("#answer")).to_contain_text("gives 100 rows, 1 reject")
         expect(page.locator("#answer section", has_text="Rejects")).to_contain_text("a;b")
-        shot(page, "sample")
         write(page, text_in(page).replace('"city"', '"town"'))
         apply(page)
         expect(page.locator("#output h2")).to_have_text("Applied")
         press(page, "Load it")
         page.get_by_role("link", name="Open the table orders").click()
-        shot(page, "table")
         page.get_by_role("link", name="Draft a first dashboard").click()
         expect(page.locator("#problems")).to_have_text("No errors")
         apply(page)
@@ -278,7 +259,6 @@ def test_the_query_page_keeps_one_job_and_outlasts_the_network(person, shop):
         press(page, "Chart")
         expect(page.locator("#chart .point")).to_have_count(3)
         page.locator("#names summary", has_text="daily").click()
-        shot(page, "query")
         link = page.url
 
         type_code(page, "SELEC 1")

@@ -109,8 +109,9 @@ def test_on_any_other_address_every_page_needs_a_token(site):
     with closing(Site(site.shop, is_local=False)) as public:
         assert statuses(public.http) == {401}
         assert "Sales" not in public.http.get("/").text + public.http.get("/nowhere").text
-        for scope, status in {"reports": 200, "templates": 403, "sql": 200}.items():
-            assert statuses(public.client(f"any-{scope}", scope).http) == {status}
+        # The first page sends a token for templates on to the query page.
+        for scope, found in {"reports": {200}, "templates": {307, 403}, "sql": {200}, "edit": {200}}.items():
+            assert statuses(public.client(f"any-{scope}", scope).http) == found
         assert public.http.get("/healthz").status_code == public.http.head("/healthz").status_code == 200
         assert public.http.head("/health").status_code == 401
 

@@ -29,11 +29,11 @@ def test_a_job_that_comes_as_the_worker_looks_for_one_has_the_new_settings(shop,
     claim = Jobs.claim
     submitted = []
 
-    def overtaken(jobs):
+    def overtaken(jobs, **options):
         monkeypatch.setattr(Jobs, "claim", claim)
         shop.configure(timezone="Asia/Shanghai")
         submitted.append(client.submit(EPOCH).json())
-        return claim(jobs)
+        return claim(jobs, **options)
 
     with (
         closing(Site(shop)) as site,

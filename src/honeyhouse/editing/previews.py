@@ -18,6 +18,7 @@ from honeyhouse.hiveql.tables import Table
 from honeyhouse.jobs.templates import read_template
 from honeyhouse.metrics.question import Words
 from honeyhouse.monitoring.caveats import holding_between
+from honeyhouse.periods import describe_periods
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.project.graph import Project
 from honeyhouse.workspace import Workspace
@@ -76,11 +77,9 @@ def _caveats(trial: Workspace, project: Project, tables: Sequence[Table], reques
     found = [each for name in names for each in holding_between(assessment.caveats[name], start, end)]
     messages = [f"{each.label}: {each.message}" for each in found]
     stored = filter(None, map(trial.ledger.table, names))
-    marks = [
-        each.marks for table in stored for each in table.partitions.values() if request.includes(each.period)
-    ]
-    if any(each.partial for each in marks):
-        messages.append("Partial input: more data is awaited for this day.")
+    shown = [each for table in stored for each in table.partitions.values() if request.includes(each.period)]
+    if partial := {each.period for each in shown if each.marks.partial}:
+        messages.append(f"Partial input: more data is awaited for {describe_periods(partial) or 'it'}.")
     return list(dict.fromkeys(messages))
 
 

@@ -142,7 +142,9 @@ def holding_between(caveats: Sequence[Caveat], start: datetime, end: datetime) -
 def part_behind(project: Project, ledger: Ledger, tables: Collection[str]) -> Project:
     """As much of a project as some tables are made from, which is far less to plan."""
     writers = filter(None, (_writer(project, ledger, table) for table in tables))
-    return replace(project, nodes={node.name: node for node in project.with_upstream(writers)})
+    return replace(
+        project, nodes={node.name: node for node in project.with_upstream(writers)}, is_whole=False
+    )
 
 
 def _writer(project: Project, ledger: Ledger, table: str) -> Node | None:

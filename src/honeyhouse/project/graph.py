@@ -28,6 +28,8 @@ class Project:
     settings: Settings
     nodes: Mapping[str, Node]
     library: Library
+    # Whether every file was read. Airflow's tasks read only those that they need.
+    is_whole: bool = False
 
     @property
     def zone(self) -> ZoneInfo:

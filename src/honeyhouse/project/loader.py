@@ -55,7 +55,7 @@ def load_project(
         loader.read_macros()
         loader.parse_tasks(only)
         loader.bind_tasks()
-    return Project(root, settings, loader.nodes, loader.library)
+    return Project(root, settings, loader.nodes, loader.library, is_whole=tasks and only is None)
 
 
 def cached_project(
@@ -88,7 +88,7 @@ def cached_project(
         # An error may be a missing package, which is mended with no change of the files.
         is_kept=lambda made: not any(node.is_broken for node in made[0].values()),
     )
-    return Project(root, settings, nodes, library)
+    return Project(root, settings, nodes, library, is_whole=True)
 
 
 class _Loader:

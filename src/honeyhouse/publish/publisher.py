@@ -115,7 +115,10 @@ def _is_abandoned(project: Project, ledger: Ledger, destination: Destination, na
         if was.table == table and ledger.table(table) is None:
             table = new_name
     writer = project.writers.get(table)
-    if writer is None or writer.name not in project.tasks:
+    if writer is None:
+        # Its history has gone to another name, and no header says so any more.
+        return project.is_whole and ledger.table(table) is None
+    if writer.name not in project.tasks:
         return False
     options = writer.header.publish
     if options is None:
