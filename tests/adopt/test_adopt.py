@@ -379,3 +379,11 @@ def test_files_in_another_encoding(shop, adopted, tmp_path):
     assert "no encoding" in shop.cli("adopt", tmp_path / "old", "--encoding", "gkb", code=2).stderr
     shop.cli("adopt", tmp_path / "old", "--encoding", "GBK")
     assert built(shop, "SELECT who, n FROM shop.out") == [("蜂蜜", 1), ("蜂蜜", 2)]
+
+
+def test_the_time_that_stamps_rows_is_that_of_the_build(shop, adopted):
+    script = f"now=$(date '+%F %T')\nhive -e \"{INTO_OUT} SELECT '$now', n FROM shop.ods WHERE dt = '$1'\""
+    row = adopted({"a.sh": script})["a.sh"]
+    assert (row.status, "It reads the clock" in row.note) == ("adopted", True)
+    recent = "abs(unix_timestamp(who) - unix_timestamp(current_timestamp())) < 600"
+    assert built(shop, f"SELECT n FROM shop.out WHERE {recent}") == [(1,), (2,)]

@@ -33,6 +33,8 @@ _FIELDS = {"%Y": (0, 4), "%y": (2, 4), "%m": (4, 6), "%d": (6, 8), "%H": (8, 10)
 _MOST_DAYS = 0xFFFD // _DIGITS
 DIGIT = "[\U000f0000-\U000ffffd]"
 UNKNOWN = "[\U00100000-\U0010fffd]"
+# What the unknown value is called that `date "+%F %T"` prints.
+NOW = "the time now"
 # Months of each length, the ends of years, and a leap day.
 _PROBES = [
     datetime(2023, 11, 30) + timedelta(days=days) for days in (0, 1, 31, 32, 60, 91, 92, 122, 200, 456)

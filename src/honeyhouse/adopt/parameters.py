@@ -10,7 +10,9 @@ from honeyhouse.adopt.shell.syntax import parse, source_of
 
 _GETOPTS = re.compile(r"""\bgetopts\s+['"]?([\w:]+)""")
 # A branch of a `case` such as `-d | --date) day=$2; shift 2;;`.
-_OPTION_BRANCH = re.compile(r"""(?s)(?<![\w$-])(--?[A-Za-z][\w-]*)(=\*)?['"]?\s*\)(.*?);;""")
+_OPTION_BRANCH = re.compile(
+    r"""(?s)(?:\sin\s|;;)(?:\s|#[^\n]*+)*+['"]?(--?[A-Za-z][\w-]*)(=\*)?[^)\n]*\)(.*?)(?=;;)"""
+)
 _TAKES_VALUE = re.compile(r"""(\w+)=['"]?\$(?:\{?[12]|\{\w+#)""")
 
 

@@ -89,7 +89,8 @@ class Runner:
         if labels:
             values[position] = labels[0]
         for at, parameter in enumerate(parameters):
-            if (labels and at == position) or parameter.variable in parts:
+            is_part_of_day = parts.get(parameter.variable) in ("%Y", "%m", "%d")
+            if is_part_of_day or (labels and at == position):
                 continue
             given = start(_with(values, at, probes[at]))
             if self._has_default(file, given, start(_with(values, at, "")), probes[at]):

@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from honeyhouse.adopt.days import UNKNOWN, Day, Days, parts_of_date
+from honeyhouse.adopt.days import NOW, UNKNOWN, Day, Days, parts_of_date
 from honeyhouse.adopt.folder import Place
 from honeyhouse.adopt.steps import HiveCall, Run
 from honeyhouse.errors import SqlError
@@ -35,6 +35,7 @@ _SECRET = re.compile(r"(?i)passw|secret|token|access\.?key|credential")
 _BEELINE_COMMAND = re.compile(r"(?m)^[ \t]*!(connect|set|quit|q|exit|close|closeall|outputformat)\b.*")
 # It gives all that the view is to be, so it stands for the CREATE VIEW.
 _ALTER_VIEW = re.compile(rf"(?i)^alter(\s+view\s+{NAME}\s+as\b)")
+_NOW_IN_SQL = "date_format(current_timestamp(), 'yyyy-MM-dd HH:mm:ss')"
 _INSERT = re.compile(rf"(?i)\binsert\s+(?:overwrite\s+table|into(?:\s+table)?)\s+{NAME}")
 
 
@@ -158,7 +159,7 @@ class StatementReader:
         lead = ""
         for comments, written in _STATEMENT.findall(_BEELINE_COMMAND.sub(_as_sql, self._call.sql)):
             text = _with_plain_comments(self._filled(written.rstrip()))
-            text = _ALTER_VIEW.sub(r"create\1", text)
+            text = self._with_clock(_ALTER_VIEW.sub(r"create\1", text))
             lead += _with_plain_comments(self._filled(comments))
             code = self._days.sample(without_comments(text)).strip()
             if use := re.fullmatch(r"(?i)use\s+(\S+)", code):
@@ -196,6 +197,13 @@ class StatementReader:
         text = _VARIABLE.sub(value, text)
         # A file that no script runs may have been copied out of one.
         return text if self._call.callers else re.sub(r"\$([A-Za-z]\w*)", value, text)
+
+    def _with_clock(self, text: str) -> str:
+        """Scripts stamp rows with the time at which they were made, which SQL can tell itself."""
+        for mark in set(re.findall(UNKNOWN, text)):
+            if self._days.unknowns_in(mark)[0][1] == NOW:
+                text = re.sub(rf"""(['"]){mark}\1""", _NOW_IN_SQL, text)
+        return text
 
     def _place(self, written: str) -> Place:
         """The line of the string or the file that first had a statement, or at least its start."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from honeyhouse.adopt.days import UNKNOWN, Day
+from honeyhouse.adopt.days import NOW, UNKNOWN, Day
 from honeyhouse.adopt.folder import SHELL_ENDINGS
 from honeyhouse.adopt.shell import arithmetic, clients
 from honeyhouse.adopt.shell.conditions import Outcome, decide
@@ -34,6 +34,7 @@ _WRAPPERS = {
 _WITH_OPERAND = ("timeout", "flock", "ssh")
 _PROFILE = re.compile(r"^/etc/|(^|/)\.?(bash_profile|bashrc|profile)$")
 _CLIENT_VARIABLE = re.compile(r"(?i)\$\{env:(hive|beeline|spark_sql|sqoop)(?:_bin|_cmd|_cli)?\}")
+_WHOLE_TIME = re.compile(r"\+(%F|%Y-%m-%d) (%T|%H:%M:%S)")
 _LITERAL_DAY = re.compile(r"20\d\d(-?)[01]\d\1[0-3]\d")
 
 
@@ -238,6 +239,8 @@ def _with_sourced(shell: Shell, sql: str) -> str:
 
 def _printed(shell: Shell, name: str, arguments: list[str]) -> str | None:
     """What a program that only makes text would print, if that can be known."""
+    if name == "date" and _WHOLE_TIME.fullmatch(" ".join(arguments)):
+        return f"{shell.unknown(NOW)}\n"
     if name == "date":
         printed = date_output(arguments, shell.today, shell.days, shell.unknown("the time of day"))
         return f"{printed or shell.unknown('a date or a time that is not followed')}\n"

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 
+from honeyhouse.adopt.days import UNKNOWN
 from honeyhouse.adopt.shell.words import MOST_ITEMS, unescaped
 
 # From the arguments and the standard input, to the output. None if this use is not followed.
@@ -67,6 +68,21 @@ def _cut(arguments: Sequence[str], given: str) -> str | None:
     return None
 
 
+def _awk(arguments: Sequence[str], given: str) -> str | None:
+    """Only `-F- '{print $1 "/" $2}'`: fields and texts, one after another."""
+    piece = r'\$([1-9])|"([^"\\]*)"'
+    call = re.fullmatch(rf"-F([^\s\\])\{{\s*print((?:\s*(?:{piece}))+)\s*\}}", "".join(arguments))
+    if not call or not given or re.search(UNKNOWN, given):
+        return None
+    printed = ""
+    for line in given.splitlines():
+        fields = dict(enumerate(line.split(call[1]), 1))
+        for number, text in re.findall(piece, call[2]):
+            printed += fields.get(int(number), "") if number else text
+        printed += "\n"
+    return printed
+
+
 def _seq(arguments: Sequence[str], _: str) -> str | None:
     if len(arguments) not in (1, 2) or not all(map(str.isdecimal, arguments)):
         return None
@@ -84,6 +100,7 @@ FILTERS: dict[str, Filter] = {
     "tr": _tr,
     "sed": _sed,
     "cut": _cut,
+    "awk": _awk,
     "seq": _seq,
     "basename": _basename,
     "dirname": lambda arguments, _: posixpath.dirname("".join(arguments[-1:])) or ".",
