@@ -23,8 +23,18 @@ test-cluster: .venv/ready
 	$(BIN)/pytest tests/cluster $(ARGS)
 
 # The set-ups that CI has no time for.
+# Those of the cluster need micromamba, and Debian's krb5-kdc, krb5-admin-server, krb5-user, libkrb5-dev and iproute2.
+# Hive opens its HTTP port on every interface, so they run in a network that has only loopback.
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/honeyhouse
+conda = test -d $(TOOLS)/$(1) || micromamba create --yes --quiet --prefix $(TOOLS)/$(1) --channel conda-forge $(2)
 test-production: .venv/ready
 	$(BIN)/pytest tests/production $(ARGS)
+	$(call conda,java8,openjdk=8)
+	$(call conda,minio-server,minio-server)
+	$(call install,kerberos==1.3.1)
+	$(BIN)/python -c "from tests.cluster.servers import jars; jars('hive'); jars('hive3'); jars('s3')"
+	HONEYHOUSE_TEST_NO_SKIPS=1 unshare --map-root-user --net \
+		sh -c 'ip link set lo up && exec "$$@"' - $(BIN)/pytest tests/cluster/production $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -68,7 +68,7 @@ def _java(folder, main, memory, product="hive"):
     opened += ["java.base/sun.nio.ch", "java.sql/java.sql"]
     java = [program("java"), *(f"--add-opens={name}=ALL-UNNAMED" for name in opened)]
     if product == "hive3":
-        java = [program(str(CACHE / "java8/bin/java")), f"-Dhive.log.dir={folder}"]
+        java = [program(str(CACHE / "java8/bin/java"))]
         # Hive 3.1 shifts the timestamps in its files by its JVM's zone.
         java.append("-Duser.timezone=Europe/Berlin")
     # hive-exec has its own copies of some libraries, which must win.
@@ -76,6 +76,7 @@ def _java(folder, main, memory, product="hive"):
     return [
         *java,
         f"-Xmx{memory}",
+        f"-Dhive.log.dir={folder}/logs",
         *_JVM,
         "-cp",
         os.pathsep.join(map(str, path)),
@@ -83,7 +84,7 @@ def _java(folder, main, memory, product="hive"):
     ]
 
 
-def _configure(file, settings):
+def configure(file, settings):
     file.parent.mkdir(parents=True, exist_ok=True)
     entries = (
         f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
@@ -110,6 +111,10 @@ class Process:
                 stderr=log,
             )
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def wait(self):
         wait_for(self._listens, 240, what=f"the start of the server that writes {self.log}")
         return self
@@ -135,41 +140,56 @@ class Process:
         self._process.wait()
 
 
-def start_hdfs(stack, folder):
-    """Returns the URL by which servers know it, and its WebHDFS URL."""
-    import fsspec
-
-    rpc, web, data = free_port(), free_port(), free_port()
-    _configure(
-        folder / "conf/core-site.xml", {"fs.defaultFS": f"hdfs://127.0.0.1:{rpc}", "hadoop.tmp.dir": folder}
-    )
-    _configure(
+def configure_hdfs(folder, settings):
+    """Write the settings of a node of HDFS."""
+    configure(
         folder / "conf/hdfs-site.xml",
         {
             "dfs.replication": 1,
-            "dfs.permissions.enabled": "false",
-            "dfs.namenode.http-address": f"127.0.0.1:{web}",
+            "hadoop.tmp.dir": folder,
             "dfs.namenode.safemode.min.datanodes": 1,
             "dfs.namenode.safemode.extension": 0,
             "dfs.namenode.edits.noeditlogchannelflush": "true",
             "dfs.datanode.hostname": "127.0.0.1",
             "dfs.datanode.address": "127.0.0.1:0",
             "dfs.datanode.ipc.address": "127.0.0.1:0",
-            "dfs.datanode.http.address": f"127.0.0.1:{data}",
+            **settings,
         },
     )
+    # Some of Hadoop reads only this file, and HDFS's own defaults would override it.
+    shutil.copy(folder / "conf/hdfs-site.xml", folder / "conf/core-site.xml")
     # The nodes want their web pages, which are not in the jars. WebHDFS needs only the folders.
     for pages in ("hdfs", "datanode", "static"):
         (folder / "conf/webapps" / pages).mkdir(parents=True)
-    name_node = _java(folder, "org.apache.hadoop.hdfs.server.namenode.NameNode", "512m")
+
+
+def name_node_command(folder):
+    return _java(folder, "org.apache.hadoop.hdfs.server.namenode.NameNode", "512m")
+
+
+def data_node_command(folder):
+    return _java(folder, "org.apache.hadoop.hdfs.server.datanode.DataNode", "512m")
+
+
+def start_hdfs(stack, folder):
+    """Returns the URL by which servers know it, and its WebHDFS URL."""
+    import fsspec
+
+    rpc, web, data = free_port(), free_port(), free_port()
+    configure_hdfs(
+        folder,
+        {
+            "fs.defaultFS": f"hdfs://127.0.0.1:{rpc}",
+            "dfs.permissions.enabled": "false",
+            "dfs.namenode.http-address": f"127.0.0.1:{web}",
+            "dfs.datanode.http.address": f"127.0.0.1:{data}",
+        },
+    )
+    name_node = name_node_command(folder)
     subprocess.run([*name_node, "-format", "-force"], check=True, capture_output=True)
     nodes = [
         Process(name_node, folder / "namenode.log", rpc),
-        Process(
-            _java(folder, "org.apache.hadoop.hdfs.server.datanode.DataNode", "512m"),
-            folder / "datanode.log",
-            data,
-        ),
+        Process(data_node_command(folder), folder / "datanode.log", data),
     ]
     for node in nodes:
         stack.callback(node.stop)
@@ -190,15 +210,19 @@ def start_hdfs(stack, folder):
 def hdfs_admin(folder, tool, *arguments):
     """Run one of HDFS's tools, with the settings in `folder`."""
     command = _java(folder, f"org.apache.hadoop.hdfs.tools.{tool}", "256m")
-    subprocess.run([*command, *arguments], check=True, capture_output=True)
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
 
 
-def start_hive(stack, folder, hdfs, settings=None, product="hive"):
-    """HiveServer2, with its metastore and Tez in the same JVM. The product `hive3` is version 3.1."""
+def start_hive(stack, folder, hdfs, settings=None, product="hive", hadoop=None):
+    """HiveServer2, with its metastore and Tez in the same JVM.
+
+    The product `hive3` is version 3.1. `settings` are Hive's own, and `hadoop` has Hadoop's.
+    """
     port = free_port()
     on = "tez.local.mode tez.local.mode.without.network tez.runtime.optimize.local.fetch tez.ignore.lib.uris hive.rpc.query.plan datanucleus.schema.autoCreateAll"
     off = "hive.server2.enable.doAs hive.metastore.schema.verification hive.metastore.event.db.notification.api.auth hive.support.concurrency hive.auto.convert.join hive.stats.autogather hive.stats.column.autogather hive.scheduled.queries.executor.enabled hive.materializedview.rewriting hive.server2.logging.operation.enabled hive.async.log.enabled"
-    _configure(
+    configure(
         folder / "conf/core-site.xml",
         {
             "fs.defaultFS": hdfs,
@@ -209,9 +233,10 @@ def start_hive(stack, folder, hdfs, settings=None, product="hive"):
             "fs.s3a.endpoint.region": "us-east-1",
             "fs.s3a.path.style.access": "true",
             "fs.s3a.aws.credentials.provider": "com.amazonaws.auth.EnvironmentVariableCredentialsProvider",
+            **(hadoop or {}),
         },
     )
-    _configure(
+    configure(
         folder / "conf/hive-site.xml",
         {
             **dict.fromkeys(on.split(), "true"),
@@ -255,7 +280,7 @@ def start_hive(stack, folder, hdfs, settings=None, product="hive"):
 def start_hbase(stack, folder):
     """A standalone HBase, with ZooKeeper in the same JVM. Returns its Thrift server, which is another."""
     master = free_port()
-    _configure(
+    configure(
         folder / "conf/hbase-site.xml",
         {
             "hbase.rootdir": f"file://{folder}/data",

@@ -52,6 +52,12 @@ def test_images_are_pinned_ports_are_local_and_servers_are_checked(services):
         )
 
 
+def test_hive_keeps_its_process_id_where_a_restart_forgets_it(services):
+    assert services["hive"]["environment"]["HIVESERVER2_PID_DIR"] == "/dev/shm"
+    # With another container's or the host's, /dev/shm would outlast a start.
+    assert "ipc" not in services["hive"]
+
+
 def mysqlclient(folder):
     """The version that the image has. It needs a compiler, so requirements.txt leaves it out."""
     [pin] = re.findall(r"mysqlclient==\S+", (ROOT / "deploy/Dockerfile").read_text())

@@ -97,7 +97,10 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_rows_and_rejects_are_those_of_the_embedded_engine(tmp_path, target, case):
-    descriptor, lines = CASES[case]
+    require_embedded_rows(tmp_path, target, *CASES[case])
+
+
+def require_embedded_rows(tmp_path, target, descriptor, lines):
     (tmp_path / "t.json").write_text(json.dumps(descriptor))
     source = read_source(tmp_path / "t.json", "t.json", ZONE)
     content = lines if isinstance(lines, bytes) else "\n".join(lines).encode()

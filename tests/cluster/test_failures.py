@@ -1,15 +1,24 @@
-"""Wrong passwords, errors and a server that dies. This Hive logs users in through OpenLDAP, and is not in UTC."""
+"""Wrong passwords, errors and a server that dies.
 
+This Hive logs users in through OpenLDAP, is in strict mode, guards some settings, and is not in UTC.
+"""
+
+import json
 import socket
 import subprocess
 from contextlib import ExitStack
 from datetime import datetime
+from urllib.parse import quote
 
 import fsspec
 import pytest
+from TCLIService import TCLIService
 
+from honeyhouse.engines.hive.servers import Server, hive_of_version
+from honeyhouse.errors import EngineError, SqlError, TransientError
 from honeyhouse.hiveql.tables import Table
 from tests.cluster import servers
+from tests.descriptors.test_rows import one
 from tests.engines.contract import columns, opened, rows, upload
 from tests.support import free_port, program, wait_for
 
@@ -41,6 +50,8 @@ def guarded(tmp_path_factory, hdfs):
             "hive.server2.authentication": "LDAP",
             "hive.server2.authentication.ldap.url": start_ldap(stack, tmp_path_factory.mktemp("ldap")),
             "hive.server2.authentication.ldap.baseDN": PEOPLE,
+            "hive.mapred.mode": "strict",
+            "hive.conf.restricted.list": "hive.stats.autogather,tez.queue.name",
         }
         patch.setenv("JAVA_TOOL_OPTIONS", "-Duser.timezone=America/New_York")
         yield servers.start_hive(stack, tmp_path_factory.mktemp("guarded"), hdfs[0], settings)
@@ -54,6 +65,11 @@ def project(shop, guarded, new_target, monkeypatch):
     )
     monkeypatch.setenv("HIVE_PASSWORD", PASSWORD)
     return shop
+
+
+@pytest.fixture
+def target_on_hive(hive_port, new_target):
+    return new_target(hive_port)
 
 
 def only_message(done):
@@ -80,6 +96,57 @@ def test_a_wrong_password(project):
     done = project.cli("run", code=1, HIVE_PASSWORD="a guess")
     assert 'refused the login of "etl"' in only_message(done)
     assert "guess" not in done.stderr
+
+
+def test_strict_mode_refuses_neither_a_load_nor_an_order(project):
+    project.write("schemas/hits.json", json.dumps(one("csv", "page")))
+    project.warehouse.load("hits", project.write("hits.csv", "page\n/b\n/a\n"), date="2024-03-01")
+    assert [tuple(row) for row in project.rows("SELECT page FROM hits ORDER BY page")] == [("/a",), ("/b",)]
+
+
+def test_hives_explanation_is_kept_whole(target_on_hive):
+    with opened(target_on_hive) as engine:
+        engine._session.run("SET hive.mapred.mode=strict")
+        t = upload(engine, columns(n="int"), (1,)).table
+        with pytest.raises(SqlError, match=r"statement: Order by-s without limit are disabled .* near token"):
+            rows(engine, "SELECT n FROM t ORDER BY n", t=t)
+
+
+def test_a_setting_that_the_server_guards(project, guarded):
+    engine = f"hive://etl:{quote(PASSWORD, safe='')}@127.0.0.1:{guarded.port}/bi"
+    done = project.cli("query", "SELECT 1", code=1, HONEYHOUSE_ENGINE=f"{engine}?tez.queue.name=etl")
+    assert "does not let a session set tez.queue.name" in done.stderr
+
+
+def test_no_other_database_is_used(target_on_hive, monkeypatch):
+    sent = []
+    execute = TCLIService.Client.ExecuteStatement
+
+    def noting(client, request):
+        sent.append(request.statement)
+        return execute(client, request)
+
+    monkeypatch.setattr(TCLIService.Client, "ExecuteStatement", noting)
+    with opened(target_on_hive) as engine:
+        rows(engine, "SELECT 1 AS n")
+    database = target_on_hive["engine"].rpartition("/")[2]
+    assert {statement for statement in sent if statement.startswith("USE")} == {f"USE `{database}`"}
+
+
+@pytest.mark.parametrize("scheme", ["hive", "hive+http", "hive+https"])
+def test_a_frozen_server(scheme, tmp_path, monkeypatch):
+    monkeypatch.setattr("honeyhouse.engines.hive.address.LOGIN_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as frozen:
+        target = {"engine": f"{scheme}://127.0.0.1:{frozen.getsockname()[1]}/bi", "storage": str(tmp_path)}
+        with opened(target) as engine, pytest.raises(TransientError, match=r"cannot be reached: .*timed out"):
+            rows(engine, "SELECT 1 AS n")
+
+
+def test_an_old_hive_is_told_which_versions_work():
+    assert hive_of_version("3.1.3000.7.1.9.0-387", "hive:10000") is Server.HIVE_3
+    for version in ("1.1.0-cdh5.16.2", "2.3.10", "3.0.0"):
+        with pytest.raises(EngineError, match=rf"is Hive {version}, which is too old.*Hive 3\.1, Hive 4"):
+            hive_of_version(version, "hive:10000")
 
 
 def test_an_error_on_the_server(shop, target, server):

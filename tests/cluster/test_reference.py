@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -15,6 +16,13 @@ from tests.support.projects import Shop
 SERVERS = ("hive", "spark")
 # Sources are compared whole. Tasks are built for two of the five days, unless this is set.
 DAYS = () if os.environ.get("HONEYHOUSE_TEST_ALL_DAYS") else ("--from", "2015-05-17", "--to", "2015-05-18")
+
+
+def tables_of(shop, target):
+    with closing(Workspace(shop.root, target)) as workspace:
+        return {
+            name: workspace.query(f"SELECT * FROM {name}").read_all() for name in workspace.project().tables
+        }
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +43,7 @@ def built(tmp_path_factory, new_target, hive_port, spark_port):
         for table, paths in files.items():
             shop.cli("-t", target, "load", table, *paths)
         shop.cli("-t", target, "run", *DAYS)
-        workspace = Workspace(shop.root, target)
-        try:
-            return {
-                name: workspace.query(f"SELECT * FROM {name}").read_all()
-                for name in workspace.project().tables
-            }
-        finally:
-            workspace.close()
+        return tables_of(shop, target)
 
     with ThreadPoolExecutor() as pool:
         return {target: pool.submit(build, target) for target in ("local", *SERVERS)}

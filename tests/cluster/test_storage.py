@@ -17,7 +17,7 @@ from honeyhouse.errors import EngineError, ProjectError, TransientError
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.storage import open_volume
 from tests.cluster import s3, servers
-from tests.engines.contract import Contract, columns
+from tests.engines.contract import Contract, bound, columns, opened, upload
 from tests.support import free_port
 
 SHAPE = columns(n="int")
@@ -157,14 +157,23 @@ def test_a_name_node_that_is_down_is_passed_over(hdfs_url, tmp_path):
     assert RawStore(hdfs_url, tmp_path).kept("hits") == {key}
 
 
-def test_hdfs_in_safe_mode(hdfs, hdfs_url, tmp_path):
-    servers.hdfs_admin(tmp_path, "DFSAdmin", "-fs", hdfs[0], "-safemode", "enter")
-    try:
-        for use in (lambda: keep(hdfs_url, tmp_path), lambda: stage(Storage(hdfs_url, print), 1)):
-            with pytest.raises(TransientError, match=r"is not ready: .* safe mode"):
-                use()
-    finally:
-        servers.hdfs_admin(tmp_path, "DFSAdmin", "-fs", hdfs[0], "-safemode", "leave")
+def test_hdfs_in_safe_mode(hdfs, hive_port, new_target, tmp_path):
+    target = new_target(hive_port)
+    with opened(target) as engine:
+        query = bound("SELECT n FROM t", t=upload(engine, SHAPE, (1,)).table)
+        engine.stage(query)
+        uses = [
+            lambda: keep(target["storage"], tmp_path),
+            lambda: upload(engine, SHAPE),
+            lambda: engine.stage(query),
+        ]
+        servers.hdfs_admin(tmp_path, "DFSAdmin", "-fs", hdfs[0], "-safemode", "enter")
+        try:
+            for use in uses:
+                with pytest.raises(TransientError, match="safe mode"):
+                    use()
+        finally:
+            servers.hdfs_admin(tmp_path, "DFSAdmin", "-fs", hdfs[0], "-safemode", "leave")
 
 
 @pytest.mark.parametrize("spelling", ["s{}", "{}?use_https=true"])

@@ -19,7 +19,7 @@ CONNECT_SECONDS = 10
 REPLY_SECONDS = 60
 
 # What HDFS's own client would try again. A DataNode passes these on in the message of another exception.
-_PASSING = re.compile(
+HDFS_NOT_READY = re.compile(
     "StandbyException|SafeModeException|RetriableException|ObserverRetryOnActiveException|ConnectException"
     "|is not supported in state standby|Name node is in safe mode|Namenode is in startup mode"
 )
@@ -132,7 +132,7 @@ def _refusal(server: str, response: requests.Response) -> Exception:
         message = f"HTTP {response.status_code} {response.reason}"
     if kind == "FileNotFoundException":
         return FileNotFoundError(message)
-    if _PASSING.search(f"{kind} {message}") or response.status_code in _GATEWAY_FAILURES:
+    if HDFS_NOT_READY.search(f"{kind} {message}") or response.status_code in _GATEWAY_FAILURES:
         return TransientError(f"{server} is not ready: {message}")
     if response.status_code == 401 or (response.status_code == 403 and not kind):
         if "negotiate" in response.headers.get("WWW-Authenticate", "").lower():

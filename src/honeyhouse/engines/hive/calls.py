@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from honeyhouse.engines.hive import extensions, intrinsics, times
@@ -10,7 +11,7 @@ from honeyhouse.errors import SqlError
 from honeyhouse.hiveql import datepatterns, quoting
 from honeyhouse.hiveql.calls import case_of
 from honeyhouse.hiveql.quoting import text
-from honeyhouse.hiveql.tree import Literal
+from honeyhouse.hiveql.tree import Expr, Literal
 
 # Hive 4 finds no empty text in an empty text, and the other servers do.
 INSTR = "CASE WHEN concat({0}, {1}) = '' THEN 0 ELSE instr({0}, {1}) END"
@@ -75,6 +76,11 @@ def strict_unix_timestamp(call: HiveCall, checked: Callable[[str], str] = str) -
     else:
         moment = times.TimeParser(call.args[0], call.constant(1), exact=True).timestamp
     return from_local(call, f"unix_timestamp({moment})")
+
+
+def is_plain_pattern(pattern: Expr) -> bool:
+    """Whether LIKE's pattern is a constant that asks only for a start, an end or a middle."""
+    return isinstance(pattern, Literal) and bool(re.fullmatch(r"%?[^%_\\]+%?", str(pattern.value)))
 
 
 def count(call: HiveCall) -> str:

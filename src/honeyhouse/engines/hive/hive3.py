@@ -66,10 +66,9 @@ def _cast(call: HiveCall) -> str:
 
 
 def _like(call: HiveCall) -> str:
-    """Here _ and % match no line end, unless the pattern is only a start, an end or a middle."""
-    pattern = call.node.args[1]
+    """Here _ and % match no line end, unless the pattern is plain."""
     sides = call.args
-    if not (isinstance(pattern, tree.Literal) and re.fullmatch(r"%?[^%_\\]*%?", str(pattern.value))):
+    if not calls.is_plain_pattern(call.node.args[1]):
         sides = [f"translate({side}, {text(_LINE_ENDS)}, {text(_STAND_INS)})" for side in sides]
     return f"({sides[0]} LIKE {sides[1]})"
 
@@ -114,8 +113,10 @@ def _count(call: HiveCall) -> str:
 
 
 def _average(call: HiveCall) -> str:
-    """Its mean of decimals has more digits."""
-    return f"CAST({call.as_written} AS {call.type})" if call.type.name == "decimal" else call.as_written
+    """Its mean of decimals has more digits, and its optimizer would drop a cast to the right type."""
+    if call.type.name == "decimal":
+        return f"CAST(round({call.as_written}, {call.type.scale}) AS {call.type})"
+    return call.as_written
 
 
 def _shown(call: HiveCall, at: int = 1) -> HiveCall:

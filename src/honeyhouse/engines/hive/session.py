@@ -21,6 +21,7 @@ from honeyhouse.engines.hive.address import Address
 from honeyhouse.engines.hive.messages import connection_failure, message_of, root_cause
 from honeyhouse.engines.hive.servers import Server, hive_of_version
 from honeyhouse.errors import Cancelled, EngineError, HoneyhouseError, SqlError, TransientError
+from honeyhouse.storage.webhdfs import HDFS_NOT_READY
 
 log = logging.getLogger(__name__)
 _BROKEN = (TException, OSError, EOFError, HTTPException)
@@ -176,7 +177,7 @@ class Session:
                 raise EngineError(
                     f"Hive at {self.address} does not let a session set {name}",
                     remedy=(
-                        "Have its administrator add the settings that docs/cluster.md lists"
+                        "Have its administrator add it, and the others that docs/cluster.md points to,"
                         " to hive.security.authorization.sqlstd.confwhitelist.append."
                     ),
                 ) from error
@@ -271,6 +272,11 @@ class Session:
     def _failure(self, message: str) -> HoneyhouseError:
         log.debug("%s", message)
         server = "Spark" if self._server is Server.SPARK else "Hive"
+        if HDFS_NOT_READY.search(message):
+            return TransientError(
+                f"{server} cannot use its storage now: {root_cause(message)}",
+                remedy="Run again once that is back.",
+            )
         if re.search(r"Table not found|Database does not exist|(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND", message):
             return NotFound(f"{server} refused the statement: {root_cause(message)}")
         if "HiveAccessControlException" in message:

@@ -6,22 +6,34 @@ vectorized only if all of it is known to agree, which the cluster's tests compar
 
 from __future__ import annotations
 
-import re
-
+from honeyhouse.engines.hive.calls import is_plain_pattern
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tree import Call, Query
 
-SAME = frozenset(
+_ANY_TYPE = {"isnull", "isnotnull", "count", "sum"}
+# Vectorized, these do not take NaN for the greatest of numbers.
+_COMPARING = {"=", "<>", "<", "<=", ">", ">=", "in", "between", "min", "max"}
+# Vectorized, a narrower integer does not wrap around until it is stored.
+_ARITHMETIC = {"+", "-", "*", "/"}
+_UNLESS_DECIMAL = frozenset(
     """
-    = <> < <= > >= and or not isnull isnotnull in between + - * / case if coalesce
-    count sum avg min max concat lower upper length
+    and or not case if coalesce avg concat lower upper length trim ltrim rtrim md5 rlike regexp_extract
+    regexp_replace year month day hour minute to_date date_add date_sub datediff
     """.split()  # noqa: SIM905
 )
-# Vectorized, these do not take NaN for the greatest of numbers.
-_COMPARING = ("=", "<>", "<", "<=", ">", ">=", "in", "between", "min", "max")
-_TYPES = ("void", "boolean", "int", "bigint", "double", "string", "date", "timestamp")
-# Those casts that lose nothing.
-_CASTS = {("int", "bigint"), ("int", "double"), ("bigint", "double"), ("int", "string"), ("bigint", "string")}
+_TYPES = (
+    "void",
+    "boolean",
+    "tinyint",
+    "smallint",
+    "int",
+    "bigint",
+    "double",
+    "decimal",
+    "string",
+    "date",
+    "timestamp",
+)
 
 
 def agrees_vectorized(query: Query) -> bool:
@@ -40,12 +52,13 @@ def _agrees(node: tree.TreeNode) -> bool:
 
 
 def _call_agrees(call: Call) -> bool:
+    given = {arg.type.name for arg in call.args}
     if call.name == "cast":
-        return (call.args[0].type.name, call.type.name) in _CASTS
+        return call.args[0].type.is_integer and call.type.name in ("bigint", "double", "string")
     if call.name == "like":
-        # Vectorized, LIKE ignores escapes, and has its own way with _ and a line's end.
-        pattern = call.args[1]
-        return isinstance(pattern, tree.Literal) and bool(re.fullmatch(r"%?[^%_\\]+%?", str(pattern.value)))
-    if call.name in _COMPARING and any(arg.type.is_float for arg in call.args):
-        return False
-    return call.name in SAME
+        return is_plain_pattern(call.args[1])
+    if call.name in _COMPARING:
+        return "double" not in given
+    if call.name in _ARITHMETIC:
+        return call.type.name in ("bigint", "double")
+    return call.name in _ANY_TYPE or (call.name in _UNLESS_DECIMAL and "decimal" not in given)

@@ -1,0 +1,1 @@
+"""Set-ups that take too long for CI. `make test-production` runs them."""
