@@ -67,6 +67,9 @@ def test_it_follows_late_data_columns_retention_and_deletion(shop, tools):
     shop.run(date="2024-03-02")
     assert [row[3] for row in totals(tools)] == [None, None, "ann"]
     shop.task("totals", TOTALS.format(""), publish={"key": "who"})
+    # A removed column stays until all of its history has been rebuilt.
+    shop.run(date="2024-03-01", force=True)
+    assert [row[3] for row in totals(tools)] == [None, None, "ann"]
     shop.run()
     assert totals(tools)[0] == (FIRST, "ann", 5)
     shop.configure(retention={"totals": f"{(utc_now().date() - SECOND).days}d"})
