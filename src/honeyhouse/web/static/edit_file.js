@@ -48,6 +48,7 @@ export async function openFile(path, { isInHistory = false } = {}) {
   show(file);
   editor.resize();
   await listFiles();
+  one("#files [aria-current]")?.scrollIntoView({ block: "nearest" });
   check();
 }
 
