@@ -309,7 +309,8 @@ class Workspace:
         from honeyhouse.runs import Runs
 
         context = self.run_context(project, kind) if writes else RunContext(project, self.engine, self.ledger)
-        return Runs(context, self.raw_store, self.target.publish_to, borrowed_nodes(project, self.ledger))
+        publish_to = None if self.environment else self.target.publish_to
+        return Runs(context, self.raw_store, publish_to, borrowed_nodes(project, self.ledger))
 
     def plan(self, project: Project, request: RunRequest) -> Plan:
         """What `run` would do. It changes nothing."""

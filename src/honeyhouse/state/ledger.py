@@ -45,7 +45,9 @@ _THESE_STEPS = (
 )
 _SOME_STEPS = sa.select(steps).where(*_THESE_STEPS)
 _NOTE_DONE = sa.update(steps).where(*_THESE_STEPS).values(error=None, failed_at=None, is_publishing=False)
-_FORGET_IF_EMPTY = sa.delete(steps).where(*_THESE_STEPS, steps.c.code.is_(None), steps.c.intent.is_(None))
+_EMPTY_STEPS = sa.select(steps.c.period).where(
+    *_THESE_STEPS, steps.c.code.is_(None), steps.c.intent.is_(None)
+)
 
 
 class Writer(Protocol):
@@ -218,7 +220,9 @@ class Ledger:
             # If a power cut undoes this, the next run only looks at the steps again.
             with self.database.transaction(durable=False) as connection:
                 connection.execute(_NOTE_DONE, named)
-                connection.execute(_FORGET_IF_EMPTY, named)
+                # One DELETE of several keys may scan, and lock, the rows of steps that run beside these.
+                for key in connection.scalars(_EMPTY_STEPS, named).all():
+                    connection.execute(sa.delete(steps).filter_by(node=node, period=key))
 
     def note_marks(self, table: str, marks_by_step: Mapping[Period, Marks]) -> None:
         """Correct the marks of some steps' partitions, whose rows stay as they are."""
