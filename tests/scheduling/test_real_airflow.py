@@ -37,6 +37,10 @@ def airflow(tmp_path_factory, database_server, hook):
     for path in [*(shop.root / "sql").rglob("*.*"), *(shop.root / "schemas").glob("*.json")]:
         if path.stem not in ("_defaults", "traffic_daily", "access_log"):
             path.unlink()
+    # The editor applies nothing to a project that fails `check`.
+    for folder in ("reports", "metrics", "jobs"):
+        for path in (shop.root / folder).iterdir():
+            path.unlink()
     panels = [
         "{title: Page views, type: number, table: traffic_daily, values: sum(pageviews)}",
         "{title: Trend, type: line, table: traffic_daily, by: ds, values: pageviews}",
