@@ -14,7 +14,7 @@ SEED = int(os.environ.get("HONEYHOUSE_TEST_SEED", "1"))
 
 
 @pytest.fixture
-def target_with_jobs(hive_port, new_target):
+def target(hive_port, new_target):
     target = new_target(hive_port)
     # Otherwise HiveServer2 answers a simple query itself, and always in row mode.
     return target | {"engine": f"{target['engine']}?hive.fetch.task.conversion=none"}
@@ -37,10 +37,9 @@ def was_vectorized(cluster, sql):
     ],
     ids=["expressions", "aggregates", "random"],
 )
-def test_what_is_vectorized_gives_the_embedded_answer(target_with_jobs, tmp_path, asked, statement):
-    with both_engines(target_with_jobs, tmp_path) as (embedded, cluster):
+def test_what_is_vectorized_gives_the_embedded_answer(target, tmp_path, asked, statement):
+    with both_engines(target, tmp_path) as (embedded, cluster):
         chosen = [each for each in asked if agrees_vectorized(bind_sql(statement([each]), cluster.catalog))]
-        chosen = [each for each in chosen if not cluster.refuses(statement([each]))]
         assert len(chosen) > 30
         for start in range(0, len(chosen), 60):
             some = chosen[start : start + 60]
@@ -48,17 +47,17 @@ def test_what_is_vectorized_gives_the_embedded_answer(target_with_jobs, tmp_path
             assert was_vectorized(cluster, statement(some))
 
 
-def test_a_session_goes_to_row_mode_and_back(target_with_jobs, tmp_path):
+def test_a_session_goes_to_row_mode_and_back(target, tmp_path):
     plain = "SELECT id FROM edges WHERE s LIKE '100%'"
     escaped = r"SELECT id FROM edges WHERE s LIKE '%\\%'"
-    with both_engines(target_with_jobs, tmp_path) as (_, cluster):
+    with both_engines(target, tmp_path) as (_, cluster):
         for sql in (plain, escaped, plain):
             assert cluster.rows(sql) == [[9]]
             assert was_vectorized(cluster, sql) == (sql == plain)
 
 
-def test_vectorization_that_the_url_has_turned_off_stays_off(target_with_jobs, tmp_path):
-    target_with_jobs["engine"] += "&hive.vectorized.execution.enabled=false"
-    with both_engines(target_with_jobs, tmp_path) as (_, cluster):
+def test_vectorization_that_the_url_has_turned_off_stays_off(target, tmp_path):
+    target["engine"] += "&hive.vectorized.execution.enabled=false"
+    with both_engines(target, tmp_path) as (_, cluster):
         assert cluster.rows("SELECT max(id) FROM edges") == [[23]]
         assert not was_vectorized(cluster, "SELECT max(id) FROM edges")

@@ -8,7 +8,7 @@ import pytest
 
 from honeyhouse.errors import SqlError
 from honeyhouse.hiveql.tables import Table
-from tests.cluster import servers, test_descriptors, test_outside, test_vectorizing
+from tests.cluster import servers, test_descriptors, test_outside
 from tests.cluster.compare import differences as table_differences
 from tests.cluster.probing import both_engines
 from tests.cluster.test_reference import tables_of
@@ -51,10 +51,8 @@ class TestContract(Contract):
     batched_queries = 4
 
 
-target_with_jobs = test_vectorizing.target_with_jobs
 owner = test_outside.owner
 test_outside_tables = test_outside.test_an_outside_table_is_read_by_its_own_partitions_and_followed
-test_vectorized_answers = test_vectorizing.test_what_is_vectorized_gives_the_embedded_answer
 
 
 @pytest.mark.parametrize("group", PROBES)
@@ -98,13 +96,18 @@ def test_a_descriptor_that_needs_json_read_is_refused(tmp_path, target):
 
 def test_a_nested_value_may_be_null(target):
     with opened(target) as engine:
-        t = upload(engine, columns(a="array<int>", s="struct<n:int>"), (None, None), ([], {"n": 1})).table
+        t = upload(engine, columns(a="array<int>", s="struct<n:int>"), (None, None), ([], {"n": None})).table
         assert rows(engine, "SELECT size(coalesce(a, array(1, 2))) AS n FROM t WHERE a IS NULL", t=t) == [
             (2,)
         ]
         assert rows(engine, "SELECT count(a) AS n FROM t", t=t) == [(1,)]
-        with pytest.raises(SqlError, match="whether a struct is NULL is not supported"):
-            rows(engine, "SELECT 1 AS n FROM t WHERE s IS NULL", t=t)
+        assert rows(engine, "SELECT size(a) AS n FROM t WHERE s IS NULL", t=t) == [(-1,)]
+
+
+def test_a_table_with_nested_columns_may_have_no_partition_yet(target):
+    table = Table("unbuilt", columns(a="array<string>", m="map<string,int>", s="struct<n:int>"))
+    with opened(target) as engine:
+        assert rows(engine, "SELECT * FROM t", t=table) == []
 
 
 def test_timestamps_that_hive_wrote_in_its_own_zone_are_read_back(target):
@@ -126,7 +129,8 @@ def test_the_traffic_tables_of_the_reference_project_are_equal(reference, target
     built = {}
     for name in ("local", "hive"):
         reference.cli("-t", name, "load", "access_log", shared("data/access.log"))
-        reference.cli("-t", name, "run", "traffic", "--date", "2015-05-17")
+        # In one JVM, Hive 3.1 mixes up the inputs of queries that run at once.
+        reference.cli("-t", name, "run", "traffic", "--date", "2015-05-17", "--jobs", "1")
         built[name] = tables_of(reference, name)
     assert len(built["local"]["traffic_daily"]) == 1
     found = {name: table_differences(built["hive"][name], rows) for name, rows in built["local"].items()}

@@ -88,7 +88,10 @@ def _trim(call: HiveCall) -> str:
 def _is_null(value: str, kind: Type) -> str:
     """Its optimizer believes that no array, map or struct is ever NULL."""
     if kind.name == "struct":
-        raise refusal("asking whether a struct is NULL")
+        if "map<" in str(kind):
+            raise refusal("asking whether a struct that holds a map is NULL")
+        # No array contains a NULL.
+        return f"(NOT array_contains(array({value}), {value}))"
     return f"(size({value}) < 0)" if kind.is_nested else f"({value} IS NULL)"
 
 
@@ -113,10 +116,11 @@ def _count(call: HiveCall) -> str:
 
 
 def _average(call: HiveCall) -> str:
-    """Its mean of decimals has more digits, and its optimizer would drop a cast to the right type."""
-    if call.type.name == "decimal":
-        return f"CAST(round({call.as_written}, {call.type.scale}) AS {call.type})"
-    return call.as_written
+    """Its mean of decimals has more digits, and its optimizer would drop a cast of that."""
+    if call.type.name != "decimal":
+        return call.as_written
+    rest = call.as_written.removeprefix("avg")
+    return f"CAST(sum{rest} / count{rest} AS {call.type})"
 
 
 def _shown(call: HiveCall, at: int = 1) -> HiveCall:
@@ -190,8 +194,8 @@ class Hive3Renderer(HiveRenderer):
         return super().relation(relation)
 
     def null(self, kind: Type) -> str:
-        # It has no cast to an array, a map or a struct.
-        return f"if(FALSE, {_example(kind)}, NULL)" if kind.is_nested else super().null(kind)
+        # It has no cast to an array, a map or a struct, and fails on a constant NULL of such a type.
+        return f"if(rand() < 0, {_example(kind)}, NULL)" if kind.is_nested else super().null(kind)
 
     def call(self, call: tree.Call, over: str = "") -> str:
         # It would look for the field in the Parquet column that the struct was made from.

@@ -6,7 +6,7 @@ warehouse's zone into the functions that need it.
 
 from honeyhouse.engines.hive.servers import Server
 
-# It is turned off for each statement that needs that. See vectorizing.py.
+# On Hive 4, it is turned off for each statement that needs that. See vectorizing.py.
 VECTORIZED = "hive.vectorized.execution.enabled"
 _PARTITIONS = "100000"
 
@@ -33,6 +33,8 @@ _HIVE = {
 }
 
 HIVE_3 = _HIVE | {
+    # What vectorizing.py lists has been shown to agree only on Hive 4.
+    VECTORIZED: "false",
     # Sorted by partition, a task writes one Parquet file at a time, and not hundreds.
     "hive.optimize.sort.dynamic.partition": "true",
     # Looking in it fails a query with a NullPointerException, and it never holds an external table's rows.
