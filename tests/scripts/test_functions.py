@@ -95,7 +95,8 @@ def test_a_failing_function_points_at_its_line(loaded):
     with pytest.raises(EngineError, match=r"macros/f\.py:21: inverse failed: ZeroDivisionError"):
         loaded.rows("SELECT inverse(n) FROM events")
     with pytest.raises(HoneyhouseError, match="CTE of its own"):
-        loaded.rows("SELECT inverse(sum(n)) FROM events")
+        loaded.rows("SELECT inverse(sum(n)) FROM events GROUP BY who")
+    assert loaded.rows("SELECT count(*), inverse(max(n)) FROM events") == [(3, 0.5)]
 
 
 TASK = '''
