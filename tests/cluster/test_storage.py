@@ -215,7 +215,7 @@ def test_a_wrong_url(given, message):
 
 
 class TestHiveOnS3:
-    """A part of the contract. `make test-production` runs all of it."""
+    """A part of the contract. `make test-production` runs more."""
 
     @pytest.fixture
     def target(self, hive_port, new_target, s3_server):
