@@ -202,7 +202,6 @@ def test_a_password_reaches_the_gateway_as_it_is_typed(tmp_path):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ("webhdfs://127.0.0.1:1/bi?kerbros=true", 'Did you mean "kerberos"'),
         ("webhdfs://127.0.0.1:1/bi?kerberos=maybe", "Write true or false"),
         ("webhdfs://127.0.0.1:port/bi", "not valid"),
         ("s3://127.0.0.1:9000/bucket", "endpoint_url="),
@@ -212,6 +211,11 @@ def test_a_password_reaches_the_gateway_as_it_is_typed(tmp_path):
 def test_a_wrong_url(given, message):
     with pytest.raises(ProjectError, match=message):
         open_volume(given)
+
+
+def test_an_unknown_option_is_passed_over_with_a_warning(caplog):
+    assert open_volume("webhdfs://127.0.0.1:1/bi?kerbros=true").root == "/bi"
+    assert 'Did you mean "kerberos"' in caplog.text
 
 
 class TestHiveOnS3:
