@@ -97,6 +97,88 @@ def test_a_draft_cannot_reach_outside_the_project(ann, path, text, key):
     assert key in ann.ended(ann.start("preview", path))["error"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT ${env:SHOP_SECRET} FROM events",
+        '/* task\nvars: {x: "\\x24{env:SHOP_SECRET}"}\n*/\nSELECT {{ var.x }} FROM events',
+        "SELECT {% include '_secret.sql' %} FROM events",
+    ],
+)
+def test_the_error_of_a_broken_draft_shows_no_environment_variable(site, ann, text):
+    site.shop.write("sql/own/_secret.sql", "${env:SHOP_SECRET}")
+    ann.save("sql/own/a.sql", text)
+    [error] = ann.errors("sql/own/a.sql")
+    assert error.startswith("the editor cannot set or change ${env:SHOP_SECRET}")
+
+
+def test_a_folder_s_variable_from_the_environment_does_not_bar_new_tasks(site, ann):
+    site.shop.write("sql/own/_defaults.yaml", 'vars: {region: "${env:REGION}"}')
+    ann.save("sql/own/a.sql", "SELECT 1 AS n")
+    assert ann.errors("sql/own/a.sql") == []
+
+
+def test_a_broken_file_that_reaches_outside_is_mended_and_reaches_no_further(site, ann):
+    broken = "/* task\npublish: {existing: true, table: users, key: n}\n*/\nSELECT m AS n FROM daily"
+    site.shop.write("sql/a.sql", broken)
+    mended = broken.replace("m AS", "n AS")
+    ann.save("sql/a.sql", mended)
+    assert ann.errors("sql/a.sql") == []
+    ann.save("sql/a.sql", mended.replace("users", "admins"))
+    assert "cannot set or change publishing" in ann.errors("sql/a.sql")[0]
+
+
+def test_a_view_is_previewed_shows_its_neighbours_and_runs_its_readers(site, ann):
+    site.shop.write("sql/big.sql", "CREATE VIEW big AS SELECT * FROM events WHERE n > 1")
+    site.shop.write("sql/bigger.sql", "CREATE VIEW bigger AS SELECT n FROM big")
+    site.shop.task("big_sum", "SELECT sum(n) AS n FROM bigger")
+    site.shop.run("big_sum")
+    ann.save("sql/big.sql", "CREATE VIEW big AS SELECT n FROM events WHERE n > 2")
+    node = ann.call("POST", "check", json={"path": "sql/big.sql"})["node"]
+    assert [each["file"] for each in node["reads"]] == ["schemas/events.json"]
+    assert node["read_by"] == ["sql/bigger.sql", "sql/tasks/big_sum.sql"]
+    assert ann.errand("preview", "sql/big.sql")["tables"][0]["rows"] == [["3"]]
+    ann.apply()
+    ann.errand("run", "sql/big.sql")
+    assert site.shop.rows("SELECT n FROM big_sum") == [(3,)]
+
+
+def test_a_report_s_link_leads_to_its_page(ann):
+    ann.save("reports/Sales/Größe Q1.yaml", REPORT)
+    assert ann.apply()["errors"] == []
+    [page] = [each["page"] for each in ann.call("GET", "files")["files"] if "Q1" in each["path"]]
+    assert ann.http.get(page).status_code == 200
+
+
+def test_a_file_from_windows_stays_one_and_is_taken_back_byte_for_byte(site, ann):
+    saved = b"\xef\xbb\xbf-- One.\r\nSELECT 1 AS n\r\n"
+    file = site.shop.write("sql/a.sql", saved)
+    ann.save("sql/a.sql", "-- One.\nSELECT 2 AS n\n")
+    ann.apply()
+    assert file.read_bytes() == saved.replace(b"1", b"2")
+    hook = site.shop.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    ann.save("sql/a.sql", None)
+    try:
+        ann.apply(500)
+    finally:
+        hook.unlink()
+    assert file.read_bytes() == saved.replace(b"1", b"2")
+
+
+def test_a_task_that_is_renamed_again_before_a_run_keeps_its_history(site, ann):
+    ann.call("POST", "rename", json={"path": "sql/tasks/people.sql", "to": "sql/tasks/poeple.sql"})
+    assert ann.apply()["errors"] == []
+    renamed = ann.call("POST", "rename", json={"path": "sql/tasks/poeple.sql", "to": "sql/persons.sql"})
+    assert "renamed_from: people\n" in renamed["text"]
+
+
+def test_a_source_is_not_renamed_away_from_its_files(ann):
+    asked = {"path": "schemas/events.json", "to": "schemas/hits.json"}
+    assert "would not come along" in ann.call("POST", "rename", 400, json=asked)["error"]
+    ann.call("POST", "rename", json=asked | {"to": "schemas/web/Events.json"})
+
+
 def test_a_draft_is_its_author_s_own_and_is_tried_in_their_environment(site, ann):
     ann.save(FILE, EDITED)
     other = Editor(site, "other")

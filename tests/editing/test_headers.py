@@ -2,8 +2,9 @@
 
 import pytest
 
-from honeyhouse.editing.headers import form_of, with_key
+from honeyhouse.editing.headers import form_of, with_field, with_key
 from honeyhouse.errors import HoneyhouseError
+from honeyhouse.project.header import Header, read_header
 
 HEADER = """-- By the sales team.
 /* task
@@ -24,7 +25,7 @@ def test_one_key_changes_and_all_else_stays():
     )
     changed = with_key(HEADER, "a.sql", ["checks", "unique"], [["a", "b"]])
     assert changed == HEADER.replace("*/\n", "  unique: [[a, b]]\n*/\n")
-    assert form_of(changed, "a.sql")["unique"] == (("a", "b"),)
+    assert form_of(changed, "a.sql", Header())["unique"] == (("a", "b"),)
 
 
 def test_a_key_that_is_taken_out_leaves_its_comments():
@@ -50,4 +51,12 @@ def test_a_wrong_value_is_refused(keys, value, said):
 
 def test_a_schedule_may_have_steps():
     changed = with_key("SELECT 1", "a.sql", ["schedule"], "0 */6 * * *")
-    assert form_of(changed, "a.sql")["schedule"] == "0 */6 * * *"
+    assert form_of(changed, "a.sql", Header())["schedule"] == "0 */6 * * *"
+
+
+def test_the_form_shows_the_folder_s_checks_and_a_new_one_does_not_displace_them():
+    defaults = read_header("checks: {not_null: a, unique: [a, b], assert: a > 0}", "_defaults.yaml")
+    inherited = form_of("SELECT 1", "a.sql", defaults)
+    assert inherited["not_null"] == ("a",)
+    changed = with_field("SELECT 1", "a.sql", defaults, "min_rows", 3)
+    assert form_of(changed, "a.sql", defaults) == inherited | {"min_rows": 3}

@@ -45,6 +45,7 @@ def test_long_jobs_hold_up_nobody_else_and_an_operator_ends_them(site):
     ("sql", "rows"),
     [
         ("show tables like 'e*';", [["events"], ["events_rejects"]]),
+        ("SHOW TABLES 'daily' /* one\nonly */; -- it's there", [["daily"]]),
         ("SHOW PARTITIONS daily", [[f"ds={day}"] for day in DAYS]),
         ("SELECT count(*), shout('x') FROM events", [[3, "X"]]),
     ],

@@ -6,8 +6,9 @@ finds them there, and puts back what was before. The draft is still its author's
 
 from __future__ import annotations
 
+import codecs
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -56,13 +57,14 @@ def apply(
         message = message.strip() or f"Change {', '.join(filter(files.kind_of, changes))}"
         texts = {path: (read_file(root, path).text, text) for path, text in changes.items()}
         edits.begin(texts, draft.author.name, message)
+        stored = _bytes_of(root, changes)
         try:
-            _write(root, changes)
+            _write(root, changes, stored)
             committed = commit(
                 root, list(changes), message, draft.author.name, is_local=draft.author.is_local
             )
         except BaseException:
-            _take_back_unfinished(root, edits)
+            _take_back_unfinished(root, edits, stored)
             raise
         edits.end(is_written=True)
         draft.store.note_applied(drafted, {path: digest_of(text) for path, text in changes.items()})
@@ -77,15 +79,17 @@ def recover(root: Path, ledger: Ledger) -> None:
             _take_back_unfinished(root, edits)
 
 
-def _take_back_unfinished(root: Path, edits: Edits) -> None:
+def _take_back_unfinished(root: Path, edits: Edits, stored: Mapping[str, bytes] | None = None) -> None:
+    """`stored` has the bytes that the files had. After a crash, only those that are on the disk are known."""
     if unfinished := edits.unfinished():
         # A file that is neither as it was nor as it was to be has been changed by someone since.
         written = [each for each in unfinished if read_file(root, each.path).text == each.text_after]
-        _write(root, {each.path: each.text_before for each in written})
+        texts = {each.path: each.text_before for each in written}
+        _write(root, texts, stored or _bytes_of(root, texts))
         edits.end(is_written=False)
 
 
-def _write(root: Path, texts: Mapping[str, str | None]) -> None:
+def _write(root: Path, texts: Mapping[str, str | None], stored: Mapping[str, bytes]) -> None:
     """All the texts are on the disk before the first takes its place, so a full disk changes nothing."""
     aside: dict[Path, Path] = {}
     try:
@@ -94,7 +98,7 @@ def _write(root: Path, texts: Mapping[str, str | None]) -> None:
                 file = root / path
                 file.parent.mkdir(parents=True, exist_ok=True)
                 aside[file] = file.with_name(f".{uuid4().hex}")
-                aside[file].write_bytes(_as_it_is_saved(file, text))
+                aside[file].write_bytes(_saved_like(stored.get(path, b""), text))
                 sync(aside[file])
         for file, new in aside.items():
             if file.exists():
@@ -110,8 +114,12 @@ def _write(root: Path, texts: Mapping[str, str | None]) -> None:
             new.unlink(missing_ok=True)
 
 
-def _as_it_is_saved(file: Path, text: str) -> bytes:
-    """A file with Windows' line ends keeps them, or its commit would change every line."""
-    if file.exists() and b"\r\n" in file.read_bytes():
+def _bytes_of(root: Path, paths: Iterable[str]) -> dict[str, bytes]:
+    return {path: (root / path).read_bytes() for path in paths if (root / path).exists()}
+
+
+def _saved_like(earlier: bytes, text: str) -> bytes:
+    """A file keeps Windows' line ends and byte order mark, or its commit would change other lines too."""
+    if b"\r\n" in earlier:
         text = text.replace("\n", "\r\n")
-    return text.encode()
+    return text.encode("utf-8-sig" if earlier.startswith(codecs.BOM_UTF8) else "utf-8")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from honeyhouse.building.live import LiveView
 from honeyhouse.editing.files import Changes
 from honeyhouse.editing.mirror import drafted
+from honeyhouse.editing.views import nodes_beneath, readers_of, views_of
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
 from honeyhouse.lineage.tables import edges_of
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods, parse_period, to_local, utc_now
@@ -65,20 +66,22 @@ def _errors_of_files(error: HoneyhouseError) -> list[dict[str, Any]]:
 
 
 def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dict[str, Any]:
-    shown = parse_period(day) if day else latest_day(project, ledger, node)
-    period = ALWAYS if node.grain is Grain.NONE else Period.holding(shown.start, node.grain)
+    moment = parse_period(day).start if day else _latest_data(project, ledger, node)
+    period = ALWAYS if node.grain is Grain.NONE else Period.holding(moment, node.grain)
+    views = views_of(project, node)
     windows = {edge.reads: edge.window for edge in edges_of(project, node)}
+    windows |= {each.name: None for each in nodes_beneath(project, views)}
     partitions = dict(_partitions_read(LiveView(project, ledger).inputs(node, period)))
     readers = readers_by_table(project)
     children = [each.file for each in project.nodes.values() if node in project.parents(each)]
+    children += [each.file for each in readers_of(project, views)]
     task = project.tasks.get(node.name)
     return {
         "name": node.name,
         "every": str(node.grain),
-        "day": f"{shown.start:%Y-%m-%d}",
+        "day": f"{moment:%Y-%m-%d}",
         "period": period.key,
         "schedule": task.schedule if task else None,
-        "is_published": node.header.publish is not None,
         "columns": {table.name: [each.name for each in table.all_columns] for table in node.tables},
         "reads": [
             {
@@ -106,9 +109,9 @@ def _partitions_read(inputs: StepInput) -> Iterator[tuple[str, str]]:
         yield name, describe_periods(read) or "none that is built"
 
 
-def latest_day(project: Project, ledger: Ledger, node: Node) -> Period:
-    """The last day for which a node's sources have data or, if they have none, yesterday."""
+def _latest_data(project: Project, ledger: Ledger, node: Node) -> datetime:
+    """The start of the last day or hour for which a node's sources have data or, with none, a day ago."""
     stored = (ledger.table(root.tables[0].name) for root in project.dated_roots(node))
     starts = [each.period.start for table in stored if table for each in table.partitions.values()]
     yesterday = to_local(utc_now(), project.zone) - timedelta(days=1)
-    return Period.holding(max(starts, default=yesterday), Grain.DAY)
+    return max(starts, default=yesterday)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from honeyhouse.editing import files, headers
 from honeyhouse.editing.files import Changes, digest_of, read_file
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.project.files import task_name
-from honeyhouse.state.database import Database
+from honeyhouse.project.header import Header
+from honeyhouse.project.kinds.source import source_name
 from honeyhouse.state.drafts import DraftFile, Drafts
+from honeyhouse.state.ledger import Ledger
 
 MOST_FILES = 100
 
@@ -39,10 +42,11 @@ class Author(NamedTuple):
 class Draft:
     """Reads the project in `root` as its author sees it, and keeps their changes."""
 
-    def __init__(self, root: Path, database: Database, author: Author) -> None:
+    def __init__(self, root: Path, ledger: Ledger, author: Author) -> None:
         self.root = root
         self.author = author
-        self.store = Drafts(database, author.owner)
+        self.store = Drafts(ledger.database, author.owner)
+        self._ledger = ledger
 
     def changes(self) -> Changes:
         """All of the draft."""
@@ -58,7 +62,10 @@ class Draft:
             if each := drafted.get(path):
                 change = _change_of(each)
             has_conflict = each is not None and self.has_conflict(each)
-            listed.append({"path": path, "kind": kind, "change": change, "has_conflict": has_conflict})
+            page = files.page_of(path)
+            listed.append(
+                {"path": path, "kind": kind, "page": page, "change": change, "has_conflict": has_conflict}
+            )
         return listed
 
     def has_conflict(self, file: DraftFile) -> bool:
@@ -71,6 +78,9 @@ class Draft:
         current = read_file(self.root, path)
         drafted = self.store.files().get(path)
         text = drafted.text if drafted else current.text
+        form = None
+        if kind == files.TASK and text is not None:
+            form = headers.form_of(text, path, headers.defaults_for(self.root, path))
         return {
             "path": path,
             "kind": kind,
@@ -80,7 +90,7 @@ class Draft:
             "is_drafted": drafted is not None,
             "current": current._asdict(),
             "has_conflict": drafted is not None and self.has_conflict(drafted),
-            "form": headers.form_of(text, path) if kind == files.TASK and text is not None else None,
+            "form": form,
         }
 
     def save(self, file: DraftFile, seen: str | None) -> None:
@@ -118,6 +128,8 @@ class Draft:
             raise UsageError(f"there is no {path}")
         if self._text(new_path, drafted) is not None:
             raise UsageError(f"there is a {new_path} already")
+        if kind == files.DESCRIPTOR:
+            self._require_nothing_left_behind(path, new_path)
         moves = [(path, new_path, text)]
         if kind == files.TASK:
             moves = [(path, new_path, self._with_old_name(text, path, new_path))]
@@ -128,12 +140,25 @@ class Draft:
             changed += [self._without(old, drafted), self._without(new, drafted)._replace(text=moved)]
         self._keep(changed, drafted)
 
+    def _require_nothing_left_behind(self, path: str, new_path: str) -> None:
+        """A source's raw files are kept under the name of its table, which is the file's unless it says."""
+        table = source_name(self.root / path)
+        is_renamed = PurePosixPath(path).stem.lower() == table != PurePosixPath(new_path).stem.lower()
+        if is_renamed and (self.root / path).exists() and self._ledger.files.of(table):
+            raise UsageError(
+                f"what has been loaded into {table} would not come along",
+                remedy="To read it by another name, add a task with CREATE VIEW.",
+            )
+
     def _with_old_name(self, text: str, path: str, new_path: str) -> str:
         old, new = (task_name(PurePosixPath(each).stem) for each in (path, new_path))
-        if not (self.root / path).exists():
-            # It is new, or has been renamed in this draft already. If so, it may be getting its name back.
-            is_back = re.search(rf"(?m)^renamed_from: {re.escape(new)}$", text)
-            return headers.with_key(text, path, ["renamed_from"], None) if is_back else text
+        earlier = None
+        with suppress(HoneyhouseError):
+            earlier = headers.header_of(text, path, Header()).renamed_from
+        # Until a rename has been run, the history stays under the name before it.
+        is_rename_pending = earlier and self._ledger.steps(earlier) and not self._ledger.steps(old)
+        if is_rename_pending or not (self.root / path).exists():
+            return headers.with_key(text, path, ["renamed_from"], None) if earlier == new else text
         return text if old == new else headers.with_key(text, path, ["renamed_from"], old)
 
     def _text(self, path: str, drafted: dict[str, DraftFile]) -> str | None:

@@ -6,17 +6,19 @@ Each answers with one JSON document of `messages`, `errors` and `tables`, which 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+from honeyhouse.building.results import RunResult
 from honeyhouse.editing.errand import MOST_TABLES, Document, Errand
 from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.previews import preview
 from honeyhouse.editing.tables import MOST_ROWS, as_cells
+from honeyhouse.editing.views import readers_of, views_of
 from honeyhouse.errors import UsageError
 from honeyhouse.hiveql.plain import for_reading
-from honeyhouse.periods import utc_now
+from honeyhouse.periods import describe_periods, utc_now
 from honeyhouse.phrases import counted
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.querying.inspecting import as_rows
@@ -104,6 +106,7 @@ def _diff(errand: Errand) -> Document:
             {"title": table.name, "columns": columns, "rows": shown, "has_more": len(shown) < len(changed)}
         )
     messages = [*(each.summary for each in found.tables), *(each.summary for each in found.totals)]
+    messages += _frozen(found.run, request)
     errors = list(map(str, found.run.errors))
     if not (messages or errors):
         messages = ["No code differs from what the target last built."]
@@ -115,18 +118,28 @@ def _run(errand: Errand) -> Document:
     with closing(errand.workspace.in_environment(None)) as target:
         target.run_name = f"{errand.author} in the editor, {utc_now():%Y-%m-%d %H:%M:%S} UTC"
         project = target.project()
-        nodes = project.with_downstream(node for node in project.nodes.values() if node.file == errand.path)
-        if not nodes:
+        own = next((node for node in project.nodes.values() if node.file == errand.path), None)
+        if own is None:
             raise UsageError(f"{errand.path} is not in the project", remedy="Apply it first.")
+        nodes = project.with_downstream([own, *readers_of(project, views_of(project, own))])
         result = errand.run(target, project, errand.request(*(node.file for node in nodes)))
     reused = sum(each.reused for each in result.built)
     messages = [f"Built {counted(len(result.built), 'partition')}." if result.built else "Nothing to build."]
     if reused:
         messages.append(f"Of them, {reused:,} came from an environment.")
     messages += [f"{name} is waiting, as {why}." for name, why in result.waiting.items()]
+    messages += _frozen(result, errand.request())
     if result.stopped:
         messages.append(f"Not run, because something upstream failed: {', '.join(result.stopped)}.")
     return {"messages": messages[:MOST_ROWS], "errors": list(map(str, result.errors))[:MOST_ROWS]}
+
+
+def _frozen(result: RunResult, request: RunRequest) -> Iterator[str]:
+    """Which of the chosen days the new code does not reach."""
+    for name, periods in result.outdated.items():
+        if chosen := [each for each in periods if request.includes(each)]:
+            what = f"{name} {describe_periods(chosen)}".strip()
+            yield f"{what} is frozen, as its input has expired. It stays as earlier code built it."
 
 
 KINDS = {"preview": preview, "plan": _plan, "diff": _diff, "run": _run}

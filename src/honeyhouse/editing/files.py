@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from honeyhouse import config
 from honeyhouse.errors import UsageError
+from honeyhouse.reports.model import slug
 
 TASK = "task"
 DESCRIPTOR = "descriptor"
@@ -51,6 +52,16 @@ def kind_of(path: str) -> str | None:
     if ending in endings and not any(part.startswith("_") for part in parts):
         return kind
     return READ_ONLY if parts[0] in ("sql", "macros") and ending in (".py", ".sql", ".hql") else None
+
+
+def page_of(path: str) -> str | None:
+    """The address of the page that shows a report, or some metrics."""
+    file = PurePosixPath(path)
+    if kind_of(path) == "report":
+        return f"reports/{slug(file.relative_to('reports').with_suffix('').as_posix()) or 'report'}"
+    if kind_of(path) == "metrics":
+        return f"explore/{file.stem.lower()}"
+    return None
 
 
 def require_editable(root: Path, path: str) -> str:

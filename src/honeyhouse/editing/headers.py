@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -13,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from honeyhouse import config
 from honeyhouse.errors import HoneyhouseError, UsageError
-from honeyhouse.project.header import header_span, read_header, split_header
+from honeyhouse.project.header import Header, header_span, read_defaults, read_header, split_header
 
 # The form's fields, each with the keys that lead to it.
 FIELDS = {
@@ -27,22 +29,49 @@ FIELDS = {
 }
 
 
-def form_of(text: str, path: str) -> dict[str, Any] | None:
-    """What a file's own header says in each of the form's fields. None while the header is wrong."""
+def defaults_for(root: Path, path: str) -> Header:
+    """What the folders above a task give it. A wrong file of defaults is left for `check` to report."""
+    defaults = Header()
+    for folder in reversed(PurePosixPath(path).parents[:-1]):
+        with suppress(HoneyhouseError):
+            defaults = read_defaults(root, root / folder, defaults)
+    return defaults
+
+
+def header_of(text: str, path: str, defaults: Header) -> Header:
+    """A task's header, with what it leaves out taken from its folder's."""
+    return read_header(split_header(text)[0], path).with_defaults(defaults)
+
+
+def form_of(text: str, path: str, defaults: Header) -> dict[str, Any] | None:
+    """What holds for a task in each of the form's fields. None while the header is wrong."""
     try:
-        header = read_header(split_header(text)[0], path)
+        header = header_of(text, path, defaults)
     except HoneyhouseError:
         return None
     checks = header.checks
     return {
         "schedule": header.schedule or "",
-        "publish": header.publish is not None if header.given("publish") else None,
+        "publish": header.publish is not None,
         "depends_on": header.depends_on,
         "not_null": checks.not_null,
         "unique": checks.unique,
         "min_rows": checks.min_rows or "",
         "assert": checks.assertions,
     }
+
+
+def with_field(text: str, path: str, defaults: Header, field: str, value: Any) -> str:
+    """A task's text with one of the form's fields set.
+
+    A header's `checks` take the place of all the folder's. So its first one brings the others along.
+    """
+    keys = FIELDS[field]
+    if keys[0] == "checks" and not read_header(split_header(text)[0], path).given("checks"):
+        inherited = defaults.checks.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        for name, given in inherited.items():
+            text = with_key(text, path, ("checks", name), given)
+    return with_key(text, path, keys, value)
 
 
 def with_key(text: str, path: str, keys: Sequence[str], value: Any) -> str:

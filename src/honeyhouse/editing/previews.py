@@ -12,8 +12,9 @@ from honeyhouse.editing import files
 from honeyhouse.editing.errand import MOST_TABLES, Document, Errand
 from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.tables import MOST_ROWS, as_table
+from honeyhouse.editing.views import nodes_beneath, views_of
 from honeyhouse.errors import UsageError, raise_all
-from honeyhouse.hiveql import tree
+from honeyhouse.hiveql import quoting, tree
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.jobs.templates import read_template
 from honeyhouse.metrics.question import Words
@@ -21,10 +22,14 @@ from honeyhouse.monitoring.caveats import holding_between
 from honeyhouse.periods import describe_periods
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.project.graph import Project
+from honeyhouse.project.nodes import Node
+from honeyhouse.state.records import Partition
 from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_NOTHING_BUILT = "No partition was written for these days. Their input may be empty, or may have expired."
 
 
 def preview(errand: Errand) -> Document:
@@ -33,14 +38,16 @@ def preview(errand: Errand) -> Document:
     kind = files.kind_of(errand.path)
     with drafted(errand.workspace, errand.changes, errand.environment) as (trial, project):
         node = next((each for each in project.nodes.values() if each.file == errand.path), None)
+        if node and (views := views_of(project, node)):
+            return _of_views(errand, trial, project, node, views)
         request = errand.request(node.file) if node else errand.request()
         result = errand.run(trial, project, request)
         if node:
             raise_all(result.errors)
             tables = [as_table(_rows_of(trial, table, request), table.name) for table in node.tables]
             messages = [f"Waiting, as {why}." for why in dict.fromkeys(result.waiting.values())]
-            if node.name in result.outdated:
-                messages.append("This day is frozen, as its input has expired. It stays as it was built.")
+            if not (messages or any(_partitions_of(trial, table, request) for table in node.tables)):
+                messages.append(_NOTHING_BUILT)
             return {
                 "tables": tables[:MOST_TABLES],
                 "messages": [*messages, *_caveats(trial, project, node.tables, request)],
@@ -59,10 +66,24 @@ def preview(errand: Errand) -> Document:
     raise UsageError(f"{errand.path} has no preview")
 
 
-def _rows_of(trial: Workspace, table: Table, request: RunRequest) -> pa.Table:
+def _of_views(errand: Errand, trial: Workspace, project: Project, node: Node, views: list[str]) -> Document:
+    beneath = project.tasks_among(nodes_beneath(project, views))
+    raise_all(errand.run(trial, project, errand.request(node.file, *(each.file for each in beneath))).errors)
+    tables = []
+    for view in views[:MOST_TABLES]:
+        name = ".".join(map(quoting.name, view.split(".")))
+        tables.append(as_table(trial.query(f"SELECT * FROM {name} LIMIT {MOST_ROWS + 1}").read_all(), view))
+    return {"tables": tables, "messages": ["A view has no days of its own, so these rows may be of any."]}
+
+
+def _partitions_of(trial: Workspace, table: Table, request: RunRequest) -> list[Partition]:
     stored = trial.ledger.table(table.name)
     partitions = stored.partitions.values() if stored else ()
-    shown = tuple(each.name for each in partitions if request.includes(each.period))
+    return [each for each in partitions if request.includes(each.period)]
+
+
+def _rows_of(trial: Workspace, table: Table, request: RunRequest) -> pa.Table:
+    shown = tuple(each.name for each in _partitions_of(trial, table, request))
     columns = tuple(each for each in table.all_columns if not each.hidden)
     select = replace(tree.read(table, shown, columns), limit=MOST_ROWS + 1)
     return trial.engine.query(tree.Query(select)).read_all()
@@ -76,8 +97,7 @@ def _caveats(trial: Workspace, project: Project, tables: Sequence[Table], reques
     end = request.last.end if request.last else datetime.max
     found = [each for name in names for each in holding_between(assessment.caveats[name], start, end)]
     messages = [f"{each.label}: {each.message}" for each in found]
-    stored = filter(None, map(trial.ledger.table, names))
-    shown = [each for table in stored for each in table.partitions.values() if request.includes(each.period)]
+    shown = [each for table in tables for each in _partitions_of(trial, table, request)]
     if partial := {each.period for each in shown if each.marks.partial}:
         messages.append(f"Partial input: more data is awaited for {describe_periods(partial) or 'it'}.")
     return list(dict.fromkeys(messages))

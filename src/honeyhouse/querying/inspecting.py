@@ -11,6 +11,7 @@ from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.tables import INTERNAL, Column
 from honeyhouse.periods import ALWAYS, describe_periods
+from honeyhouse.phrases import counted
 from honeyhouse.project.graph import Project
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StoredTable
@@ -21,12 +22,12 @@ if TYPE_CHECKING:
 _COMMENTS = r"(?:\s++|--[^\n]*+|/\*.*?\*/)*+"
 _START = re.compile(rf"{_COMMENTS}(show|describe|desc|explain)\b", re.IGNORECASE | re.DOTALL)
 _NAME = r"((?:`?\w+`?\.)?`?\w+`?)"
-_END = r"[\s;]*"
+_END = rf"{_COMMENTS}(?:;{_COMMENTS})*+"
 _TABLES = re.compile(
-    rf"""\s+tables(?:\s+(?:in|from)\s+`?(\w+)`?)?(?:\s+(?:like\s+)?['"](.*)['"])?{_END}""", re.I
+    rf"""\s+tables(?:\s+(?:in|from)\s+`?(\w+)`?)?(?:\s+(?:like\s+)?['"]([^'"]*)['"])?{_END}""", re.I | re.S
 )
-_PARTITIONS = re.compile(rf"\s+partitions\s+{_NAME}{_END}", re.I)
-_DESCRIBED = re.compile(rf"\s+(?:(?:extended|formatted|table)\s+)?{_NAME}{_END}", re.I)
+_PARTITIONS = re.compile(rf"\s+partitions\s+{_NAME}{_END}", re.I | re.S)
+_DESCRIBED = re.compile(rf"\s+(?:(?:extended|formatted|table)\s+)?{_NAME}{_END}", re.I | re.S)
 _KNOWN = "Write SHOW TABLES [IN db] [LIKE 'a*'], SHOW PARTITIONS t, DESCRIBE t, or EXPLAIN before a query."
 # From a table to the meanings of its columns.
 Meanings = Callable[[Project, str], Mapping[str, str]]
@@ -108,7 +109,7 @@ def explanation(
         if periods := {each.period for each in partitions} - {ALWAYS}:
             line += f" ({describe_periods(periods)})"
         if not stored.is_outside:
-            line += f", {sum(each.rows for each in partitions):,} rows"
+            line += f", {counted(sum(each.rows for each in partitions), 'row')}"
         lines.append(f"{line}.")
     lines.append(f"Gives {', '.join(f'{each.name} {each.type}' for each in columns)}.")
     return as_rows(["explain"], ([line] for line in lines))

@@ -41,7 +41,7 @@ _Model = TypeVar("_Model", bound=pydantic.BaseModel)
 async def _draft(service: Served, visitor: Annotated[Visitor, may(EDIT)]) -> Draft:
     if service.ledger.environment:
         raise HTTPException(409, "The editor changes the target, so it is not served with --env.")
-    return Draft(service.root, service.ledger.database, Author(visitor.name, visitor.owner, visitor.is_local))
+    return Draft(service.root, service.ledger, Author(visitor.name, visitor.owner, visitor.is_local))
 
 
 Own = Annotated[Draft, Depends(_draft)]
@@ -155,13 +155,13 @@ def rename_file(renamed: Annotated[_Renamed, _body(_Renamed)], draft: Own) -> An
 
 
 @router.post("/api/edit/header")
-def set_in_header(setting: Annotated[_Setting, _body(_Setting)]) -> Any:
+def set_in_header(setting: Annotated[_Setting, _body(_Setting)], draft: Own) -> Any:
     """A task's text with one of the form's fields set. Nothing is saved."""
     if setting.field not in headers.FIELDS:
         raise UsageError("the form has no such field", remedy=suggest(setting.field, headers.FIELDS))
-    return {
-        "text": headers.with_key(setting.text, setting.path, headers.FIELDS[setting.field], setting.value)
-    }
+    files.require_editable(draft.root, setting.path)
+    defaults = headers.defaults_for(draft.root, setting.path)
+    return {"text": headers.with_field(setting.text, setting.path, defaults, setting.field, setting.value)}
 
 
 @router.post("/api/edit/check")

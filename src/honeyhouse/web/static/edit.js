@@ -104,8 +104,7 @@ async function showApplied({ applied, commit }) {
   const open = current.saver?.file;
   await (open && open.text !== null ? openFile(open.path) : closeFile());
   const kept = current.listing.files.filter((file) => applied.includes(file.path));
-  const pages = { metrics: "explore", report: "reports" };
-  const links = kept.filter((file) => pages[file.kind]).map((file) => link(`Open ${stemOf(file.path)}`, `${pages[file.kind]}/${stemOf(file.path)}`));
+  const links = kept.filter((file) => file.page).map((file) => link(`Open ${stemOf(file.path)}`, file.page));
   const next = kept.some((file) => file.kind === "task") ? ["The schedule builds a task from now on. To build it now, press Run."] : [];
   showAnswer("Applied", { messages: [`Applied ${applied.join(", ")}${commit ? `, in the commit ${commit}` : ""}.`, ...next, ...links] });
   await readNames();

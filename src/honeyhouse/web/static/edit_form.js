@@ -35,7 +35,7 @@ export function showHeader(header, node) {
   show(form.elements.time, daily ? `${daily[2].padStart(2, "0")}:${daily[1].padStart(2, "0")}` : "");
   form.elements.time.parentElement.hidden = Boolean(node) && !["day", "none"].includes(node.every);
   form.elements.schedule.placeholder = node?.schedule ?? "";
-  form.elements.publish.checked = header.publish ?? node?.is_published ?? false;
+  form.elements.publish.checked = header.publish;
 }
 
 // A link that the page follows with no reload.
