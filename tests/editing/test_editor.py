@@ -219,6 +219,16 @@ def test_a_commit_that_git_refuses_takes_the_files_back(site, ann):
     assert git(site.shop, "show", "--name-status", "--format=") == "A\tsql/new.sql\nD\tsql/tasks/people.sql"
 
 
+def test_a_repository_that_git_distrusts_is_not_taken_for_none(site, ann, monkeypatch):
+    ann.save("sql/new.sql", "SELECT 1 AS n")
+    with monkeypatch.context() as patched:
+        patched.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+        patched.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+        patched.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        assert "safe.directory" in ann.apply(500)["error"]
+    assert git(site.shop, "status", "--porcelain") == ""
+
+
 def test_a_server_that_dies_between_two_files_leaves_neither(site, ann):
     for name in ("a", "b"):
         ann.save(f"sql/{name}.sql", "SELECT 1 AS n")

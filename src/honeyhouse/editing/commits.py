@@ -21,8 +21,13 @@ def commit(root: Path, paths: Sequence[str], message: str, author: str, *, is_lo
 
     One who `is_local` commits as git knows them, if it does.
     """
-    if not shutil.which("git") or _git(root, "rev-parse", "--is-inside-work-tree").stdout.strip() != "true":
+    if not shutil.which("git"):
         return None
+    is_inside = _git(root, "rev-parse", "--is-inside-work-tree")
+    # Git names this setting when it distrusts the folder's owner. It does keep the project then.
+    if "safe.directory" not in is_inside.stderr and is_inside.stdout.strip() != "true":
+        return None
+    _required(is_inside)
     status = _required(
         _git(
             root, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-uall", "--", *paths
