@@ -254,3 +254,36 @@ def test_the_variable_names_one_too_and_a_misspelt_name_is_refused(shop, monkeyp
     assert values(shop, "daily") == [1, 2, 3]
     assert 'Did you mean "dev"' in shop.cli("--env", "deb", "query", "SELECT 1", code=2).stderr
     assert "there is no environment" in shop.cli("env", "drop", "other", code=2).stderr
+
+
+def test_a_day_that_the_target_builds_later_does_not_show_beside_the_environment_s(shop):
+    script = """
+        CREATE TABLE IF NOT EXISTS made (n int) PARTITIONED BY (ds string, size int);
+        INSERT OVERWRITE TABLE made PARTITION (ds = '{{ ds }}', size)
+        SELECT n, SIZE FROM events WHERE ds = '{{ ds }}' AND n != LEFT_OUT"""
+    edited = script.replace("SIZE", "2").replace("LEFT_OUT", "3")
+    shop.task("made", edited)
+    run_in(shop)
+    shop.task("made", script.replace("SIZE", "1").replace("LEFT_OUT", "0"))
+    shop.run()
+    shop.task("made", edited)
+    assert values(shop, "made", "dev") == [1, 2]
+
+
+def test_a_day_that_freezes_after_it_was_tried_is_the_target_s_again(shop):
+    script = (
+        f"CREATE TABLE IF NOT EXISTS made (n int); INSERT INTO made SELECT FACTOR * n FROM events {OWN_DAY}"
+    )
+    shop.task("made", script.replace("FACTOR", "1"))
+    shop.task("so_far", "SELECT sum(n) AS n FROM made", every="day")
+    shop.run()
+    edit(shop)
+    shop.task("made", script.replace("FACTOR", "10"))
+    run_in(shop)
+    expire_first_day(shop)
+    run_in(shop)
+    assert run_in(shop) == []
+    tried = [values(shop, table, "dev") for table in ("twice", "so_far")]
+    assert tried == [[2, 40, 60], [1, 21, 51]]
+    shop.run()
+    assert [values(shop, table) for table in ("twice", "so_far")] == tried

@@ -8,6 +8,7 @@ from tests.support.environments import (
     DAYS,
     EDITED,
     OWN_DAY,
+    TWICE,
     edit,
     rename_both,
     rename_column,
@@ -189,3 +190,44 @@ def test_serve_shows_the_environment_s_reports_and_answers_its_jobs(shop):
             assert site.client("ann").rows("SELECT sum(n) FROM daily") == [[70]]
     assert shop.sql("SELECT sum(n) FROM daily") == [(6,)]
     assert shop.sql("SELECT count(*) FROM hh_jobs") == [(0,)]
+
+
+def test_a_plan_tells_of_what_builds_nothing(shop):
+    with_readers(shop)
+    rename_task(shop, renamed_from="daily")
+    shop.task("twice", TWICE.replace("daily", "sums"))
+    shop.task("views", "CREATE VIEW seen AS SELECT * FROM sums WHERE n > 1")
+    said = shop.cli("plan").stderr
+    assert "A run would change 1 table, and build nothing." in said
+    assert "sums would be published as the table sums." in said
+    assert "The table daily would be dropped from the database." in said
+    assert "The table twice would be dropped from the database." in said
+    assert "sql/tasks/views.sql has changed." in said
+    shop.run()
+    assert "The table" not in shop.cli("plan").stderr
+
+
+def test_what_an_earlier_change_left_frozen_is_no_news(shop):
+    expire_first_day(shop)
+    edit(shop)
+    shop.run()
+    shop.task("people", EDITED)
+    for said in (shop.cli("plan").stderr, shop.cli("diff").stdout):
+        assert "people 2024-03-01 is frozen" in said
+        assert "daily" not in said
+
+
+def test_a_plan_sees_that_a_renamed_column_changes_its_type(shop):
+    rename_column(shop)
+    shop.task("daily", f"SELECT sum(n) / 2 AS total FROM events {OWN_DAY}", renamed_columns={"n": "total"})
+    assert "run daily --force" in shop.cli("plan").stderr
+    expire_first_day(shop)
+    assert 'column "total" changes from bigint to double' in shop.cli("plan", code=1).stderr
+
+
+def test_a_rename_gives_no_false_total(shop):
+    shop.write("metrics/sums.yaml", "table: daily\nmeasures: {days: count(total)}")
+    rename_column(shop, renamed_columns={"n": "total"})
+    assert "days stays at 3." in shop.cli("diff").stdout
+    shop.task("daily", EDITED.replace("AS n", "AS total"), renamed_columns={"n": "total"})
+    assert "days comes to 3. It cannot be compared" in shop.cli("diff").stdout

@@ -2,10 +2,12 @@
 
 import itertools
 import shutil
+import sqlite3
 
 import pytest
+import sqlalchemy as sa
 
-from honeyhouse import HoneyhouseError
+from honeyhouse import HoneyhouseError, Warehouse
 from tests.support.environments import (
     DAILY,
     DAYS,
@@ -286,3 +288,86 @@ def test_a_first_load_that_is_added_after_frozen_days_runs_only_with_a_start(sho
     shop.task("seen", SEEN.replace("TABLE_NAME", "seen"), "script", start="2024-03-04")
     shop.run()
     assert shop.rows("SELECT * FROM seen") == [(4, "first")]
+
+
+@pytest.mark.parametrize(
+    ("where", "sums"),
+    [("WHERE ds BETWEEN date_sub('{{ ds }}', 1) AND '{{ ds }}'", [1, 3, 5]), ("", [6])],
+    ids=["two days", "all time"],
+)
+def test_a_late_header_brings_back_what_the_new_name_built_from_too_little(shop, where, sums):
+    sql = f"SELECT sum(n) AS n FROM events {where}"
+    old = shop.task("moving", sql)
+    shop.run()
+    expire_first_day(shop)
+    old.unlink()
+    shop.task("rolling", sql, publish=True)
+    shop.run()
+    shop.task("rolling", sql, publish=True, renamed_from="moving")
+    shop.run()
+    expected = [(n,) for n in sums]
+    assert shop.rows("SELECT n FROM rolling ORDER BY n") == expected
+    assert shop.sql("SELECT n FROM rolling ORDER BY n") == expected
+    assert shop.run() == []
+
+
+@pytest.mark.parametrize("fill", ["OVERWRITE TABLE made SELECT n FROM events", f"INTO made {DAILY}"])
+def test_an_environment_has_the_table_of_a_script_whose_file_is_renamed(shop, fill):
+    script = f"CREATE TABLE IF NOT EXISTS made (n bigint); INSERT {fill}"
+    old = shop.task("before", script)
+    shop.run()
+    old.unlink()
+    shop.task("after", script, renamed_from="before")
+    assert run_in(shop) == []
+    assert Warehouse(shop.root, env="dev").query("SELECT n FROM made").num_rows == 3
+    # Without the key the target must build, and so it takes over.
+    shop.task("after", script)
+    shop.run()
+    assert shop.rows("SELECT sum(n) FROM made") == [(6,)]
+
+
+def test_tables_that_are_named_by_the_day_go_with_their_script(shop):
+    script = "CREATE TABLE of_{{ ds_nodash }} AS " + DAILY
+    old = shop.task("before", script)
+    shop.run()
+    old.unlink()
+    shop.task("after", script, renamed_from="before")
+    assert run_in(shop) == shop.run() == shop.json("expire", "--orphans") == []
+    assert shop.rows("SELECT n FROM of_20240302") == [(2,)]
+
+
+def test_an_environment_renames_a_frozen_day_once(shop):
+    expire_first_day(shop)
+    rename_column(shop)
+    shop.task("daily", DAILY.replace("AS n", "AS total, 1 AS one"), renamed_columns={"n": "total"})
+    run_in(shop)
+    assert run_in(shop) == []
+    assert values(shop, "twice", "dev") == [2, 4, 6]
+
+
+def test_a_source_is_no_former_task(shop):
+    descriptor = shop.source("old")
+    shop.load("old", [event(DAYS[0])])
+    descriptor.unlink()
+    shop.task("fresh", DAILY, renamed_from="old")
+    with pytest.raises(HoneyhouseError, match='"old" was not a task'):
+        shop.run()
+
+
+def test_more_periods_than_sqlite_takes_parameters(shop):
+    sql = f"SELECT count(*) AS n FROM events {OWN_DAY}"
+    old = shop.task("before", sql)
+    shop.run("before", start="2024-02-01", end=DAYS[2])
+    old.unlink()
+    shop.task("after", sql, renamed_from="before", publish=True)
+
+    def lower_the_limit(connection, _):
+        if isinstance(connection, sqlite3.Connection):
+            connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 30)
+
+    sa.event.listen(sa.Pool, "connect", lower_the_limit)
+    try:
+        assert shop.run("after") == []
+    finally:
+        sa.event.remove(sa.Pool, "connect", lower_the_limit)
+    assert shop.sql("SELECT count(*) FROM after") == [(32,)]

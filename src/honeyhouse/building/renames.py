@@ -23,10 +23,17 @@ from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.periods import Period
 from honeyhouse.planning.inputs import half_changed
-from honeyhouse.planning.renames import columns_to_rename, former_table, new_table_names, under_new_names
+from honeyhouse.planning.renames import (
+    columns_to_rename,
+    former_table,
+    is_yet_to_move,
+    new_table_names,
+    under_new_names,
+)
 from honeyhouse.project.nodes import Task
 from honeyhouse.state import upkeep
 from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.overlay import EnvironmentLedger
 from honeyhouse.state.records import OTHER_CODE, Kept, Partition, StepRecord, StoredTable
 
 log = logging.getLogger(__name__)
@@ -81,29 +88,42 @@ def _move_history(context: RunContext, task: Task, old_task: str) -> None:
     old_records = ledger.steps(old_task)
     if not (old_records or ledger.tables_of(old_task)):
         return
+    _require_task(ledger, old_task)
     new_names = {old: new for old, new in new_table_names(task).items() if new in task.claimed}
     for old, new in new_names.items():
         ledger.copy_expired(old, new)
     own = ledger.steps(task.name)
-    periods = [
-        each for each in old_records if old_records[each].code and not own.get(each, StepRecord()).code
-    ]
+    periods = [each for each, old in old_records.items() if is_yet_to_move(old, own.get(each, StepRecord()))]
     _execute(context, task, sorted(periods), partial(_moved, context, task, old_task))
     if periods:
         log.info("Renamed %s to %s.", old_task, task.name)
     if not ledger.environment:
         if new_names:
             upkeep.rename_inputs(ledger.database, new_names)
+        upkeep.give_tables(ledger.database, _unlisted_tables(ledger, task, old_task), task.name)
         # Any other table that it wrote is an orphan, which only a person may drop.
         if set(ledger.tables_of(old_task)) <= new_names.keys():
             discard_node(context.engine, ledger, old_task)
 
 
+def _require_task(ledger: Ledger, name: str) -> None:
+    stored = ledger.table(name)
+    if name in ledger.files.loaded_sources() or (stored and stored.is_outside):
+        raise ProjectError(f'renamed_from: "{name}" was not a task', remedy="Take the key out.")
+
+
+def _unlisted_tables(ledger: Ledger, task: Task, writer: str) -> set[str]:
+    """The tables that are named by the period, which a script has written under one of its names."""
+    if not task.has_unlisted_tables:
+        return set()
+    return set(ledger.tables_of(writer)) - task.claimed - new_table_names(task).keys()
+
+
 def _moved(context: RunContext, task: Task, old_task: str, previous: _Records) -> dict[Period, Product]:
-    """For each period that only the old task has built: its record, and its partitions under the new name."""
+    """For each period that is yet to move: its record, and its partitions under the new name."""
     ledger = context.ledger
-    unbuilt = [period for period, record in previous.items() if record.code is None]
-    records = {period: each for period, each in ledger.some_steps(old_task, unbuilt).items() if each.code}
+    old_records = ledger.some_steps(old_task, list(previous))
+    records = {period: old for period, old in old_records.items() if is_yet_to_move(old, previous[period])}
     moves = [(table, old) for table in task.outputs if (old := former_table(task, table, ledger))]
     for _, old in moves:
         # A period whose file is lost is left to be built again.
@@ -123,9 +143,13 @@ def _moved(context: RunContext, task: Task, old_task: str, previous: _Records) -
             remedy = f"Take the key out, or first give {table.name} the shape of {old.table.name}."
             raise ProjectError(f"from {old.table.name} to {table.name}, {conflict}", remedy=remedy)
         present = stored.partitions if stored else {}
+        # What the new name has of these same steps gives way.
+        staying = {name for name, each in present.items() if each.step not in records}
         moving = [
-            each for each in old.partitions.values() if each.step in records and each.name not in present
+            each for each in old.partitions.values() if each.step in records and each.name not in staying
         ]
+        for name in present.keys() - staying - old.partitions.keys():
+            products.drop(shape, present[name])
         staged = context.engine.restage(old.table, _rows(moving))
         is_reshaped = shape.columns != old.table.columns
         for partition in moving:
@@ -136,6 +160,7 @@ def _moved(context: RunContext, task: Task, old_task: str, previous: _Records) -
         had = (*old.removed_columns(), *old.table.columns, *(stored.removed_columns() if stored else ()))
         if moving:
             products.note_columns(ledger, shape, known, had)
+    _complete_in_environment(context, task, products)
     return products.finished()
 
 
@@ -168,7 +193,28 @@ def _with_new_columns(
             products.add(shape, partition, staged, kept)
     known = {new_names.get(column, column): kind for column, kind in stored.known_types.items()}
     products.note_columns(context.ledger, shape, known, stored.removed_columns())
+    _complete_in_environment(context, task, products)
     return products.finished()
+
+
+def _complete_in_environment(context: RunContext, task: Task, products: _Products) -> None:
+    """Add the partitions that a rename leaves as they are. An environment has all of a step, or none."""
+    ledger = context.ledger
+    if not isinstance(ledger, EnvironmentLedger):
+        return
+    names = task.claimed | _unlisted_tables(ledger, task, task.name)
+    if task.header.renamed_from:
+        names |= _unlisted_tables(ledger, task, task.header.renamed_from)
+    for stored in filter(None, map(ledger.table, sorted(names))):
+        own = ledger.own_table(stored.table.name)
+        left = [each for each in products.left_out(stored) if not (own and each.name in own.partitions)]
+        lost = context.engine.missing(stored.table, _rows(left))
+        staged = context.engine.restage(stored.table, _rows([each for each in left if each.name not in lost]))
+        for partition in left:
+            if partition.name in lost:
+                products.leave_to_build(partition.step)
+            else:
+                products.add(stored.table, partition, staged[partition.name], stored.as_it_is(partition))
 
 
 def _require_renamable(stored: StoredTable, renames: Mapping[str, str]) -> None:
@@ -210,19 +256,42 @@ class _Products:
 
     def __init__(self, records: _Records) -> None:
         self._with_commit: list[Callable[[sa.Connection], None]] = []
-        self._products = {}
+        self._products = {period: Product({}, record) for period, record in records.items()}
+        # By table and partition.
+        self._written: set[tuple[str, str]] = set()
         for period, record in records.items():
-            # One that was cut short is still to be built again.
-            done = replace(record, code=OTHER_CODE, logic=()) if record.intent else record
-            self._products[period] = Product({}, done)
+            if record.intent:
+                self.leave_to_build(period)
+
+    def leave_to_build(self, period: Period) -> None:
+        """Have a step that was cut short, or has lost a file, built again."""
+        product = self._products[period]
+        assert product.record
+        self._products[period] = replace(product, record=replace(product.record, code=OTHER_CODE, logic=()))
+
+    def left_out(self, stored: StoredTable) -> list[Partition]:
+        """The steps' partitions in a table that have been neither added nor dropped."""
+        return [
+            each
+            for each in stored.partitions.values()
+            if each.step in self._products and (stored.table.name, each.name) not in self._written
+        ]
 
     def hand_over(self, table: Table) -> None:
         for product in self._products.values():
             product.writes[table] = []
 
+    def drop(self, table: Table, partition: Partition) -> None:
+        self._write(table, partition, None)
+
+    def _write(self, table: Table, partition: Partition, staged: Staged | None) -> None:
+        writes = self._products[partition.step].writes
+        writes.setdefault(table, []).append(Write(partition.name, partition.period, staged))
+        self._written.add((table.name, partition.name))
+
     def add(self, table: Table, partition: Partition, staged: Staged, kept: Kept) -> None:
+        self._write(table, partition, staged)
         product = self._products[partition.step]
-        product.writes.setdefault(table, []).append(Write(partition.name, partition.period, staged))
         self._products[partition.step] = replace(
             product, marks=partition.marks, kept={**product.kept, (table.name, partition.name): kept}
         )

@@ -121,10 +121,12 @@ def _diff_of_all(workspace: Workspace, project: Project, request: RunRequest, fo
     print_diffs(found.tables, found.totals, format)
     tell = teller(format)
     if not (found.tables or found.run.errors):
-        tell("No code differs from what the target last built.")
+        tell("No code differs from what the target last built its tables with.")
+    compared = {project.writers[table.name].name for table in found.tables}
     for name, periods in found.run.outdated.items():
-        what = f"{name} {describe_periods(periods)}".strip()
-        tell(f"{what} is frozen, and so does not change.")
+        if name in compared:
+            what = f"{name} {describe_periods(periods)}".strip()
+            tell(f"{what} is frozen, and so does not change.")
     if found.run.stopped:
         say(f"Not compared, because something upstream failed: {', '.join(found.run.stopped)}.")
     raise_all(found.run.errors)

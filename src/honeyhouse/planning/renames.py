@@ -28,6 +28,17 @@ def under_new_names(record: StepRecord, node: Node) -> StepRecord:
     return record
 
 
+def is_yet_to_move(old: StepRecord, own: StepRecord) -> bool:
+    """Whether a renamed task is to take a step from its old name, given its `own` record of the period.
+
+    If it was run before its header told of the rename, it may have built the period from too little,
+    as input had expired. Then the old one counts, unless a person has asked for the new one by name.
+    """
+    if old.code is None:
+        return False
+    return own.code is None or (len(own.lacking) > len(old.lacking) and not own.pinned)
+
+
 def former_table(node: Node, table: Table, ledger: Ledger) -> StoredTable | None:
     """One of a node's tables under its old name, for as long as the ledger has it so."""
     was = node.former_names.get(table.name)
@@ -36,7 +47,7 @@ def former_table(node: Node, table: Table, ledger: Ledger) -> StoredTable | None
     return ledger.table(was.table)
 
 
-def with_former_history(node: Node, table: Table, ledger: Ledger) -> StoredTable | None:
+def _with_former_history(node: Node, table: Table, ledger: Ledger) -> StoredTable | None:
     """A table as it is stored, with the partitions that it has yet to take from its old name."""
     stored = ledger.table(table.name)
     former = former_table(node, table, ledger)
@@ -47,6 +58,15 @@ def with_former_history(node: Node, table: Table, ledger: Ledger) -> StoredTable
     coming = {name: replace(each, generation=stored.generation) for name, each in former.partitions.items()}
     partitions = sorted({**coming, **stored.partitions}.items(), key=lambda pair: pair[1].period)
     return replace(stored, partitions=dict(partitions), expired={**former.expired, **stored.expired})
+
+
+def after_renames(node: Node, table: Table, ledger: Ledger) -> StoredTable | None:
+    """The same, and it knows the type that each renamed column has had, so that a change of that is seen."""
+    stored = _with_former_history(node, table, ledger)
+    if stored is None or not (renames := columns_to_rename(node, stored)):
+        return stored
+    carried = {new: stored.known_types[old] for new, old in renames.items()}
+    return replace(stored, known_types={**carried, **stored.known_types})
 
 
 def columns_to_rename(node: Node, stored: StoredTable) -> dict[str, str]:
@@ -64,7 +84,7 @@ def awaits_rename(node: Node, ledger: Ledger) -> bool:
     if node.header.renamed_from:
         own = ledger.steps(node.name)
         for period, record in ledger.steps(node.header.renamed_from).items():
-            if record.code and not own.get(period, StepRecord()).code:
+            if is_yet_to_move(record, own.get(period, StepRecord())):
                 return True
     stored = (ledger.table(table.name) for table in node.outputs)
     return any(columns_to_rename(node, each) for each in stored if each)

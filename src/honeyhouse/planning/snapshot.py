@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from honeyhouse.periods import ALWAYS, Grain, Period, to_local
-from honeyhouse.planning.renames import awaits_rename, new_table_names, under_new_names, with_former_history
+from honeyhouse.planning.renames import after_renames, awaits_rename, new_table_names, under_new_names
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.publish.manifest import Manifest
@@ -69,7 +69,7 @@ def take_snapshot(project: Project, ledger: Ledger, nodes: Iterable[Node]) -> Sn
                 expired[new] = expired[old] | expired.get(new, {})
         behind: set[Period] = set()
         for table in node.outputs:
-            if (stored := with_former_history(node, table, ledger)) is None:
+            if (stored := after_renames(node, table, ledger)) is None:
                 continue
             tables[table.name] = stored
             if node.header.publish and is_published(node, ledger) and table in node.tables:

@@ -21,7 +21,10 @@ _IS_TABLE = publications.c.target == sa.bindparam("name")
 _TABLE = sa.select(publications).where(_IS_TABLE)
 _IS_ENTRY = published.c.target == sa.bindparam("name")
 _ENTRIES = sa.select(published.c.part, published.c.period, published.c.version).where(_IS_ENTRY)
-_ENTRIES_OF_STEPS = _ENTRIES.where(published.c.period.in_(sa.bindparam("steps", expanding=True)))
+# There may be more steps than a database takes as parameters.
+_ENTRIES_OF_STEPS = _ENTRIES.where(
+    published.c.period.in_(sa.bindparam("steps", expanding=True, literal_execute=True))
+)
 _COUNT = sa.select(sa.func.count()).where(_IS_ENTRY)
 _DELETE_ENTRY = sa.delete(published).where(_IS_ENTRY, published.c.part == sa.bindparam("partition"))
 

@@ -16,6 +16,7 @@ from honeyhouse.metrics.asking import rows_of
 from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.metrics.question import Words
 from honeyhouse.periods import Grain
+from honeyhouse.planning.renames import awaits_rename
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.steps import Reason
 from honeyhouse.project.graph import Project
@@ -34,6 +35,8 @@ class Total(NamedTuple):
     measure: str
     before: Any
     after: Any
+    # The target knows the table, or a column, by another name, and so has no total to compare with.
+    is_renamed: bool = False
 
     @property
     def is_same(self) -> bool:
@@ -46,6 +49,8 @@ class Total(NamedTuple):
         before, after = (
             "NULL" if each is None else plain.to_text(each) for each in (self.before, self.after)
         )
+        if self.is_renamed:
+            return f"{self.file}: {self.measure} comes to {after}. It cannot be compared across the rename."
         if self.is_same:
             return f"{self.file}: {self.measure} stays at {after}."
         return f"{self.file}: {self.measure} goes from {before} to {after}."
@@ -77,13 +82,14 @@ def compare_all(
             for table in node.tables
             if (stored := trial.ledger.table(table.name))
         ]
-        names = {each.name for each in tables}
-        totals = [
-            total
-            for file in read_metrics(project.root)
-            if tables_behind(project, file) & names
-            for total in _totals(project, file, trial, target, request)
-        ]
+        totals: list[Total] = []
+        for file in read_metrics(project.root):
+            names = tables_behind(project, file)
+            if behind := [each for each in tables if each.name in names]:
+                found = _totals(project, file, trial, target, request)
+                if any(awaits_rename(project.writers[each.name], target.ledger) for each in behind):
+                    found = (_across_rename(total, project, behind) for total in found)
+                totals += found
         return Comparison(tables, totals, result)
 
 
@@ -129,6 +135,15 @@ def _compare(
     return found
 
 
+def _across_rename(total: Total, project: Project, behind: list[TableDiff]) -> Total:
+    """The target was asked by names that it lacks. Its total is known only if nothing else changes."""
+    for table in behind:
+        has_new_columns = len(table.columns) < len(project.tables[table.name].columns)
+        if table.partitions or has_new_columns:
+            return total._replace(before=None, is_renamed=True)
+    return total._replace(before=total.after)
+
+
 def _totals(
     project: Project, file: MetricsFile, trial: Workspace, target: Workspace, request: RunRequest
 ) -> Iterator[Total]:
@@ -152,5 +167,7 @@ def _totals(
         return list(rows_of(answer.rows)[0])
 
     measures = list(file.sound().measures)
-    for total in zip(measures, totals_in(target, measures), totals_in(trial, measures), strict=True):
-        yield Total(file.file, *total)
+    for measure, before, after in zip(
+        measures, totals_in(target, measures), totals_in(trial, measures), strict=True
+    ):
+        yield Total(file.file, measure, before, after)

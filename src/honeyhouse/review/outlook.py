@@ -11,6 +11,7 @@ from honeyhouse.building.takeover import environments_of
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods
 from honeyhouse.phrases import counted
+from honeyhouse.planning.renames import after_renames
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import records_of
 from honeyhouse.planning.steps import Plan, Reason, Step
@@ -18,6 +19,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node, Task
 from honeyhouse.retention.orphans import find_orphans
 from honeyhouse.review.likely_renames import likely_renames
+from honeyhouse.review.publishing import publishing_changes
 from honeyhouse.review.readers import broken_readers, readers_by_table
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.testing.table_diff import Before
@@ -54,10 +56,12 @@ class Outlook:
     def summary(self) -> str:
         """How much would be built, and how long that would take."""
         if not self.changes:
-            return "A run would change nothing."
+            return "A run would build nothing."
         partitions = sum(each.partitions for each in self.changes)
         known = [each.seconds for each in self.changes if each.seconds is not None]
         text = f"A run would change {counted(len(self.changes), 'table')}"
+        if not partitions:
+            return f"{text}, and build nothing."
         text += f", and build up to {counted(partitions, 'partition')}."
         if known:
             how_long = "about" if len(known) == len(self.changes) else "at least"
@@ -115,16 +119,34 @@ def outlook(workspace: Workspace, project: Project, request: RunRequest) -> Outl
         for task in retyped
         if task.name in steps
     ]
+    notes += [
+        f"{project.nodes[name].file} has changed. It fills no table, but any view in it changes at once."
+        for name, own in steps.items()
+        if not project.nodes[name].outputs
+        and not project.nodes[name].has_unlisted_tables
+        and any(step.reason is Reason.CODE for step in own)
+    ]
+    notes += publishing_changes(project.tasks_among(request.nodes(project)), ledger)
     notes += likely_renames(project, ledger, workspace.engine)
     if orphans := [each.table.name for each in find_orphans(project, ledger) if not each.table.is_internal]:
         notes.append(f"No task writes {', '.join(orphans)} any more. It stays until `expire --orphans`.")
     if planned.blocked:
         notes.append(f"Not run, because something upstream is wrong: {', '.join(planned.blocked)}.")
-    return Outlook(changes, planned.errors, broken_readers(project), list(_frozen(planned)), notes)
+    edited = [
+        name for name in planned.outdated if _is_edited(project.nodes[name], steps.get(name, []), ledger)
+    ]
+    return Outlook(changes, planned.errors, broken_readers(project), list(_frozen(planned, edited)), notes)
+
+
+def _is_edited(node: Node, steps: Sequence[Step], ledger: Ledger) -> bool:
+    """Whether the target has yet to run a node's code, for some periods or for all."""
+    if any(step.reason is Reason.CODE for step in steps):
+        return True
+    return all(record.code != node.code for record in records_of(ledger, node).values())
 
 
 def _changes_types(task: Task, ledger: Ledger) -> bool:
-    stored = ((table, ledger.table(table.name)) for table in task.outputs)
+    stored = ((table, after_renames(task, table, ledger)) for table in task.outputs)
     return any(each and each.table.partition_by and each.conflict(table) for table, each in stored)
 
 
@@ -170,13 +192,14 @@ def _estimate(node: Node, periods: Sequence[Period], ledger: Ledger) -> tuple[fl
     return sum(earlier.get(period, usual) for period in due), offered
 
 
-def _frozen(planned: Plan) -> Iterator[str]:
-    """What is frozen as other code built it, and what is frozen although this run changes what it reads."""
-    for name, periods in planned.outdated.items():
+def _frozen(planned: Plan, edited: Sequence[str]) -> Iterator[str]:
+    """What is frozen although its task is `edited`, or although this run changes what it reads."""
+    outdated = {name: planned.outdated[name] for name in edited}
+    for name, periods in outdated.items():
         what = f"{name} {describe_periods(periods)}".strip()
         yield f"{what} is frozen, as its input has expired. It stays as earlier code built it."
     for name, periods in planned.passed_over.items():
-        if others := set(periods).difference(planned.outdated.get(name, ())):
+        if others := set(periods).difference(outdated.get(name, ())):
             what = f"{name} {describe_periods(others)}".strip()
             yield f"{what} is frozen, as some of its input has expired. It will not follow the rest."
 

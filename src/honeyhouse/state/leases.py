@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 
 _NAMED = leases.c.name == sa.bindparam("lease")
 _CREATE = sa.insert(leases).prefix_with("OR IGNORE", dialect="sqlite").prefix_with("IGNORE", dialect="mysql")
-_READ = sa.select(leases).where(leases.c.name.in_(sa.bindparam("names", expanding=True)))
+# There may be more names than SQLite takes as parameters.
+_READ = sa.select(leases).where(
+    leases.c.name.in_(sa.bindparam("names", expanding=True, literal_execute=True))
+)
 _CHANGE = sa.update(leases).where(_NAMED, leases.c.fence == sa.bindparam("held"))
 
 

@@ -41,7 +41,8 @@ _WRITERS = sa.select(tables.c.node).where(tables.c.name.in_(sa.bindparam("names"
 _STEPS = sa.select(steps).where(steps.c.node == sa.bindparam("name"))
 _THESE_STEPS = (
     steps.c.node == sa.bindparam("name"),
-    steps.c.period.in_(sa.bindparam("keys", expanding=True)),
+    # A rename names all of a task's periods, which may be more than SQLite takes as parameters.
+    steps.c.period.in_(sa.bindparam("keys", expanding=True, literal_execute=True)),
 )
 _SOME_STEPS = sa.select(steps).where(*_THESE_STEPS)
 _NOTE_DONE = sa.update(steps).where(*_THESE_STEPS).values(error=None, failed_at=None, is_publishing=False)

@@ -4,6 +4,8 @@ Say that the target has `daily` for 1 to 3 March, and the environment `dev` has 
 code. The ledger then has a table `hh_env_dev.daily` of one partition. Seen from here, `daily` has the
 target's 1 and 2 March and the environment's 3 March. So the planner decides in an environment just what it
 would on the target, frozen history included, and what it commits goes under the environment's names.
+
+A step is wholly the environment's or wholly the target's, even if the two name its partitions differently.
 """
 
 from __future__ import annotations
@@ -18,7 +20,8 @@ import sqlalchemy as sa
 from honeyhouse.engines.layered import LayeredEngine
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.periods import ALWAYS, Period
+from honeyhouse.periods import ALWAYS, Grain, Period
+from honeyhouse.state import upkeep
 from honeyhouse.state.environments import environment_of, own_name, plain_name
 from honeyhouse.state.files import Files, RawFile, RejectReason
 from honeyhouse.state.leases import Leases
@@ -110,9 +113,7 @@ class EnvironmentLedger(Ledger):
             return theirs
         laid = self._laid.get(name)
         if laid is None or laid.own is not own or laid.theirs is not theirs:
-            # A source, or a task without periods, writes all of its tables in its one step.
-            is_whole = self._target.step(own.node, ALWAYS).code is not None
-            seen = _laid_over(name, own, theirs, is_whole=is_whole or _stands_alone(own, theirs))
+            seen = _laid_over(name, own, theirs, upkeep.built_periods(self.database, own.node))
             laid = self._laid[name] = _Laid(own, theirs, seen)
         return laid.seen
 
@@ -230,7 +231,21 @@ def _stands_alone(own: StoredTable, theirs: StoredTable | None) -> bool:
     return bool(theirs and theirs.table.partition_by and theirs.conflict(own.table))
 
 
-def _laid_over(name: str, own: StoredTable, theirs: StoredTable | None, *, is_whole: bool) -> StoredTable:
+def _showing_through(own: StoredTable, theirs: StoredTable, built: Collection[Period]) -> set[str]:
+    """The target's partitions that an environment still reads, once it has `built` some steps."""
+    # A source, or a task without periods, writes all of its tables in its one step.
+    if ALWAYS in built or _stands_alone(own, theirs):
+        return set()
+    others = theirs.partitions.keys() - own.partitions.keys()
+    if theirs.table.grain is Grain.NONE:
+        # Periods share these partitions, so none belongs to one step.
+        return others
+    return {name for name in others if theirs.partitions[name].step not in built}
+
+
+def _laid_over(
+    name: str, own: StoredTable, theirs: StoredTable | None, built: Collection[Period]
+) -> StoredTable:
     """The two tables count their generations and revisions apart. Here 1 is today's, and 0 any earlier."""
 
     def counted_anew(stored: StoredTable, *, has_todays_shape: bool) -> dict[str, Partition]:
@@ -248,8 +263,9 @@ def _laid_over(name: str, own: StoredTable, theirs: StoredTable | None, *, is_wh
     partitions = counted_anew(own, has_todays_shape=True)
     if theirs:
         seen = replace(seen, expired={**own.expired, **theirs.expired})
-    if theirs and not is_whole:
-        partitions = counted_anew(theirs, has_todays_shape=theirs.table == table) | partitions
+    if theirs and (showing := _showing_through(own, theirs, built)):
+        below = counted_anew(theirs, has_todays_shape=theirs.table == table)
+        partitions |= {name: below[name] for name in showing}
         seen = replace(seen, known_types={**theirs.known_types, **own.known_types})
     left = [
         each

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
+from honeyhouse.periods import Period, from_key
 from honeyhouse.state.database import Database
 from honeyhouse.state.environments import environment_of
 from honeyhouse.state.reading import read_step
@@ -16,6 +17,20 @@ def nodes_of(database: Database, environment: str) -> set[str]:
     """The nodes of which an environment has anything, under its own names for them."""
     named = sa.union(sa.select(steps.c.node), sa.select(tables.c.node))
     return {node for (node,) in database.rows(named) if environment_of(node) == environment}
+
+
+def built_periods(database: Database, node: str) -> set[Period]:
+    """The periods of a node that have been committed. It costs far less than to read their records."""
+    found = sa.select(steps.c.period).filter_by(node=node).where(steps.c.code.is_not(None))
+    return {from_key(key) for (key,) in database.rows(found)}
+
+
+def give_tables(database: Database, names: Collection[str], node: str) -> None:
+    """Record that some tables, which keep their names, are a node's."""
+    with database.transaction() as connection:
+        for name in names:
+            change = sa.update(tables).filter_by(name=name)
+            connection.execute(change.values(node=node, revision=tables.c.revision + 1))
 
 
 def empty_node(database: Database, node: str) -> None:
