@@ -12,6 +12,7 @@ from tests.support.environments import (
     DAILY,
     DAYS,
     OWN_DAY,
+    TWICE,
     of_days,
     rename_both,
     rename_column,
@@ -371,3 +372,22 @@ def test_more_periods_than_sqlite_takes_parameters(shop):
     finally:
         sa.event.remove(sa.Pool, "connect", lower_the_limit)
     assert shop.sql("SELECT count(*) FROM after") == [(32,)]
+
+
+def test_second_thoughts_about_a_column_s_name(shop):
+    def name_it(name, was):
+        shop.task("daily", DAILY.replace("AS n", f"AS {name}"), renamed_columns={was: name})
+        shop.task("twice", TWICE.replace("2 * n", f"2 * {name}"))
+
+    expire_first_day(shop)
+    for name in ("amount", "total"):
+        name_it(name, "n")
+        assert run_in(shop) == []
+        assert values(shop, "daily", "dev", name) == [1, 2, 3]
+    shop.run()
+    name_it("amount", "n")
+    for command in ("plan", "run"):
+        assert "{total: amount}" in shop.cli(command, code=1).stderr
+    name_it("amount", "total")
+    assert shop.run() == []
+    assert values(shop, "daily", column="amount") == [1, 2, 3]

@@ -28,8 +28,10 @@ from honeyhouse.planning.renames import (
     former_table,
     is_yet_to_move,
     new_table_names,
+    outdated_key,
     under_new_names,
 )
+from honeyhouse.planning.snapshot import records_of
 from honeyhouse.project.nodes import Task
 from honeyhouse.state import upkeep
 from honeyhouse.state.ledger import Ledger
@@ -43,6 +45,8 @@ _Records = Mapping[Period, StepRecord]
 def follow_renames(context: RunContext, task: Task) -> None:
     """Give a task's history the names that its header says, and note those of what it reads."""
     ledger = context.ledger
+    if error := outdated_key(task, ledger, records_of(ledger, task)):
+        raise error
     if task.header.renamed_from:
         _move_history(context, task, task.header.renamed_from)
     for table in task.outputs:

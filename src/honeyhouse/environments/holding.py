@@ -13,7 +13,7 @@ from honeyhouse.building.step import RunContext
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.periods import Period
 from honeyhouse.planning.frozen import Gone
-from honeyhouse.planning.renames import awaits_rename
+from honeyhouse.planning.renames import awaits_rename, outdated_key
 from honeyhouse.planning.snapshot import records_of
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
@@ -65,7 +65,7 @@ def keep_only(project: Project, borrowed: Collection[Node], engine: Engine, ledg
     gone = Gone(ledger.expired())
     for own_node in sorted(upkeep.nodes_of(ledger.database, ledger.environment)):
         node = held.get(plain_name(own_node))
-        if node is None or _has_other_types(node, ledger):
+        if node is None or _has_other_types(node, ledger) or _has_other_names(node, ledger):
             discard_node(engine, ledger.target, own_node)
         elif frozen := _frozen_since(node, ledger, gone):
             if node.periods_share_partitions:
@@ -111,6 +111,11 @@ def _has_other_types(node: Node, ledger: EnvironmentLedger) -> bool:
     """Whether the environment's partitions cannot lie beside those that the node would write now."""
     own = ((table, ledger.own_table(table.name)) for table in node.outputs)
     return any(stored and stored.conflict(table) for table, stored in own)
+
+
+def _has_other_names(node: Node, ledger: EnvironmentLedger) -> bool:
+    """Whether the environment has renamed a column in another way than the header says now."""
+    return outdated_key(node, ledger, records_of(ledger, node)) is not None
 
 
 def _must_start_empty(node: Node, ledger: EnvironmentLedger) -> bool:

@@ -5,9 +5,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql.tables import Table
+from honeyhouse.periods import Period
 from honeyhouse.project.nodes import Node
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord, StoredTable
@@ -75,6 +78,32 @@ def columns_to_rename(node: Node, stored: StoredTable) -> dict[str, str]:
     renames = {new: old for new, old in was.columns.items() if old in stored.known_types} if was else {}
     is_in_shape = any(column.name in renames.values() for column in stored.table.columns)
     return renames if is_in_shape or any(map(stored.has_old_columns, stored.partitions.values())) else {}
+
+
+def outdated_key(node: Node, ledger: Ledger, records: Mapping[Period, StepRecord]) -> ProjectError | None:
+    """The error for `renamed_columns` that go by names which an earlier rename has taken away.
+
+    Say that `{n: total}` has been run, and then edited to `{n: amount}`. The `records` tell of a mere
+    rename, so nothing would be built, but there is no `n` left to give its rows to `amount`.
+    """
+    if not node.header.renamed_columns:
+        return None
+    for table in node.tables:
+        stored = _with_former_history(node, table, ledger)
+        if stored is None or not any(
+            records.get(each.step, StepRecord()).code == node.code and not stored.has_old_columns(each)
+            for each in stored.partitions.values()
+        ):
+            continue
+        new_names = {old: new for new, old in columns_to_rename(node, stored).items()}
+        for had, wanted in zip(stored.table.columns, table.columns, strict=False):
+            if new_names.get(had.name, had.name) != wanted.name:
+                return ProjectError(
+                    f'renamed_columns: what is to be "{wanted.name}" has been renamed to "{had.name}" before',
+                    file=node.file,
+                    remedy=f"Go by the names that {table.name} has now: {{{had.name}: {wanted.name}}}.",
+                )
+    return None
 
 
 def awaits_rename(node: Node, ledger: Ledger) -> bool:

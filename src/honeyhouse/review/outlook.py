@@ -11,7 +11,7 @@ from honeyhouse.building.takeover import environments_of
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods
 from honeyhouse.phrases import counted
-from honeyhouse.planning.renames import after_renames
+from honeyhouse.planning.renames import after_renames, outdated_key
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import records_of
 from honeyhouse.planning.steps import Plan, Reason, Step
@@ -72,7 +72,8 @@ class Outlook:
 def outlook(workspace: Workspace, project: Project, request: RunRequest) -> Outlook:
     """The `workspace` is the target's own."""
     ledger = workspace.ledger
-    retyped = [task for task in project.tasks_among(request.nodes(project)) if _changes_types(task, ledger)]
+    tasks = project.tasks_among(request.nodes(project))
+    retyped = [task for task in tasks if _changes_types(task, ledger)]
     planned = workspace.runs(project, writes=False).plan(request, forced=retyped)
     steps: dict[str, list[Step]] = {}
     for step in planned.steps:
@@ -126,7 +127,7 @@ def outlook(workspace: Workspace, project: Project, request: RunRequest) -> Outl
         and not project.nodes[name].has_unlisted_tables
         and any(step.reason is Reason.CODE for step in own)
     ]
-    notes += publishing_changes(project.tasks_among(request.nodes(project)), ledger)
+    notes += publishing_changes(tasks, ledger)
     notes += likely_renames(project, ledger, workspace.engine)
     if orphans := [each.table.name for each in find_orphans(project, ledger) if not each.table.is_internal]:
         notes.append(f"No task writes {', '.join(orphans)} any more. It stays until `expire --orphans`.")
@@ -135,7 +136,11 @@ def outlook(workspace: Workspace, project: Project, request: RunRequest) -> Outl
     edited = [
         name for name in planned.outdated if _is_edited(project.nodes[name], steps.get(name, []), ledger)
     ]
-    return Outlook(changes, planned.errors, broken_readers(project), list(_frozen(planned, edited)), notes)
+    outdated_keys = (
+        outdated_key(task, ledger, records_of(ledger, task)) for task in tasks if task.header.renamed_columns
+    )
+    errors = [*planned.errors, *filter(None, outdated_keys)]
+    return Outlook(changes, errors, broken_readers(project), list(_frozen(planned, edited)), notes)
 
 
 def _is_edited(node: Node, steps: Sequence[Step], ledger: Ledger) -> bool:
