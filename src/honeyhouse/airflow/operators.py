@@ -40,7 +40,7 @@ class WarehouseOperator(BaseOperator):
         try:
             with closing(self.deployment.open()) as workspace:
                 # The tasks of one run of a DAG are one run in the history.
-                workspace.run_name = f"{self.dag_id} {context['dag_run'].run_id}"
+                workspace.run_name = f"{self.dag_id} {context.get('run_id')}"
                 self._work = Work(self.deployment, workspace, self.node, context, self.log)
                 self._perform(self._work, context)
         except HoneyhouseError as error:
