@@ -224,9 +224,24 @@ tokens = sa.Table(
     Column("scope", String(16), nullable=False),
     Column("owner", String(191), nullable=False),
     Column("created_at", Moment, nullable=False),
+    Column("role", String(64)),
+    Column("expires_at", Moment),
+)
+
+# `state.audit.Event` explains the columns.
+audit = sa.Table(
+    "hh_audit",
+    metadata,
+    Column("at", Moment, primary_key=True),
+    Column("id", String(32), primary_key=True),
+    Column("who", String(191), nullable=False),
+    Column("role", String(64), nullable=False),
+    Column("action", String(16), nullable=False),
+    Column("what", Text, nullable=False),
 )
 
 # Other programs read these two, so docs/jobs.md fixes their columns. `attempts` is the fencing number.
+# `role` is all that the submitter's role allowed at the time.
 jobs = sa.Table(
     "hh_jobs",
     metadata,
@@ -247,6 +262,7 @@ jobs = sa.Table(
     Column("error", Text),
     Column("result_columns", JSON(none_as_null=True)),
     Column("row_count", BigInteger),
+    Column("role", JSON(none_as_null=True)),
     sa.Index("hh_jobs_queue", "status", "created_at"),
     sa.Index("hh_jobs_owner", "owner", "created_at"),
     sa.Index("hh_jobs_waiting", "owner", "status"),
