@@ -1,4 +1,4 @@
-"""Roles and expiry for tokens, the role of a job, and the audit log."""
+"""Roles and expiry for tokens, a job's role and tables, and the audit log."""
 
 from typing import Any
 
@@ -23,6 +23,7 @@ def upgrade() -> None:
     _add("hh_tokens", Column("role", String(64)))
     _add("hh_tokens", Column("expires_at", _MOMENT))
     _add("hh_jobs", Column("role", JSON))
+    _add("hh_jobs", Column("tables_read", JSON))
     op.create_table(
         "hh_audit",
         Column("at", _MOMENT, primary_key=True),
