@@ -12,6 +12,7 @@ NAMES = [
     "memory",
     "tasks",
     "environments",
+    "erasing",
     "publishing",
     "scaling",
     "costs",

@@ -30,10 +30,15 @@ def is_dead(process: str) -> bool:
 def make_scratch(parent: Path) -> Path:
     """A new private folder in `parent`, which is cleared of those that dead processes left."""
     parent.mkdir(parents=True, exist_ok=True)
+    clear_scratch(parent)
+    return Path(tempfile.mkdtemp(prefix=f"{this_process()}+", dir=parent))
+
+
+def clear_scratch(parent: Path) -> None:
+    """Delete the private folders that dead processes left in `parent`."""
     for folder in parent.glob("[0-9]*@*+*"):
         if is_dead(folder.name.rpartition("+")[0]):
             shutil.rmtree(folder, ignore_errors=True)
-    return Path(tempfile.mkdtemp(prefix=f"{this_process()}+", dir=parent))
 
 
 def sync(path: Path) -> None:

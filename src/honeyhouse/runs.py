@@ -59,11 +59,20 @@ class Runs:
         self, request: RunRequest, on_step: OnStep, jobs: int | None, on_progress: OnProgress
     ) -> RunResult:
         """Build what is missing or stale, `jobs` batches at once. Failures are in the result."""
+        return self.follow(self.policy(request), on_step, jobs, on_progress)
+
+    def follow(
+        self,
+        policy: Policy,
+        on_step: OnStep = lambda *_: None,
+        jobs: int | None = None,
+        on_progress: OnProgress = lambda *_: None,
+    ) -> RunResult:
+        """As `run`, for whatever a policy allows."""
         context = self.context
-        policy = self.policy(request)
         result = RunResult()
         lost = find_lost(policy.nodes, context.engine, context.ledger)
-        failed = self._refresh_inputs(request, lost, result)
+        failed = self._refresh_inputs(policy.request, lost, result)
         snapshot = take_snapshot(context.project, context.ledger, policy.nodes)
         planned = plan(context.project, replace(snapshot, lost=lost, failed=failed), policy)
         result.errors += planned.errors

@@ -58,6 +58,7 @@ class Warehouse:
     ) -> dict[str, int]:
         """Add raw files or folders to a source. Returns the `rows`, `rejects` and `skipped` lines added.
 
+        If it had records of people who were erased, those are counted as `erased`.
         An Arrow table or a DataFrame may stand for a file. Its columns go by their names.
 
         If a file is refused, the others are loaded and then its error is raised.
@@ -71,7 +72,24 @@ class Warehouse:
                 table, paths, date=_text(date), origin=origin, replace=replace, complete_through=through
             )
         raise_all([each.error for each in deliveries if each.error])
-        return {key: sum(getattr(each, key) for each in deliveries) for key in ("rows", "rejects", "skipped")}
+        keys = ["rows", "rejects", "skipped"]
+        if any(each.erased for each in deliveries):
+            keys.append("erased")
+        return {key: sum(getattr(each, key) for each in deliveries) for key in keys}
+
+    def erase(self, *people: str, dry_run: bool = False) -> list[dict[str, Any]]:
+        """Remove people, each given as `KIND=VALUE`. Returns the rows that `honeyhouse erase` prints.
+
+        If some place cannot be reached now, the others are done and then its error is raised.
+        """
+        from honeyhouse.erasure.erasing import erase
+
+        with self._open() as workspace:
+            report = erase(workspace, people, dry_run=dry_run)
+        for note in report.notes:
+            log.info("%s", note)
+        raise_all(report.errors)
+        return [change._asdict() for change in report.changes]
 
     def run(
         self,

@@ -28,6 +28,7 @@ from honeyhouse.settings import (
 )
 from honeyhouse.state.database import Database
 from honeyhouse.state.environments import environment_name
+from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.ledger import Ledger
 
 # The other parts are imported where they are used, so that a command starts with only what it needs.
@@ -330,7 +331,7 @@ class Workspace:
         from honeyhouse.environments.tidying import hold_environment
 
         if not self.environment:
-            return self.runs(project).run(request, on_step, jobs, on_progress)
+            return self._after_erasures(lambda: self.runs(project).run(request, on_step, jobs, on_progress))
         with hold_environment(self.ledger, self.environment):
             runs = self.runs(project)
             runs.policy(request)  # A wrong name or date makes no environment.
@@ -344,7 +345,18 @@ class Workspace:
 
     def repair(self, project: Project, on_step: OnStep = lambda *_: None) -> RunResult:
         """Rebuild what late data has changed, and what the storage has lost."""
-        return self.runs(project, "repair").repair(on_step)
+        return self._after_erasures(lambda: self.runs(project, "repair").repair(on_step))
+
+    def _after_erasures(self, run: Callable[[], RunResult]) -> RunResult:
+        """Finish any erasure that was cut short, and then run."""
+        if not Erasures(self.ledger.database).unfinished():
+            return run()
+        from honeyhouse.erasure.erasing import finish_erasures
+
+        errors = finish_erasures(self)
+        result = run()
+        result.errors += errors
+        return result
 
     def drop(self, project: Project, request: RunRequest, *, dry_run: bool = False) -> RunResult:
         """Drop some periods of the tasks named, from the database too, even if they are frozen."""

@@ -182,6 +182,22 @@ def test_a_run_with_nothing_to_build_fills_an_hbase_that_is_new_to_the_target(sh
         assert "seen" not in running.urls("ann")
 
 
+def test_an_erased_reader_is_in_no_row(shop, hbase, new_host):
+    publish(shop, small_push())
+    running = new_host()
+    for name in ("ann", "bob"):
+        running.send(curl="topics", uid=name)
+    send_increments(running)
+    given = json.loads((shop.root / "schemas/given.json").read_text())
+    given["sources"]["v1"]["ref"][1]["person"] = {"user": "user:"}
+    shop.source("given", given)
+    running.stack.close()
+    shop.warehouse.erase("user=ann")
+    left = repr(list(hbase.scan("", "z")))
+    assert "user:bob" in left
+    assert "user:ann" not in left
+
+
 def test_a_newer_format_is_refused(shop, hbase, new_host):
     publish(shop, small_push())
     hbase.put({f"whole/{HBasePushes(hbase, '').newest().shared}": {"push:format": b"2"}})

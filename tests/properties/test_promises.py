@@ -22,8 +22,9 @@ from honeyhouse.hiveql import plain
 from honeyhouse.monitoring.status import status
 from honeyhouse.periods import utc_now
 from honeyhouse.workspace import Workspace
+from tests.support.erasing import MARKED, holding
 from tests.support.forked import is_killed_before
-from tests.support.projects import EVENTS, Shop, event
+from tests.support.projects import Shop, event
 from tests.support.scheduling import fire
 
 DAYS = [f"2024-03-0{day}" for day in range(1, 6)]
@@ -74,7 +75,9 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         self.expired = set()
         # For each expired day that `daily` had built, the values that it may have from then on.
         self.history = {}
-        self.shop.source()
+        self.shop.source(descriptor=MARKED)
+        # By the number of their one line. It adds nothing to a sum, so that a frozen one stays right.
+        self.erased = {}
         self.write_inner(is_script=False)
 
     def teardown(self):
@@ -135,6 +138,8 @@ class UseOfAWarehouse(RuleBasedStateMachine):
 
     def text(self, name):
         made = [event(day, "ann", n) if day in DAYS else day and f"junk {n}" for day, n in self.files[name]]
+        for at, (_, n) in enumerate(self.files[name]):
+            made[at] = self.erased.get(n, made[at])
         return "".join(f"{line}\n" for line in made)
 
     def one_file(self, number):
@@ -172,6 +177,22 @@ class UseOfAWarehouse(RuleBasedStateMachine):
         with self.open() as workspace:
             workspace.unload("events", str(self.shop.root / "in" / name))
 
+    @rule(number=st.integers(0, 9), is_built=st.booleans(), stage=st.none() | stages)
+    def erase(self, number, is_built, stage):
+        """The person's line stays in the file, which may grow or come again."""
+        name = self.one_file(number)
+        self.serial += 1
+        person = f"someone{self.serial}"
+        self.erased[self.serial] = event(self.files[name][0][0], person, 0)
+        self.files[name].append(("erased", self.serial))
+        self.shop.load("events", self.text(name), name)
+        if is_built:
+            self.shop.run()
+        if stage is not None:
+            is_killed_before(stage, self.shop, "erase", f"user={person}")
+        self.shop.warehouse.erase(f"user={person}")
+        assert holding(self.shop.root / "var", "someone") == []
+
     @rule(reads_inner=st.booleans())
     def edit_task(self, reads_inner):
         self.edit += 1
@@ -181,7 +202,7 @@ class UseOfAWarehouse(RuleBasedStateMachine):
     @rule()
     def edit_descriptor(self):
         self.serial += 1
-        version = EVENTS["sources"]["v1"]
+        version = MARKED["sources"]["v1"]
         self.shop.source(
             sources={"v1": version | {"ref": [*version["ref"], {"name": "edit", "expr": str(self.serial)}]}}
         )
@@ -329,7 +350,9 @@ class UseOfAWarehouse(RuleBasedStateMachine):
                 for each in status(workspace.project(), workspace.ledger).tables
                 if each.files is not None
             ]
-        assert source.records == source.rows + source.rejects + source.skipped + source.expired
+        assert (
+            source.records == source.rows + source.rejects + source.skipped + source.expired + source.erased
+        )
         if not self.expired:
             assert source.records == sum(map(len, self.files.values()))
 

@@ -10,7 +10,7 @@ import redis
 
 from honeyhouse import EngineError, PublishError, TransientError
 from honeyhouse.profiles.protocol import Edition
-from honeyhouse.recommend.store import Store
+from honeyhouse.profiles.store import Store
 from tests.support import wait_for
 from tests.support.collecting import redis_server
 from tests.support.recommending import beacon_line, publish, row, settings

@@ -6,8 +6,8 @@ import pytest
 
 from honeyhouse import ProjectError
 from honeyhouse.profiles.hbase_table import HBaseTable
+from honeyhouse.profiles.store import Store
 from honeyhouse.recommend.profiles import EmbeddedProfiles, RedisProfiles
-from honeyhouse.recommend.store import Store
 from tests.recommend.contract import *  # noqa: F403
 from tests.support.collecting import redis_server
 

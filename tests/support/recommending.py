@@ -14,10 +14,10 @@ from honeyhouse.events.hourly import HourlyLog, folder_of
 from honeyhouse.events.queue import open_queue
 from honeyhouse.profiles.hbase import HBasePushes
 from honeyhouse.profiles.published import PublishedProfiles
+from honeyhouse.profiles.store import Store
 from honeyhouse.recommend.algorithms import read_algorithms
 from honeyhouse.recommend.answers import Question, Recommender
 from honeyhouse.recommend.state import State
-from honeyhouse.recommend.store import Store
 from honeyhouse.state.database import Database
 from honeyhouse.state.ledger import Ledger
 from tests.support import ROOT

@@ -76,8 +76,9 @@ def load(
         say(f"{table} is complete through {complete_through}.")
 
 
-def _counts(rows: int, rejects: int, skipped: int) -> str:
-    return f"{counted(rows, 'row')}, {counted(rejects, 'reject')}, {skipped:,} skipped"
+def _counts(rows: int, rejects: int, skipped: int, erased: int) -> str:
+    counts = f"{counted(rows, 'row')}, {counted(rejects, 'reject')}, {skipped:,} skipped"
+    return f"{counts}, {erased:,} erased" if erased else counts
 
 
 def _say_garbled(file: str, lines: int) -> None:
@@ -94,11 +95,12 @@ def report(table: str, deliveries: Sequence[Delivery]) -> None:
         if each.garbled:
             _say_garbled(each.path, each.garbled)
     if deliveries:
-        rows, rejects, skipped = (
-            sum(getattr(each, key) for each in deliveries) for key in ("rows", "rejects", "skipped")
+        rows, rejects, skipped, erased = (
+            sum(getattr(each, key) for each in deliveries) for key in ("rows", "rejects", "skipped", "erased")
         )
         where = f" The rejects are in {table}_rejects." if rejects else ""
-        say(f"{table}: {_counts(rows, rejects, skipped)}, from {counted(len(deliveries), 'file')}.{where}")
+        counts = _counts(rows, rejects, skipped, erased)
+        say(f"{table}: {counts}, from {counted(len(deliveries), 'file')}.{where}")
 
 
 @commands.command()
@@ -114,7 +116,7 @@ def unload(
 ) -> None:
     """Take a loaded file back."""
     gone = workspace_of(context).unload(table, file, origin=origin, date=date, dry_run=dry_run)
-    what = f"{gone.name} from {table}: {_counts(gone.rows, gone.rejects, gone.skipped)}."
+    what = f"{gone.name} from {table}: {_counts(gone.rows, gone.rejects, gone.skipped, gone.erased)}."
     say(f"Would unload {what}" if dry_run else f"Unloaded {what} `honeyhouse run` repairs what read them.")
 
 
@@ -174,7 +176,7 @@ def parse(
         _say_garbled(file, count.garbled)
     for warning in count.warnings:
         say(f"Warning: {file}: {warning}.")
-    say(f"{_counts(rows, count.rejects, count.skipped)}. Nothing was stored.")
+    say(f"{_counts(rows, count.rejects, count.skipped, count.erased)}. Nothing was stored.")
     if count.rejects and not rows:
         raise typer.Exit(1)
 

@@ -12,6 +12,7 @@ from honeyhouse.descriptors.formats import FORMATS
 from honeyhouse.descriptors.formats.base import Extraction
 from honeyhouse.descriptors.layers import Layers, first
 from honeyhouse.descriptors.model import Descriptor, Version
+from honeyhouse.descriptors.people import as_read
 from honeyhouse.descriptors.records import (
     NO_DATE,
     RECORDS,
@@ -33,6 +34,13 @@ from honeyhouse.periods import Grain
 
 Macros = Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]]
 _WRAPPER_START = rf"^(?:[^\t]*\t){{{len(WRAPPER_PARTS)}}}"
+_PLACE = (
+    Column("hh_file_id", types.BIGINT),
+    Column("hh_line_no", types.BIGINT),
+    Column("hh_more_lines", types.INT),
+    Column("hh_dated", types.TIMESTAMP),
+    Column("hh_partition", types.STRING),
+)
 
 
 class VersionError(ProjectError):
@@ -49,6 +57,8 @@ class _Attempt:
     row: Row
     miss: str
     fits: str
+    # The text of each field that is read and then changed by its `expr`.
+    read: dict[str, str]
 
 
 def _bind(sql: str, macros: Macros) -> Query:
@@ -93,7 +103,7 @@ class Compiler:
         self.descriptor = descriptor
         self.zone = zone
         self.macros = macros or {}
-        self._queries: dict[Layout, Query] = {}
+        self._queries: dict[tuple[Layout, bool], Query] = {}
 
     @property
     def plain_layout(self) -> Layout:
@@ -138,17 +148,33 @@ class Compiler:
 
     def query(self, layout: Layout) -> Query:
         """The SELECT that parses the records of files with this layout."""
-        if layout not in self._queries:
+        return self._query(layout, only_people=False)
+
+    @cached_property
+    def people_table(self) -> Table:
+        """The marked columns, the texts that were read for those that are masked, and each record's place."""
+        marked = {mark.column for mark in self.descriptor.marks}
+        columns = [column for column in self.table.columns if column.name in marked]
+        columns += [Column(as_read(name), types.STRING) for name in self.descriptor.masked_columns]
+        return Table(self.name, (*columns, *_PLACE))
+
+    def people_query(self, layout: Layout) -> Query:
+        """As `query`, for `people_table`."""
+        return self._query(layout, only_people=True)
+
+    def _query(self, layout: Layout, *, only_people: bool) -> Query:
+        key = (layout, only_people)
+        if key not in self._queries:
             try:
-                sql = self._sql(layout)
-                self._queries[layout] = _bind(sql, self.macros) if self.macros else _bind_without_macros(sql)
+                sql = self._sql(layout, only_people=only_people)
+                self._queries[key] = _bind(sql, self.macros) if self.macros else _bind_without_macros(sql)
             except SqlError as error:
                 # Its line is one of the generated SQL, which means nothing to the user.
                 remedy = error.remedy
                 if "the function" in error.cause and self.descriptor.expressions:
                     remedy = f"{remedy or ''} An expr can call SQL macros, but no Python function.".strip()
                 raise SqlError(error.cause, remedy=remedy) from None
-        return self._queries[layout]
+        return self._queries[key]
 
     def _attempts(self, layers: Layers, layout: Layout) -> list[_Attempt]:
         attempts: list[_Attempt] = []
@@ -174,6 +200,7 @@ class Compiler:
         is_typed = isinstance(fit, Fit) and fit.typed
         row = Row(layers, self.zone, self.descriptor.item_splitter(version), habits, is_typed)
         faults: list[str] = []
+        read = {}
         for at, (field, raw) in enumerate(_in_column_order(layers, version, found)):
             if raw:
                 raw = without_markers(layers, field, raw, self.descriptor.null_markers(version, field))
@@ -182,6 +209,8 @@ class Compiler:
                 row.add(str(field.name), field, str(raw), in_json=version.format.is_json)
             else:
                 row.compute(field, raw)
+                if raw:
+                    read[str(field.name).lower()] = raw
             faults += (misses.of_value(at, reason) for reason in row.reasons[len(faults) :])
         whens = {}
         for key, wanted in version.when.items():
@@ -194,7 +223,8 @@ class Compiler:
         misfit = misses.of_when(found.fits, whens, found.misfit)
         shaped = layers.let(f"coalesce({' AND '.join([found.fits, *whens.values()])}, false)")
         fault = layers.let(f"CASE WHEN {shaped} THEN {first([*faults, 'string(NULL)'])} END")
-        return _Attempt(name, row, first([fault, misfit]), layers.let(f"{shaped} AND {fault} IS NULL"))
+        fits = layers.let(f"{shaped} AND {fault} IS NULL")
+        return _Attempt(name, row, first([fault, misfit]), fits, read)
 
     def _extract(self, layers: Layers, version: Version, line: str, fit: Fit | str | None) -> Extraction:
         if isinstance(fit, str):
@@ -209,7 +239,7 @@ class Compiler:
             version = version.model_copy(update={"pattern": f"(?s){version.pattern}"})
         return version.format.extract(layers, version, line, fit)
 
-    def _sql(self, layout: Layout) -> str:
+    def _sql(self, layout: Layout, *, only_people: bool = False) -> str:
         layers = Layers()
         attempts = self._attempts(layers, layout)
 
@@ -237,6 +267,20 @@ class Compiler:
             reason = f"CASE WHEN {version} IS NULL THEN {no_fit} {self._misdated(moment, label)} END"
             partition = f"date_format(coalesce({moment}, dated), {text(_partition_pattern(self.table))})"
         reason = layers.let(reason)
+        if only_people:
+            for name in self.descriptor.masked_columns:
+                texts = {a.name: a.read[name] for a in attempts if name in a.read}
+                outputs[as_read(name)] = f"CAST({chosen(texts)} AS STRING)"
+            outputs |= {
+                "hh_file_id": "file_id",
+                "hh_line_no": "line_no",
+                "hh_more_lines": f"length(line) - length(replace(line, {text(chr(10))}, ''))",
+                "hh_dated": f"coalesce({moment}, dated)",
+                "hh_partition": partition,
+            }
+            outputs = {column.name: outputs[column.name] for column in self.people_table.columns}
+            partition = "''"
+        # `records` says what these are.
         outputs |= {
             "_file": f"CASE WHEN {reason} IS NOT NULL THEN file END",
             "_line_no": "line_no",

@@ -9,6 +9,7 @@ import pydantic
 from pydantic import AfterValidator
 
 from honeyhouse.config import Documented, OneOrMore, Zone
+from honeyhouse.descriptors.people import Kind, Mark
 from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import syntax, types
 from honeyhouse.hiveql.types import Type
@@ -44,6 +45,11 @@ class Field(Documented):
     type: Annotated[str, AfterValidator(_type)] = "string"
     """A Hive type, time, or custom."""
     description: str = ""
+    # It is left out of the descriptor's hash, so that marking a field rebuilds nothing.
+    person: Kind | dict[Kind, str] | None = pydantic.Field(default=None, exclude=True)
+    """The kind of person's value that it holds, such as user or ip, for `honeyhouse erase`.
+    Where a prefix tells the kind, give each kind its prefix: {"user": "user:", "ip": "address:"}.
+    """
     default: Any = None
     """Fills a missing or empty value. With a default, even null, a header may lack the field."""
     null: OneOrMore[str] = ()
@@ -87,7 +93,17 @@ class Field(Documented):
                 raise ValueError(f'"{wrong[0]}" is for fields of type {kind}')
         if self.type == "custom" and not any(self.ref.values()):
             raise ValueError('a custom field needs "ref": version, then key, then field')
+        if self.person and (self.type in ("time", "custom") or re.search("map<|struct<", self.type)):
+            raise ValueError('"person" is for a field of text or numbers, or an array of them')
+        if self.data_type == "json_array" and any(member.person for _, member in self.members):
+            raise ValueError('"person" cannot mark a key of a json_array. Mark a field whose expr reads it')
         return self
+
+    def marks(self, key: str = "") -> list[Mark]:
+        """What `person` says of its column, and of its members'. A member is named for its `key`."""
+        prefixes = {self.person: ""} if isinstance(self.person, str) else self.person or {}
+        own = [Mark((self.name or key).lower(), kind, prefix) for kind, prefix in prefixes.items()]
+        return own + [mark for name, member in self.members for mark in member.marks(name)]
 
     @property
     def column_type(self) -> Type:

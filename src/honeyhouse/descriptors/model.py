@@ -17,6 +17,7 @@ from honeyhouse.config import Documented, Duration, OneOrMore
 from honeyhouse.descriptors.fields import Field
 from honeyhouse.descriptors.formats import FORMATS, web
 from honeyhouse.descriptors.formats.base import RecordFormat
+from honeyhouse.descriptors.people import Mark
 from honeyhouse.hiveql.tables import INTERNAL
 
 if TYPE_CHECKING:
@@ -331,6 +332,18 @@ class Descriptor(_SharedKeys):
         for field in fields:
             fields += (member for _, member in field.members)
         return fields
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The columns that identify people. A mark in one version holds for all that have the column."""
+        fields = (field for version in self.sources.values() for field in version.ref)
+        return sorted({mark for field in fields for mark in field.marks()})
+
+    @property
+    def masked_columns(self) -> list[str]:
+        """The marked columns whose field is read and then changed by an `expr`, as an address is masked."""
+        changed = {str(field.name).lower() for field in self.fields if field.expr and field.aliases}
+        return sorted(changed.intersection(mark.column for mark in self.marks))
 
     @property
     def expressions(self) -> list[str]:

@@ -112,6 +112,9 @@ class LayeredEngine:
     def discard(self) -> None:
         self._below.discard()
 
+    def purge(self) -> None:
+        self._below.purge()
+
     def cancel(self) -> None:
         self._below.cancel()
 

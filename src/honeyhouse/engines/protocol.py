@@ -122,6 +122,9 @@ class Engine(Protocol):
     def discard(self) -> None:
         """Remove all that this engine has staged and not committed."""
 
+    def purge(self) -> None:
+        """Delete at once the files of replaced and dropped partitions, and what dead processes had staged."""
+
     def cancel(self) -> None:
         """Stop the running statement, which then raises `EngineError`."""
 

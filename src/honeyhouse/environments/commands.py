@@ -19,6 +19,7 @@ _REASONS = {
     "collect": _SHARED_FILES,
     "expire": "retention is the target's, and an environment follows it",
     "drop": "only the target keeps history, and `honeyhouse env drop` removes a whole environment",
+    "erase": "a person must go from the target and from all its environments at once",
     "notify": "it must send nothing that the target's users would see",
 }
 

@@ -29,6 +29,12 @@ def folder_of(root: Path, table: str, origin: str = "") -> Path:
     return root / "inbox" / table / origin
 
 
+def logs_of(root: Path, table: str) -> list[Path]:
+    """A table's hourly files, of every origin."""
+    top = folder_of(root, table)
+    return [folder / name for folder in (top, *sorted(top.glob("*/"))) for name in _names(folder)]
+
+
 def _names(folder: Path) -> list[str]:
     """The names of a folder's logs, in order. They are cached, as readers ask many times a second."""
     try:

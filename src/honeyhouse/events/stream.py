@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -87,6 +87,21 @@ class StreamQueue:
                     transaction.xadd(self._stream, beacon.to_texts(event), maxlen=KEPT_EVENTS)
                 transaction.set(key, position)
                 transaction.execute()
+
+    def ids_of(self, is_wanted: Callable[[Event], bool]) -> Iterator[str]:
+        """The ids of those events in the stream that pass a test."""
+        after = "0-0"
+        with transient():
+            while found := self._client.xread({self._stream: after}, _READ_EVENTS):
+                entries = found[0][1]
+                yield from (id_ for id_, texts in entries if is_wanted(beacon.from_texts(texts)))
+                after = entries[-1][0]
+
+    def delete(self, ids: Sequence[str]) -> None:
+        """Take some events out. Readers keep their positions."""
+        with transient():
+            for start in range(0, len(ids), _READ_EVENTS):
+                self._client.xdel(self._stream, *ids[start : start + _READ_EVENTS])
 
     def close(self) -> None:
         """Close the connections to Redis."""

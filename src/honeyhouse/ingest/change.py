@@ -14,7 +14,7 @@ Say that `a.log` has rows of 1 and 2 March, and `b.log` has rows of 2 and 3 Marc
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -72,6 +72,8 @@ class SourceChange:
             and self.after[id_].skip == file.skip
             # A file from which rows were taken out no longer begins with what it was.
             and file.stages[-1] in self.after[id_].stages
+            # Nor need one from which records were erased.
+            and file.stored == self.after[id_].stored
         }
         # For a file that has grown: the last line whose record stays as it was.
         self._settled: dict[int, int] = {}
@@ -106,7 +108,11 @@ class SourceChange:
             self.after[id_] = self._recounted(self.after[id_], self._kept.get(id_), gain, loss)
 
     def _recounted(self, file: RawFile, old: RawFile | None, gain: Count, loss: Count) -> RawFile:
-        old = old or replace(file, rows_in={}, rejects=0, skipped=0, has_times=False, latest=None)
+        if old is None:
+            old = replace(file, rows_in={}, rejects=0, skipped=0, erased=0)
+            # An erased record may have been the last, and the source is as complete as it was.
+            if not gain.erased:
+                old = replace(old, has_times=False, latest=None)
         local = gain.latest
         if local is None and file.date and gain.rows_in:
             local = from_key(file.date).start
@@ -115,10 +121,23 @@ class SourceChange:
             rows_in=dict(Counter(old.rows_in) + Counter(gain.rows_in) - Counter(loss.rows_in)),
             rejects=old.rejects + gain.rejects - loss.rejects,
             skipped=old.skipped + gain.skipped - loss.skipped,
+            erased=old.erased + gain.erased - loss.erased,
             has_times=old.has_times or gain.latest is not None,
             latest=max(filter(None, [old.latest, local and to_utc(local, self.parser.zone)]), default=None),
             is_damaged=False,
         )
+
+    def restrict_to(self, partitions: Collection[str]) -> None:
+        """After `parse_new`, leave all other partitions as they are, whichever files have rows there."""
+        self._new.partitions = {
+            name: each for name, each in self._new.partitions.items() if name in partitions
+        }
+        self.before = {
+            id_: replace(
+                file, rows_in={name: rows for name, rows in file.rows_in.items() if name in partitions}
+            )
+            for id_, file in self.before.items()
+        }
 
     def register(self, connection: sa.Connection, registered: Files) -> None:
         """Make the files in `after` the ledger's, in place of those `registered`."""

@@ -25,12 +25,17 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
 }
 
 
+def compression_of(stored: IO[bytes]) -> str | None:
+    """How a file is compressed, if it is. It can still be read from its start."""
+    start = stored.read(8)
+    stored.seek(0)
+    return next((kind for kind, (magic, _) in _COMPRESSIONS.items() if re.match(magic, start)), None)
+
+
 @contextmanager
 def decompressed(stored: IO[bytes]) -> Iterator[IO[bytes]]:
     """A file's content, known by its first bytes and not by its name."""
-    start = stored.read(8)
-    stored.seek(0)
-    kind = next((kind for kind, (magic, _) in _COMPRESSIONS.items() if re.match(magic, start)), None)
+    kind = compression_of(stored)
     yield io.BufferedReader(Head(_COMPRESSIONS[kind][1](stored), sys.maxsize, kind)) if kind else stored
 
 

@@ -68,17 +68,19 @@ def blocks(
     if container is Container.WORKBOOK:
         from honeyhouse.ingest import workbooks
 
-        def has_header(head: list[str]) -> bool:
-            return layout.of_sheet(descriptor, head).header is not None
-
         with seekable(stream) as file:
             yield from workbooks.blocks(
-                file, descriptor.sheet, has_header, warn, layout.sheet_mark(descriptor)
+                file, descriptor.sheet, has_header(descriptor), warn, layout.sheet_mark(descriptor)
             )
     elif container is Container.JSON_DOCUMENT:
         yield from json_documents.blocks(stream, descriptor.encoding, descriptor.records, warn)
     else:
         yield from lines.blocks(stream, descriptor.encoding)
+
+
+def has_header(descriptor: Descriptor) -> Callable[[list[str]], bool]:
+    """Tells from a sheet's first rows whether it has the descriptor's table."""
+    return lambda head: layout.of_sheet(descriptor, head).header is not None
 
 
 @contextmanager

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import IO
 
+from honeyhouse.ingest import blanks
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.state.files import RawFile, Stage
 
@@ -21,6 +22,8 @@ class Content:
     whole: Stage
     marks: tuple[str, ...]
     prefixes: frozenset[Stage]
+    # Where the store has it.
+    key: str = ""
 
 
 def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
@@ -44,24 +47,56 @@ def measure(stream: IO[bytes], lengths: Iterable[int] = ()) -> Content:
 def measure_against(store: RawStore, key: str, known: Iterable[RawFile]) -> Content:
     """Hash a delivery at every length at which it might equal a known file."""
     with store.open(key) as stream:
-        return measure(stream, (stage.length for file in known for stage in file.stages))
+        content = measure(stream, (stage.length for file in known for stage in file.stages))
+    return replace(content, key=key)
 
 
-def holder(store: RawStore, content: Content, known: list[RawFile]) -> RawFile | None:
-    """The loaded file that has all of this content already."""
+def with_stage(file: RawFile, stage: Stage) -> RawFile:
+    """A file, with one more content that is known to begin it. Its delivery's hash stays the last."""
+    *earlier, last = file.stages
+    return replace(file, stages=(*sorted({*earlier, stage} - {last}), last))
+
+
+def also_known_as(file: RawFile, content: Content) -> RawFile:
+    """A file that is also recognised in some content: its own, or its start, with records overwritten."""
+    others = dict.fromkeys([*file.other_marks, content.marks])
+    other_marks = tuple(marks for marks in others if marks != file.marks[: len(marks)])
+    return replace(with_stage(file, content.whole), other_marks=other_marks)
+
+
+def holder(
+    store: RawStore,
+    content: Content,
+    known: list[RawFile],
+    has_its_erased: Callable[[RawFile, Content], bool] = lambda *_: True,
+) -> RawFile | None:
+    """The loaded file that has all of this content already.
+
+    Where a file's records were erased, its bytes cannot be compared. `has_its_erased` then tells whether the
+    content has erased people's records in those places, and nobody else's.
+    """
     if found := next((file for file in known if content.whole in file.stages), None):
         return found
     for file in known:
-        if 0 < content.whole.length < file.length and file.marks[: len(content.marks)] == content.marks:
-            with store.open_checked(file, content.whole.length) as start:
-                if measure(start).whole == content.whole:
-                    return file
+        is_start = 0 < content.whole.length < file.length and _begins_with(store, file, content)
+        if is_start and (not file.erased or has_its_erased(file, content)):
+            return file
     return None
+
+
+def _begins_with(store: RawStore, file: RawFile, content: Content) -> bool:
+    if not any(marks[: len(content.marks)] == content.marks for marks in (file.marks, *file.other_marks)):
+        return False
+    with store.open_checked(file, content.whole.length) as start:
+        if not file.stored:
+            return measure(start).whole == content.whole
+        with store.open(content.key) as delivered:
+            return blanks.agrees(start, delivered)
 
 
 def outgrown(content: Content, known: Iterable[RawFile]) -> RawFile | None:
     """The longest loaded file that the content begins with."""
-    begun = (file for file in known if file.length and file.stages[-1] in content.prefixes)
+    begun = (file for file in known if file.length and file.wholes & content.prefixes)
     return max(begun, key=lambda file: file.length, default=None)
 
 

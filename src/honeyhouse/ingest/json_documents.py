@@ -14,11 +14,12 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Collection, Iterator
 from typing import IO
 
 from honeyhouse.errors import LoadError
-from honeyhouse.ingest import lines
+from honeyhouse.ingest import blanks, lines
 from honeyhouse.ingest.lines import BLOCK_CHARACTERS, MAX_LINE_CHARACTERS, Block
 
 _ARRAY = r'\[\s*(?:\{\s*["}]|\]\s*$)'
@@ -26,7 +27,9 @@ _INDENTED = r'\{\s*\n\s*"|\{[^\n]*[,{\[]\s*\n(?:[ \t]+["{]|\{\s*\n)'
 # Amazon Firehose writes objects with nothing between them. An array's items may come without its brackets.
 _RUN_TOGETHER = r'\{"[^\n]*\}\{"[^\n]*\n?\Z'
 _WITH_COMMAS = r'\{ *"[^\n]*\},\r?\n\{ *"'
-_START = re.compile(rf"[\ufeff\s]*(?:{_ARRAY}|{_INDENTED}|{_RUN_TOGETHER}|{_WITH_COMMAS})")
+_START = re.compile(
+    rf"[\ufeff\s]*(?:{_ARRAY}|{_INDENTED}|{_RUN_TOGETHER}|{_WITH_COMMAS}|{re.escape(blanks.OBJECT)})"
+)
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
 _LINE_BREAK = re.compile(r"\n\s*")
 # What can remain of a value that is cut off, after the place at which the parser stops.
@@ -48,7 +51,7 @@ def blocks(stream: IO[bytes], encoding: str, key: str | None, warn: Callable[[st
     reader = io.TextIOWrapper(stream, encoding, errors="replace", newline=None)
     scanner = _Scanner(reader)
     try:
-        yield from lines.in_blocks(_LINE_BREAK.sub(" ", each) for each in scanner.records(key))
+        yield from lines.in_blocks(map(_as_line, scanner.records(key)))
     finally:
         if not stream.closed:
             reader.detach()
@@ -56,6 +59,39 @@ def blocks(stream: IO[bytes], encoding: str, key: str | None, warn: Callable[[st
         warn("it ends in the middle of its JSON, so records may be missing")
     if scanner.rest:
         yield lines.block_of(scanner.count + 1, _LINE_BREAK.sub(" ", scanner.rest), unended=True)
+
+
+def _as_line(record: str) -> str:
+    return blanks.FIRST if record == blanks.OBJECT else _LINE_BREAK.sub(" ", record)
+
+
+def blank(
+    stream: IO[bytes],
+    again: IO[bytes],
+    copy: IO[bytes],
+    codec: str,
+    key: str | None,
+    numbers: Collection[int],
+) -> None:
+    """Copy a document, with the objects of some numbers overwritten. It is open twice: `again` is copied."""
+    scanned, reader, writer = (
+        io.TextIOWrapper(each, codec, blanks.errors_for(codec), newline="") for each in (stream, again, copy)
+    )
+    scanner = _Scanner(scanned)
+    places = [
+        (scanner.position - len(text), len(text)) for text in scanner.records(key) if scanner.count in numbers
+    ]
+    if scanner.count + 1 in numbers:
+        places.append((scanner.position, len(scanner.rest)))
+    done = 0
+    for start, length in places:
+        while done < start:
+            done += writer.write(reader.read(min(start - done, BLOCK_CHARACTERS)))
+        writer.write(blanks.OBJECT + blanks.filled(reader.read(length), " ", codec)[len(blanks.OBJECT) :])
+        done += length
+    shutil.copyfileobj(reader, writer)
+    for each in (scanned, reader, writer):
+        each.detach()
 
 
 class _EndOfFile(Exception):
@@ -73,6 +109,12 @@ class _Scanner:
         self._text = ""
         self._at = 0
         self._lines_dropped = 0
+        self._characters_dropped = 0
+
+    @property
+    def position(self) -> int:
+        """How many characters it has passed: those of the last record, and none of the `rest`."""
+        return self._characters_dropped + self._at
 
     def records(self, key: str | None) -> Iterator[str]:
         """The text of each record."""
@@ -152,6 +194,7 @@ class _Scanner:
             )
         if more := self._reader.read(BLOCK_CHARACTERS):
             self._lines_dropped += self._text.count("\n", 0, self._at)
+            self._characters_dropped += self._at
             self._text = self._text[self._at :] + more
             self._at = 0
         return bool(more)

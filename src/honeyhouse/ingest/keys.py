@@ -54,4 +54,12 @@ def _without(store: RawStore, source: str, file: RawFile, numbers: set[int]) -> 
         copy.flush()
         stored_as = store.spool(source, copy.name)
     content = identity.measure_against(store, stored_as, ())
-    return replace(file, stored_as=stored_as, stages=(content.whole,), marks=content.marks, skip=0)
+    return replace(
+        file,
+        stored_as=stored_as,
+        stages=(content.whole,),
+        marks=content.marks,
+        skip=0,
+        stored=None,
+        other_marks=(),
+    )

@@ -13,7 +13,7 @@ from pathlib import Path
 from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import LoadError, UsageError
-from honeyhouse.ingest import identity, keys
+from honeyhouse.ingest import identity, keys, scrubbing
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.lookalikes import Lookalikes
 from honeyhouse.ingest.parse_rules import too_many_rejects
@@ -24,6 +24,7 @@ from honeyhouse.ingest.warnings import repeats_warning, warn_once
 from honeyhouse.periods import Grain, Period, parse_period, utc_now
 from honeyhouse.project.files import files_in
 from honeyhouse.project.kinds.source import Source
+from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.files import RawFile
 
 _NAMES_KEPT = 20
@@ -53,6 +54,7 @@ class Delivery:
     rows: int = 0
     rejects: int = 0
     skipped: int = 0
+    erased: int = 0
     garbled: int = 0
     examples: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -137,24 +139,35 @@ class _Load:
                 return None
             if after == before:
                 return None
-            if self.source.database and self.source.database.key:
-                after = keys.without_old_rows(
-                    self.store, self.source.name, after, self.source.database.key_columns
-                )
-            change = SourceChange(self.context, self._parser(after, brought), before, after)
             try:
+                after |= self._scrubbed({id_: after[id_] for id_ in brought}, before.values())
+                if self.source.database and self.source.database.key:
+                    after = keys.without_old_rows(
+                        self.store, self.source.name, after, self.source.database.key_columns
+                    )
+                change = SourceChange(self.context, self._parser(after, brought), before, after)
                 change.parse_new()
             except UnreadableFile as error:
                 if error.file_id not in brought:
                     raise
                 error.file = brought[error.file_id].path
                 brought[error.file_id].error = error
-            for id_ in brought.keys() & change.counts.keys():
-                self._judge(brought[id_], change.after[id_], before.get(id_), change.counts[id_])
-            if not any(each.error for each in brought.values()):
-                self._warn_of_repeats(before, after, brought)
-                return change
+            else:
+                for id_ in brought.keys() & change.counts.keys():
+                    self._judge(brought[id_], change.after[id_], before.get(id_), change.counts[id_])
+                if not any(each.error for each in brought.values()):
+                    self._warn_of_repeats(before, after, brought)
+                    return change
             self.context.engine.discard()
+
+    def _scrubbed(self, new: Files, known: Iterable[RawFile]) -> dict[int, RawFile]:
+        """Those of some files that have erased people's records, without them."""
+        erased = Erasures(self.context.ledger.database).erased()
+        return scrubbing.scrub_deliveries(self.store, self.source, erased, new, known) if erased else {}
+
+    def _has_its_erased(self, file: RawFile, content: identity.Content) -> bool:
+        erased = Erasures(self.context.ledger.database).erased()
+        return scrubbing.has_its_erased(self.store, self.source, erased, file, content)
 
     def _withdraw(self) -> None:
         """Files that replace others are taken all or none, so the sound ones have added nothing either."""
@@ -190,12 +203,38 @@ class _Load:
             if delivery.error:
                 continue
             content = identity.measure_against(self.store, delivery.key, [damaged])
-            if damaged.stages[-1] in content.prefixes:
-                self.store.mend(damaged, delivery.key)
-                self.context.ledger.files.note_damage(self.source.name, damaged.stored_as, is_damaged=False)
+            if damaged.wholes & content.prefixes:
+                is_mended = self._mend_from(damaged, delivery)
                 log.info("Mended the stored copy of %s from %s.", damaged.name, delivery.path)
-                return self.store.is_intact(damaged)
+                return is_mended
         return False
+
+    def _mend_from(self, damaged: RawFile, delivery: Delivery) -> bool:
+        """The erasures are applied again. If that gives other bytes than were stored, those are parsed."""
+        source = self.source
+        key = self.store.spool_start(source.name, delivery.key, damaged.length)
+        copy = replace(damaged, stored_as=key, stored=identity.measure_against(self.store, key, ()).whole)
+        copy = self._scrubbed({copy.id: copy}, ()).get(copy.id, copy)
+        if copy.stored == (damaged.stored or damaged.stages[-1]):
+            self.store.keep_as(copy.stored_as, damaged.stored_as)
+            self.context.ledger.files.note_damage(source.name, damaged.stored_as, is_damaged=False)
+            return self.store.is_intact(damaged)
+
+        def decide(before: dict[int, RawFile]) -> SourceChange | None:
+            if damaged.id not in before or before[damaged.id].stored_as != damaged.stored_as:
+                return None
+            change = SourceChange(self.context, self._parser({}, ()), before, before | {copy.id: copy})
+            change.parse_new()
+            if change.after[copy.id].erased < damaged.erased:
+                raise LoadError(
+                    "it would bring erased records back, as their fields are no longer marked",
+                    file=delivery.path,
+                    remedy=f'Put "person" back in {source.file}.',
+                )
+            return change
+
+        change_files(self.context, self.store, source, decide, takes_files_away=True)
+        return True
 
     def _parser(self, after: Mapping[int, RawFile], brought: Iterable[int]) -> Parser:
         done = 0
@@ -225,15 +264,15 @@ class _Load:
                 delivery.error = error.at(delivery.path)
                 continue
             delivery.known_as = None
-            if file := identity.holder(self.store, content, known):
-                if content.whole == file.stages[-1]:
+            if file := identity.holder(self.store, content, known, self._has_its_erased):
+                if content.whole in file.wholes:
                     self._require_intact(file)
-                after[file.id] = replace(file, stages=tuple(sorted({*file.stages, content.whole})))
+                after[file.id] = identity.with_stage(file, content.whole)
                 lookalikes.add(after[file.id])
                 delivery.known_as = file.name
                 continue
             # A file that is only a header begins many others, and none of them is that file grown.
-            known = [each for each in known if each.rows or each.rejects or each.id in brought]
+            known = [each for each in known if each.gave_records or each.id in brought]
             file = self._register(delivery, content, known, next_id)
             replaced = (before[id_] for id_ in alike if id_ in before)
             if same := self.options.replace and self._identical(replaced, file):
@@ -273,7 +312,7 @@ class _Load:
         same = (
             each
             for each in identity.comparable_files(files, new.origin, new.date)
-            if each.stages[-1] == new.stages[-1]
+            if new.stages[-1] in each.wholes
         )
         return next((each for each in same if not (each.skip or new.skip)), None)
 
@@ -286,12 +325,15 @@ class _Load:
         skip = shared[-1].length if shared else 0
         if old and old.length == skip:
             names = (*(name for name in old.names if name != delivery.name), delivery.name)[-_NAMES_KEPT:]
+            had_marks = (old.marks, *old.other_marks)
             return replace(
                 old,
                 names=names,
                 stored_as=delivery.key,
-                stages=stages,
+                stored=None,
+                stages=(*sorted({*old.stages, *shared}), content.whole),
                 marks=content.marks,
+                other_marks=tuple(each for each in had_marks if each != content.marks[: len(each)]),
                 loaded_at=utc_now(),
             )
         return RawFile(
@@ -309,6 +351,10 @@ class _Load:
     def _judge(self, delivery: Delivery, file: RawFile, old: RawFile | None, count: Count) -> None:
         delivery.rows = file.rows - (old.rows if old else 0)
         delivery.rejects = count.rejects
+        delivery.erased = file.erased - (old.erased if old else 0)
+        if old and file.stored:
+            # All of it was parsed again, and not only what it has gained.
+            delivery.rejects = max(file.rejects - old.rejects, 0)
         delivery.skipped = file.skipped - (old.skipped if old else 0)
         delivery.garbled = count.garbled
         delivery.examples = count.examples

@@ -37,13 +37,17 @@ class Lookalikes:
     def add(self, file: RawFile) -> None:
         """Take in a file that is new, or that has gained a stage."""
         self._files[file.id] = file
-        for marks in _beginnings(file.marks[:_HEAD_MARKS]):
+        for marks in (file.marks, *file.other_marks):
+            self._index(file, marks)
+
+    def _index(self, file: RawFile, all_marks: _Marks) -> None:
+        for marks in _beginnings(all_marks[:_HEAD_MARKS]):
             self._by_marks[marks].add(file.id)
         for stage in file.stages:
             if stage.length < _HEAD_BYTES:
                 self._by_stage[stage].add(file.id)
                 reached = sum(length <= stage.length for length in MARK_LENGTHS)
-                self._lengths[file.marks[:reached]].add(stage.length)
+                self._lengths[all_marks[:reached]].add(stage.length)
 
     def of(self, key: str) -> list[int]:
         """In order, the ids of the files that a delivery may equal, continue, or be the start of."""
@@ -62,7 +66,7 @@ class Lookalikes:
         """Small files may share all their marks, as with a long header. Their bytes tell them apart."""
         if not 0 < len(content) < file.length:
             return False
-        if file.stored_as not in self._heads and not self._store.is_intact(file):
+        if file.stored or (file.stored_as not in self._heads and not self._store.is_intact(file)):
             return True
         return self._head(file.stored_as).startswith(content)
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import time, timedelta
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -22,6 +24,8 @@ from honeyhouse.ingest import cells, layout, quoted
 _BATCH_ROWS = 16384
 # What pandas calls an index that has no name.
 _UNNAMED_INDEX = "__index_level_"
+# In a stored file's metadata: the numbers of the rows that were erased.
+_ERASED = b"honeyhouse.erased"
 
 
 class ArrowStream(Protocol):
@@ -68,6 +72,47 @@ def opened(stream: IO[bytes]) -> Iterator[pq.ParquetFile]:
         yield pq.ParquetFile(stream)
     except (pa.ArrowException, OSError) as error:
         raise LoadError(f"it is a damaged Parquet file: {error}", remedy="Fetch it again.") from None
+
+
+class Numbering:
+    """Gives a file's rows the numbers that they had before any was `erased`."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        with opened(stream) as file:
+            self.erased: list[int] = json.loads((file.metadata.metadata or {}).get(_ERASED, b"[]"))
+        self._rows_before_each = np.array(self.erased, np.int64) - np.arange(1, len(self.erased) + 1)
+        self._given = 0
+
+    def next(self, count: int) -> pa.Array:
+        """The numbers of the next rows."""
+        positions = np.arange(self._given, self._given + count)
+        self._given += count
+        return pa.array(positions + 1 + np.searchsorted(self._rows_before_each, positions, side="right"))
+
+
+def blank(stream: IO[bytes], copy: IO[bytes], numbers: Collection[int]) -> None:
+    """Copy a file without the rows of some numbers."""
+    numbering = Numbering(stream)
+    going = pa.array(list(numbers), pa.int64())
+    with opened(stream) as file:
+        metadata = {_ERASED: json.dumps(sorted({*numbering.erased, *numbers}))}
+        schema = pa.schema(map(_without_dictionaries, file.schema_arrow), metadata)
+        with pq.ParquetWriter(copy, schema) as writer:
+            for batch in file.iter_batches(_BATCH_ROWS):
+                stays = pc.invert(pc.is_in(numbering.next(len(batch)), going))
+                writer.write_batch(batch.cast(schema).filter(stays))
+
+
+def _without_dictionaries(field: pa.Field) -> pa.Field:
+    """A dictionary is written whole, with the values that no row has any more."""
+    kind = field.type
+    if pa.types.is_dictionary(kind):
+        return field.with_type(kind.value_type)
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_without_dictionaries, kind)))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_without_dictionaries(kind.value_field)))
+    return field
 
 
 def columns_of(table: pa.Table, whole: frozenset[str] = frozenset()) -> list[tuple[str, pa.Array]]:

@@ -13,7 +13,7 @@ TOLERATED_REJECTS = 10
 
 def too_many_rejects(source: Source, file: RawFile) -> bool:
     """Whether a file is over its descriptor's `max_rejects`, or gives nothing but rejects."""
-    share = file.rejects / max(file.rows + file.rejects, 1)
+    share = file.rejects / max(file.rows + file.rejects + file.erased, 1)
     return share == 1 or (file.rejects > TOLERATED_REJECTS and share > source.descriptor.tolerated_rejects)
 
 

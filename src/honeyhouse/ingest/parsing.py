@@ -17,6 +17,7 @@ from honeyhouse.errors import LoadError
 from honeyhouse.hiveql import arrow, quoting
 from honeyhouse.hiveql.bind import bind_sql
 from honeyhouse.hiveql.expressions import SqlCatalog
+from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.ingest.reader import RecordReader
 from honeyhouse.periods import from_key, to_local
@@ -46,7 +47,8 @@ class UnreadableFile(LoadError):
 
 
 @contextmanager
-def _blaming(file: RawFile) -> Iterator[None]:
+def blaming(file: RawFile) -> Iterator[None]:
+    """A block in which a refusal is raised as that file's."""
     try:
         yield
     except LoadError as error:
@@ -70,6 +72,7 @@ class Count:
     rows_in: dict[str, int] = field(default_factory=dict)
     rejects: int = 0
     skipped: int = 0
+    erased: int = 0
     garbled: int = 0
     first: int | None = None
     latest: datetime | None = None
@@ -92,6 +95,19 @@ class Parser:
         """The warehouse's time zone."""
         return ZoneInfo(self.source.compiler.zone)
 
+    @property
+    def table(self) -> Table:
+        """The columns that it parses."""
+        return self.source.table
+
+    def query(self, layout: Layout) -> Query:
+        """The SELECT that gives them."""
+        return self.source.compiler.query(layout)
+
+    def reader(self, span: Span) -> RecordReader:
+        """A new reader of a span's records."""
+        return RecordReader(self.source.descriptor, span.after, span.until)
+
     def lines_in(self, file: RawFile, length: int) -> tuple[int, bool]:
         """How many whole lines a file's first bytes hold, and whether part of another follows."""
         if not length:
@@ -101,7 +117,7 @@ class Parser:
 
     def layout_of(self, file: RawFile) -> Layout:
         """How a file's records are arranged, as its first lines show."""
-        with self.open(file, file.length) as stream, _blaming(file):
+        with self.open(file, file.length) as stream, blaming(file):
             return RecordReader(self.source.descriptor).layout_of(stream)
 
     def whole(self, file: RawFile) -> Span:
@@ -111,9 +127,7 @@ class Parser:
     def parse(self, spans: Sequence[Span]) -> tuple[Parsed, dict[int, Count]]:
         """The staged rows and rejects of some spans, and their counts by the file's id."""
         counts = {span.file.id: Count() for span in spans}
-        parsed = (
-            self.engine.parse(_joined(self._feeds(spans, counts)), self.source.table) if spans else Parsed()
-        )
+        parsed = self.engine.parse(_joined(self._feeds(spans, counts)), self.table) if spans else Parsed()
         for tally in parsed.tallies:
             count = counts[tally.file_id]
             count.rows_in[tally.partition] = count.rows_in.get(tally.partition, 0) + tally.rows
@@ -130,8 +144,9 @@ class Parser:
     def _feeds(
         self, spans: Sequence[Span], counts: dict[int, Count]
     ) -> Iterator[tuple[Query, pa.RecordBatch]]:
-        for file, after, until in spans:
-            reader = RecordReader(self.source.descriptor, after, until)
+        for span in spans:
+            file = span.file
+            reader = self.reader(span)
             done = 0
             constants = {
                 "file_id": file.id,
@@ -139,7 +154,7 @@ class Parser:
                 "dated": from_key(file.date).start if file.date else None,
                 "horizon": to_local(file.loaded_at, self.zone) + timedelta(days=1),
             }
-            with self.open(file, None) as stream, _blaming(file):
+            with self.open(file, None) as stream, blaming(file):
                 for layout, frame in reader.read(stream):
                     columns = [
                         pa.repeat(pa.scalar(constants[each.name], each.type), len(frame))
@@ -147,11 +162,12 @@ class Parser:
                         else frame[each.name]
                         for each in _SCHEMA
                     ]
-                    yield self.source.compiler.query(layout), pa.record_batch(columns, schema=_SCHEMA)
+                    yield self.query(layout), pa.record_batch(columns, schema=_SCHEMA)
                     self.on_bytes(stream.tell() - done)
                     done = stream.tell()
             count = counts[file.id]
             count.skipped = reader.skipped
+            count.erased = reader.erased
             count.garbled = reader.garbled
             count.first = reader.first
             count.warnings = reader.warnings

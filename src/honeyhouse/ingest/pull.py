@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -47,6 +47,8 @@ class Pull:
     settings: Settings
     store: RawStore
     loaded: list[RawFile]
+    # Whether a row is an erased person's.
+    is_erased: Callable[[Row], bool] = lambda _: False
 
     def __post_init__(self) -> None:
         self._first = self.version.column_of(str(self.version.read_fields[0].name))
@@ -138,6 +140,9 @@ class Pull:
         loaded = list(ties.loaded_ties(self.store, files, self._cursor.lower()))
         # With a key, an updated row is wanted. Without, the first field is the likeliest to tell it by.
         new = ties.new_among(pulled, loaded, None if self.version.key else self._first.lower())
+        if any(file.erased for file in files):
+            # A tie that was erased is not among those loaded, and would be new at every pull.
+            new = [row for row in new if not self.is_erased(row)]
         if new:
             new[0][_FOLLOWS] = str(self._marked[-1].id)
         return new

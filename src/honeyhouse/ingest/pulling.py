@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from honeyhouse.building.step import RunContext
@@ -16,6 +17,8 @@ from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Grain, Period, calendar, from_key, to_local, to_utc, utc_now
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.arrivals import Arrival
+from honeyhouse.state.erased import Erased
+from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.files import ALL_ORIGINS
 
 
@@ -66,10 +69,21 @@ def _pull(
         loaded = [file for file in loaded if file.date == period.key]
     with tempfile.TemporaryDirectory() as folder:
         try:
-            path = Pull(source.database, sql, context.project.settings, store, loaded).write(Path(folder))
+            is_erased = partial(_is_erased, source, Erasures(context.ledger.database).erased())
+            pull = Pull(source.database, sql, context.project.settings, store, loaded, is_erased)
+            path = pull.write(Path(folder))
         except HoneyhouseError as error:
             raise error.at(source.file) from None
         return load(context, store, source, [str(path)], options, on_progress) if path else []
+
+
+def _is_erased(source: Source, erased: Erased, row: Mapping[str, str | None]) -> bool:
+    assert source.database
+    for mark in source.descriptor.marks:
+        text = row.get(source.database.column_of(mark.column).lower()) or ""
+        if text.startswith(mark.prefix) and erased.when(text.removeprefix(mark.prefix), [mark.kind]):
+            return True
+    return False
 
 
 def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:

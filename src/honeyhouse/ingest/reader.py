@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, NamedTuple
@@ -17,7 +17,7 @@ from honeyhouse.descriptors.formats.delimited import ZEEK_FIELDS
 from honeyhouse.descriptors.model import Descriptor
 from honeyhouse.descriptors.records import Fit, Layout
 from honeyhouse.descriptors.times import LEADING_TIME
-from honeyhouse.ingest import containers, layout, lines, quoted
+from honeyhouse.ingest import blanks, containers, layout, lines, quoted
 from honeyhouse.ingest.containers import Container
 from honeyhouse.ingest.layout import Arrangement
 from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS, MAX_RECORD_LINES, Block
@@ -50,13 +50,19 @@ class _Record(NamedTuple):
     problem: str | None = None
 
 
+def _head(first_lines: list[str]) -> list[str]:
+    """The lines that a layout is worked out from. An erased record tells nothing of it."""
+    return ["" if blanks.is_blank(line) else line for line in first_lines]
+
+
 @dataclass
 class RecordReader:
     """Reads the records of a file that end after line `after`, and start by line `until`.
 
     Afterwards, `first` is the line on which the first of them starts, `skipped` counts the blank,
     comment and header lines among them, and `garbled` the lines with bytes that did not decode.
-    `warnings` say what else its owner should know, each once.
+    `erased` counts the records that were overwritten, and `warnings` say what else its owner should know.
+    `on_skipped` hears of each skipped line but the header, with its number.
     """
 
     descriptor: Descriptor
@@ -65,7 +71,9 @@ class RecordReader:
     first: int | None = None
     skipped: int = 0
     garbled: int = 0
+    erased: int = 0
     warnings: list[str] = field(default_factory=list)
+    on_skipped: Callable[[int, str], None] = lambda *_: None
 
     def __post_init__(self) -> None:
         versions = self.descriptor.sources.values()
@@ -108,6 +116,10 @@ class RecordReader:
         first = next(self._blocks(stream, containers.container_of(stream, self.descriptor)), None)
         return self._arrangement_of(first).layout if first else ()
 
+    def pieces_of(self, number: int) -> Sequence[int]:
+        """The earlier lines that a wrapper cut off a long one, once that has been read."""
+        return self._unwrapper.earlier_pieces.get(number, ()) if self._unwrapper else ()
+
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
@@ -124,11 +136,12 @@ class RecordReader:
         """The rows of a Parquet file, numbered as lines are. It never grows, so all are wanted."""
         from honeyhouse.ingest import parquet
 
-        self.first = number = 1
+        self.first = 1
         with containers.seekable(stream) as file:
+            numbering = parquet.Numbering(file)
+            self.erased = len(numbering.erased)
             for found, texts, cells in parquet.records(file, self.descriptor):
-                numbers = pa.arange(number, number + len(texts))
-                number += len(texts)
+                numbers = numbering.next(len(texts))
                 yield (
                     found,
                     pa.record_batch(
@@ -163,7 +176,9 @@ class RecordReader:
                 yield from self._quickly(block, cells)
 
     def _arrangement_of(self, first: Block) -> Arrangement:
-        return self._arrange(self.descriptor, first.lines[: layout.HEAD_LINES].to_pylist(), self._skip_lines)
+        return self._arrange(
+            self.descriptor, _head(first.lines[: layout.HEAD_LINES].to_pylist()), self._skip_lines
+        )
 
     def _wanted(self, first: int, last: int) -> bool:
         return last > self.after and first <= self.until
@@ -210,6 +225,7 @@ class RecordReader:
         for at, line in zip(unusual.to_pylist(), texts.take(unusual).to_pylist(), strict=True):
             if self._is_skipped(low + at, line):
                 skip.append(low + at)
+                self._pass_over(low + at, line)
             elif problem := self._problem(line):
                 problems[at] = problem
         found = (
@@ -220,7 +236,6 @@ class RecordReader:
         cells = cells.slice(low - block.first, len(texts))
         batch = pa.record_batch([numbers, texts, cells, found], schema=_FRAME)
         if skip:
-            self.skipped += len(skip)
             batch = batch.filter(pc.invert(pc.is_in(numbers, pa.array(skip))))
         if len(batch):
             self.first = self.first or batch["line_no"][0].as_py()
@@ -231,7 +246,7 @@ class RecordReader:
         arrangement = self._arrangement
         mask = pc.or_(pc.equal(pc.binary_length(texts), 0), pc.utf8_is_space(texts))
         mask = pc.or_(mask, pc.less_equal(numbers, max([self._skip_lines, *arrangement.titles])))
-        starts = {"#"}
+        starts = {"#", blanks.FIRST, blanks.LATER}
         for fit in arrangement.fits:
             starts.update([fit.separator, " ", '""'])
         for start in filter(block.may_have_start, starts):
@@ -243,10 +258,19 @@ class RecordReader:
             mask = pc.or_(mask, pc.greater(opened, MAX_JSON_NESTING))
         return mask
 
+    def _pass_over(self, number: int, line: str) -> None:
+        if blanks.is_blank(line):
+            self.erased += line.startswith(blanks.FIRST)
+            return
+        self.skipped += 1
+        if line and line != self._arrangement.header:
+            self.on_skipped(number, line)
+
     def _is_skipped(self, number: int, line: str) -> bool:
         arrangement = self._arrangement
         if (
             not line.strip()
+            or blanks.is_blank(line)
             or number <= self._skip_lines
             or number in arrangement.titles
             or line == arrangement.header
@@ -280,7 +304,7 @@ class RecordReader:
             line = texts[at]
             length = 1
             if self._is_header(line):
-                changed = self._arrange(self.descriptor, texts[at : at + layout.HEAD_LINES])
+                changed = self._arrange(self.descriptor, _head(texts[at : at + layout.HEAD_LINES]))
                 if changed.header == line:
                     yield changed
             record: _Record | None = None
@@ -293,7 +317,7 @@ class RecordReader:
                     record, length = framed
             if self._wanted(number, number + length - 1):
                 if record is None:
-                    self.skipped += 1
+                    self._pass_over(number, line)
                 else:
                     yield record
             at += length
@@ -304,7 +328,7 @@ class RecordReader:
         is_start = re.compile(self.descriptor.record_start or "").match
 
         def starts(index: int) -> bool:
-            if is_start(texts[index]):
+            if is_start(texts[index]) or blanks.is_blank(texts[index]):
                 return True
             return self._unwrapper is not None and not self._unwrapper.is_same_writer(
                 number, number + index - at

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import io
 import shutil
@@ -10,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from uuid import uuid4
 
 from honeyhouse.errors import EngineError, LoadError
-from honeyhouse.ingest.compression import Head, decompressed
+from honeyhouse.ingest.compression import Head, compression_of, decompressed
 from honeyhouse.processes import make_scratch, sync
 from honeyhouse.state.files import RawFile
 from honeyhouse.storage import open_volume
@@ -53,18 +54,29 @@ class RawStore:
 
     def spool(self, source: str, path: str) -> str:
         """Take a copy of a file, or of standard input. Returns the key that it will be kept under."""
-        key = f"raw/{source}/{uuid4().hex}"
         try:
-            self._spool = self._spool or make_scratch(self._spool_parent)
-            self._spooled[key] = self._spool / uuid4().hex
             with (
                 sys.stdin.buffer if path == STDIN else open(path, "rb") as original,
-                self._spooled[key].open("wb") as copy,
+                self.spooling(source) as (key, copy),
             ):
                 shutil.copyfileobj(original, copy, 1 << 20)
         except OSError as error:
             raise LoadError(f"it cannot be copied: {error.strerror}") from None
         return key
+
+    @contextmanager
+    def spooling(self, source: str, like: str | None = None) -> Iterator[tuple[str, IO[bytes]]]:
+        """A new file in the spool, and its key. It is gzipped if the file of the key `like` is compressed."""
+        key = f"raw/{source}/{uuid4().hex}"
+        self._spool = self._spool or make_scratch(self._spool_parent)
+        self._spooled[key] = self._spool / uuid4().hex
+        is_compressed = False
+        if like:
+            with self._open_stored(like) as stored:
+                is_compressed = compression_of(stored) is not None
+        path = self._spooled[key]
+        with gzip.open(path, "wb", compresslevel=6) if is_compressed else path.open("wb") as file:
+            yield key, cast(IO[bytes], file)
 
     @contextmanager
     def open(self, key: str, length: int | None = None) -> Iterator[IO[bytes]]:
@@ -103,17 +115,20 @@ class RawStore:
                     digest.update(block)
         except (FileNotFoundError, LoadError):
             return False
-        if digest.hexdigest() == file.stages[-1].digest:
+        if digest.hexdigest() == (file.stored or file.stages[-1]).digest:
             self._intact.add(key)
         return key in self._intact
 
-    def mend(self, file: RawFile, delivered: str) -> None:
-        """Store a file's copy anew, from a spooled delivery that begins with its content."""
-        copy = self._spooled[delivered].with_name(uuid4().hex)
-        with self.open(delivered, file.length) as content, copy.open("wb") as written:
-            shutil.copyfileobj(content, written, 1 << 20)
-        self._spooled[file.stored_as] = copy
-        self.keep([file.stored_as])
+    def spool_start(self, source: str, key: str, length: int) -> str:
+        """Spool a file's first bytes as a file of their own. Returns its key."""
+        with self.open(key, length) as content, self.spooling(source) as (start, copy):
+            shutil.copyfileobj(content, copy, 1 << 20)
+        return start
+
+    def keep_as(self, spooled: str, key: str) -> None:
+        """Move a spooled file into the storage, in the place of another."""
+        self._spooled[key] = self._spooled.pop(spooled)
+        self.keep([key])
 
     def keep(self, keys: Iterable[str]) -> None:
         """Move spooled files into the storage. Any other key is there already."""

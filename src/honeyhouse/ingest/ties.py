@@ -7,11 +7,13 @@ stored file.
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from honeyhouse.ingest import blanks
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.state.files import RawFile
 
@@ -26,7 +28,7 @@ def loaded_ties(store: RawStore, files: Iterable[RawFile], cursor: str) -> Itera
         last = None
         tail: list[bytes] = []
         with store.open_checked(file) as lines:
-            for line in lines:
+            for line in itertools.filterfalse(blanks.is_blank_utf8, lines):
                 found = value.search(line)
                 # MySQL compares text without regard to case.
                 if found and found[1].lower() != last:

@@ -79,11 +79,11 @@ def _find(store: RawStore, source: Source, path: str, known: list[RawFile]) -> R
 
 def _with_content(store: RawStore, content: identity.Content, known: list[RawFile]) -> list[RawFile]:
     """The files that equal some content, or else those that begin with it, or else one that it outgrew."""
-    if exact := [file for file in known if file.stages[-1] == content.whole]:
+    if exact := [file for file in known if content.whole in file.wholes]:
         return exact
     if within := [file for file in known if identity.holder(store, content, [file])]:
         return within
-    outgrown = identity.outgrown(content, (file for file in known if file.rows or file.rejects))
+    outgrown = identity.outgrown(content, (file for file in known if file.gave_records))
     return [outgrown] if outgrown else []
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from honeyhouse.building.step import RunContext
 from honeyhouse.errors import HoneyhouseError, LoadError, install, raise_all
+from honeyhouse.ingest import blanks
 from honeyhouse.ingest.load import Delivery, Options, load
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import to_local, utc_now
@@ -77,7 +78,7 @@ def _pull(
     if not is_afresh:
         for file in context.ledger.files.of(source.name).values():
             with store.open_checked(file) as content:
-                snapshot.read(content, file.name)
+                snapshot.read((b"" if blanks.is_blank_utf8(line) else line for line in content), file.name)
     seconds = min(version.timeout.total_seconds(), at_most)
     with closing(Client(version.start, version.rate, seconds)) as client:
         crawl = Crawl(snapshot, client, version.start)

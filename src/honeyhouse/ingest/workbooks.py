@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import IO, Any
 
 import python_calamine as calamine
 
 from honeyhouse.errors import LoadError, suggest
-from honeyhouse.ingest import cells, lines
+from honeyhouse.ingest import blanks, cells, lines
 from honeyhouse.ingest.layout import HEAD_LINES
 from honeyhouse.ingest.lines import Block
 
@@ -20,7 +20,10 @@ from honeyhouse.ingest.lines import Block
 MAX_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2 << 30
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_WORKSHEET = calamine.SheetTypeEnum.WorkSheet
 _AS_CSV = "Save the sheet as CSV."
+# The one cell of a row that was erased. A line end follows for each further line that the row had.
+_ERASED = "honeyhouse:erased"
 
 
 def blocks(
@@ -45,7 +48,48 @@ def blocks(
 
 
 def _rows(sheet: calamine.CalamineSheet, decimal_mark: str = ".") -> Iterator[str]:
-    return (cells.as_csv(_text(value, decimal_mark) for value in row) for row in sheet.iter_rows())
+    for row in sheet.iter_rows():
+        if row and isinstance(row[0], str) and row[0].startswith(_ERASED):
+            yield blanks.FIRST + f"\n{blanks.LATER}" * row[0].count("\n")
+        else:
+            yield cells.as_csv(_text(value, decimal_mark) for value in row)
+
+
+def blank(
+    stream: IO[bytes],
+    copy: IO[bytes],
+    sheet: str | None,
+    has_table: Callable[[list[str]], bool],
+    numbers: Collection[int],
+    is_unwanted: Callable[[str], bool],
+) -> None:
+    """Write a workbook's values anew, without the rows that start on some lines of the sheet that is read.
+
+    The other sheets lose the rows whose text `is_unwanted`. Formulas and formats are not kept.
+    """
+    import xlsxwriter
+
+    with (
+        calamine.CalamineWorkbook.from_filelike(stream) as workbook,
+        xlsxwriter.Workbook(copy, {"in_memory": True}) as written,
+    ):
+        read = _named(workbook, sheet) if sheet else _likeliest(workbook, has_table, lambda _: None)
+        for about in workbook.sheets_metadata:
+            new = written.add_worksheet(about.name[:31])
+            if about.visible != calamine.SheetVisibleEnum.Visible:
+                new.hide()
+            old = workbook.get_sheet_by_name(about.name) if about.typ == _WORKSHEET else None
+            if not (old and old.height):
+                continue
+            number = 1
+            for at, (row, text) in enumerate(zip(old.iter_rows(), _rows(old), strict=True)):
+                goes = number in numbers if read and read.name == old.name else is_unwanted(text)
+                number += text.count("\n") + 1
+                for column, value in enumerate([_ERASED + "\n" * text.count("\n")] if goes else row):
+                    if isinstance(value, float):
+                        new.write_number(at, column, value)
+                    elif value != "":
+                        new.write_string(at, column, _text(value, "."))
 
 
 def _check_archive(stream: IO[bytes]) -> bool:
@@ -94,7 +138,7 @@ def _likeliest(
     shown = (
         workbook.get_sheet_by_name(each.name)
         for each in workbook.sheets_metadata
-        if each.visible == calamine.SheetVisibleEnum.Visible and each.typ == calamine.SheetTypeEnum.WorkSheet
+        if each.visible == calamine.SheetVisibleEnum.Visible and each.typ == _WORKSHEET
     )
     filled = [each for each in shown if each.height]
     if not filled:

@@ -86,6 +86,9 @@ class Unwrapper:
         self._unwrap = WRAPPERS[wrapper]
         self._warn = warn
         self._pieces: dict[str, str] = {}
+        self._piece_numbers: dict[str, list[int]] = {}
+        # By the number of a long line's last piece, those of its others.
+        self.earlier_pieces: dict[int, list[int]] = {}
         # The parts of the latest lines, of which the first has the number `_first`.
         self._parts = pa.array([], pa.string())
         self._first = 1
@@ -93,7 +96,7 @@ class Unwrapper:
     def blocks(self, wrapped: Iterable[Block]) -> Iterator[Block]:
         """The same blocks, unwrapped. A line that is not wrapped stays as it is."""
         for block in wrapped:
-            found = [self._whole(line) for line in block.text.split("\n")]
+            found = [self._whole(*each) for each in enumerate(block.text.split("\n"), block.first)]
             parts = ["".join(f"{getattr(each, part)}\t" for part in WRAPPER_PARTS) for each in found]
             # A record that is still being framed began no further back than this.
             kept = self._parts[-MAX_RECORD_LINES - 1 :]
@@ -116,11 +119,14 @@ class Unwrapper:
         # The piece of a long line has left a blank one, with no parts.
         return bool(first == second or not second.strip())
 
-    def _whole(self, line: str) -> Unwrapped:
+    def _whole(self, number: int, line: str) -> Unwrapped:
         found = self._unwrap(line) or Unwrapped(line)
         if found.stream in self._pieces:
             found = found._replace(line=self._pieces.pop(found.stream) + found.line)
         if found.goes_on and len(found.line) < MAX_LINE_CHARACTERS:
             self._pieces[found.stream] = found.line
+            self._piece_numbers.setdefault(found.stream, []).append(number)
             return Unwrapped("")
+        if found.stream in self._piece_numbers:
+            self.earlier_pieces[number] = self._piece_numbers.pop(found.stream)
         return found

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from honeyhouse.descriptors.fields import Field
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.hiveql import tree
+from honeyhouse.hiveql.tables import Column
 from honeyhouse.hiveql.tree import Body, Query
 from honeyhouse.project.graph import Project
 from honeyhouse.project.kinds.source import Source
@@ -15,8 +16,19 @@ from honeyhouse.project.nodes import Producer
 from honeyhouse.scripts.program import STORE
 
 _Column = tuple[str, str]
-# Stands for any value that is computed, where only copies are followed.
+# Stands for any value that is computed, where that is told apart from a copy.
 _COMPUTED = ("", "")
+# From a value to the references and subqueries in it that are followed. None stands for `_COMPUTED`.
+_Parts = Callable[[tree.TreeNode], Iterator[tree.TreeNode | None]]
+# The functions whose result is their first argument's value or an item of it, or has that as an item.
+_PASSING_FIRST = frozenset(
+    [
+        *("cast", "min", "max", "min_by", "max_by", "first_value", "last_value", "lag", "lead", "nullif"),
+        *("index", "field", "explode", "posexplode", "collect_list", "collect_set", "sort_array"),
+    ]
+)
+# The same, of any of their arguments.
+_PASSING_ANY = frozenset(["coalesce", "if", "case", "least", "greatest", "array", "inline", "stack"])
 
 
 class Origin(NamedTuple):
@@ -73,11 +85,55 @@ def originals(producer: Producer, table: str, column: str) -> set[_Column]:
     """The columns of which one of a task's is a plain copy. There are none if any value is computed."""
     if producer.queries_filling(table) is None:
         return set()
-    found = _inputs(producer, table, column, only_copies=True)
+    found = _inputs(producer, table, column, _copied)
     return set() if _COMPUTED in found else found
 
 
-def _inputs(producer: Producer, table: str, column: str, *, only_copies: bool = False) -> set[_Column]:
+def carriers(producer: Producer, table: str, column: Column) -> tuple[set[_Column], bool]:
+    """The columns whose very values may be found in one of a task's, and whether as part of other text.
+
+    A count, a sum or a condition carries no value. `max(id)` and `concat('user:', name)` do.
+    """
+    if producer.queries_filling(table) is None:
+        # Python may put any text anywhere. A number is taken for the one of the same name that it reads.
+        queries = producer.queries
+        if column.type.is_text or column.type.is_nested:
+            read = (_of_query(query, each.name, _carried) for query in queries for each in query.columns)
+        else:
+            read = (_of_query(query, column.name, _carried) for query in queries)
+        found = {_COMPUTED}.union(*read)
+    else:
+        found = _inputs(producer, table, column.name, _carried)
+    return found - {_COMPUTED}, _COMPUTED in found
+
+
+def _used(value: tree.TreeNode) -> Iterator[tree.TreeNode | None]:
+    return tree.walk(value, stop=tree.Subquery)
+
+
+def _copied(value: tree.TreeNode) -> Iterator[tree.TreeNode | None]:
+    yield value if isinstance(value, tree.Ref) else None
+
+
+def _carried(value: tree.TreeNode) -> Iterator[tree.TreeNode | None]:
+    pending = [value]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, tree.Over):
+            pending.append(node.call)
+        elif isinstance(node, tree.Ref) or (isinstance(node, tree.Subquery) and node.kind == "scalar"):
+            yield node
+        elif isinstance(node, tree.Call):
+            if node.name in _PASSING_FIRST:
+                pending.append(node.args[0])
+            elif node.name in _PASSING_ANY:
+                pending += node.args
+            elif node.type.is_text or node.type.is_nested:
+                yield None
+                pending += node.args
+
+
+def _inputs(producer: Producer, table: str, column: str, parts: _Parts = _used) -> set[_Column]:
     """The columns of other tables that go into one of a task's."""
     if producer.queries_filling(table) is None:
         # Python may make any column from anything that it reads.
@@ -92,14 +148,14 @@ def _inputs(producer: Producer, table: str, column: str, *, only_copies: bool = 
     while pending:
         filled, name = pending.pop()
         for query in producer.queries_filling(filled) or ():
-            new = _of_query(query, name, only_copies=only_copies) - found
+            new = _of_query(query, name, parts) - found
             found |= new
             # A script's working tables are followed back, and not shown.
             pending += [each for each in new if each[0].startswith(STORE)]
     return {each for each in found if not each[0].startswith(STORE)}
 
 
-def _of_query(query: Query, column: str, *, only_copies: bool = False) -> set[_Column]:
+def _of_query(query: Query, column: str, parts: _Parts = _used) -> set[_Column]:
     ctes = {cte.name: cte.body for cte in query.ctes}
     kinds = (tree.Scan, tree.CteRef, tree.Derived, tree.Lateral)
     relations = {node.alias: node for node in tree.walk(query) if isinstance(node, kinds)}
@@ -117,11 +173,10 @@ def _of_query(query: Query, column: str, *, only_copies: bool = False) -> set[_C
                 yield from of_body(body, position)
 
     def of_value(value: tree.TreeNode, select: tree.Select) -> Iterator[_Column]:
-        if only_copies and not isinstance(value, tree.Ref):
-            yield _COMPUTED
-            return
-        for node in tree.walk(value, stop=tree.Subquery):
-            if isinstance(node, tree.Subquery):
+        for node in parts(value):
+            if node is None:
+                yield _COMPUTED
+            elif isinstance(node, tree.Subquery):
                 yield from of_body(node.body, 0)
                 if node.operand:
                     yield from of_value(node.operand, select)
@@ -135,7 +190,9 @@ def _of_query(query: Query, column: str, *, only_copies: bool = False) -> set[_C
                 if isinstance(relation, tree.Scan):
                     yield relation.table.name, node.name
                 elif isinstance(relation, tree.Lateral):
-                    yield from of_value(relation.call, select)
+                    is_position = relation.call.name == "posexplode" and node.name == relation.names[0]
+                    if not (is_position and parts is _carried):
+                        yield from of_value(relation.call, select)
                 else:
                     yield from named(
                         ctes[relation.name] if isinstance(relation, tree.CteRef) else relation.body, node.name

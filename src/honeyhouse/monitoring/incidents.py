@@ -15,6 +15,7 @@ from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import Node, Task
 from honeyhouse.retention.partitions import retention_errors
 from honeyhouse.settings import FILE
+from honeyhouse.state import erasures
 from honeyhouse.state.alerts import Incident
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StepRecord
@@ -31,6 +32,9 @@ def incidents(project: Project, ledger: Ledger, plan: Plan, now: datetime) -> It
         yield Incident("failed", "", f"retention in {FILE}", "\n".join(map(str, wrong)))
     if unsent := sorted({error for error in sent_tables(ledger.database).values() if error}):
         yield Incident("failed", "", "publish_to", "\n".join(unsent[:_ERRORS_SHOWN]))
+    if erasures.Erasures(ledger.database).unfinished() and not ledger.leases.is_held(erasures.LEASE):
+        message = "An erasure was not finished, so people are still in some places. The next run finishes it."
+        yield Incident("failed", "", "an erasure", message)
     killed = _killed(project, ledger, plan)
     for node in project.nodes.values():
         records = ledger.steps(node.name)

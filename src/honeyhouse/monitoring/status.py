@@ -25,8 +25,8 @@ from honeyhouse.state.records import StoredTable
 class TableStatus:
     """One table's row of `honeyhouse status`. Times are local. `partial` and `no_input` count partitions.
 
-    From `files` to `complete_through`, only a source has values:
-    records = rows + rejects + skipped + expired.
+    From `files` to `complete_through`, and in `erased`, only a source has values:
+    records = rows + rejects + skipped + expired + erased.
     """
 
     table: str
@@ -44,6 +44,7 @@ class TableStatus:
     expired: int | None = None
     complete_through: datetime | None = None
     no_input: int = 0
+    erased: int | None = None
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,7 @@ def _with_records(
     through = _local(ledger.files.complete_through(row.table), project)
     rejects = sum(file.rejects for file in files)
     skipped = sum(file.skipped for file in files)
+    erased = sum(file.erased for file in files)
     partitions = stored.partitions if stored else {}
     dated = [each for each in partitions.values() if each.period.grain is not Grain.NONE]
     expired = 0
@@ -192,10 +194,11 @@ def _with_records(
         state="empty" if row.state == "fresh" and not files else row.state,
         partial=sum(each.period.end > (through or datetime.min) for each in dated),
         files=len(files),
-        records=sum(file.rows for file in files) + rejects + skipped,
+        records=sum(file.rows for file in files) + rejects + skipped + erased,
         rejects=rejects,
         skipped=skipped,
         expired=expired,
+        erased=erased,
         complete_through=through,
     )
 

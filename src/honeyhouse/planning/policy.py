@@ -118,3 +118,18 @@ def history(project: Project, nodes: Sequence[Node], before: datetime, *, only_t
         only_late_data=True,
         drops=Drops.UNLOADED,
     )
+
+
+def after_erasure(project: Project, sources: Sequence[Node]) -> Policy:
+    """What was built from some sources, if its input has changed. New code alone is no reason to build."""
+    downstream = project.with_downstream(sources)
+    return Policy(
+        request=RunRequest(),
+        nodes=project.with_upstream(downstream),
+        targets=frozenset(downstream),
+        only_tried=True,
+        refreshed=frozenset(downstream),
+        applies_new_code=False,
+        only_late_data=False,
+        drops=Drops.UNLOADED,
+    )

@@ -64,10 +64,15 @@ class HBaseTable:
         except (TException, OSError) as error:
             raise TransientError(f"HBase at {self._host}:{self._port} failed: {_cause(error)}") from None
 
+    def exists(self) -> bool:
+        """Whether the table has been made."""
+        with self._connected() as connection:
+            return self.name.removeprefix("default:").encode() in connection.tables()
+
     def create(self) -> None:
         """Make the table, unless it is there."""
-        with self._connected() as connection:
-            if self.name.removeprefix("default:").encode() not in connection.tables():
+        if not self.exists():
+            with self._connected() as connection:
                 connection.create_table(self.name, _FAMILIES)
 
     def put(self, rows: Mapping[str, Cells]) -> None:
@@ -114,6 +119,14 @@ class HBaseTable:
                 self.delete(keys)
                 keys = []
         self.delete(keys)
+
+    def delete_cells(self, columns: Mapping[str, list[str]]) -> None:
+        """Delete some columns, by row."""
+        with self._connected() as connection:
+            batch = connection.table(self.name).batch()
+            for key, names in columns.items():
+                batch.delete(key.encode(), [name.encode() for name in names])
+            batch.send()
 
     def delete(self, keys: list[str]) -> None:
         """Delete some rows."""

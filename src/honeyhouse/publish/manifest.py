@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from honeyhouse.periods import Period, from_key, utc_now
-from honeyhouse.project.header import EXISTING
+from honeyhouse.project.header import EXISTING, Publish
 from honeyhouse.state.records import Partition
 from honeyhouse.state.schema import publications, published
 
@@ -36,6 +36,11 @@ class Publication(NamedTuple):
     shape: Mapping[str, Any] | None
     versions: Mapping[str, int]
     periods: Mapping[str, Period]
+
+    def options(self, name: str) -> Publish:
+        """What the header asked for, of the table of a name. The task may be broken by now, or deleted."""
+        key, *indexes = (self.shape or {}).get("indexes") or [()]
+        return Publish(table=name, key=key, indexes=tuple(indexes))
 
 
 def owners(connection: sa.Connection) -> dict[str, str]:

@@ -94,6 +94,23 @@ def republish(engine: Engine, ledger: Ledger, table: str, destination: Destinati
             publish(engine, ledger, table, Publish(table=name), (), destination)
 
 
+def catch_copies_up(engine: Engine, ledger: Ledger) -> list[str]:
+    """Publish what any copy lacks, even if its task is broken or deleted. Returns the copies' names."""
+    destination = destination_in(ledger.database)
+    behind = []
+    for name, table in sorted(_owners(destination).items()):
+        with destination.connect() as connection:
+            publication = manifest.Manifest(connection, name).read()
+        stored = ledger.table(table)
+        if name.startswith(EXISTING) or not (stored and publication):
+            continue
+        options = publication.options(name)
+        if steps := PublishedTable(stored, options).steps_behind(publication):
+            publish(engine, ledger, table, options, steps)
+            behind.append(name)
+    return behind
+
+
 def withdraw_abandoned(project: Project, ledger: Ledger, destination: Destination | None = None) -> list[str]:
     """Drop the copies that a sound task has stopped publishing, or now publishes under another name.
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import HoneyhouseError, ProjectError, PublishError, TransientError
-from honeyhouse.project.header import EXISTING, Publish
+from honeyhouse.project.header import EXISTING
 from honeyhouse.publish.destinations import destination_in
 from honeyhouse.publish.destinations.protocol import Destination
 from honeyhouse.publish.manifest import Manifest, create_manifest, owners
@@ -104,9 +104,7 @@ class _Sender:
         stored = self._ledger.table(self._owners[name])
         if stored is None or own is None or own.shape is None:
             return
-        # The task may be broken, or deleted. What its header asked for is on record.
-        key, *indexes = own.shape["indexes"] or [()]
-        options = Publish(table=name, key=key, indexes=tuple(indexes))
+        options = own.options(name)
         if PublishedTable(stored, options).added_columns(own) is None:
             # It has a new shape, which is yet to be published in the target's own database.
             return

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from honeyhouse.profiles.protocol import Profile
 from honeyhouse.profiles.rows import best_first
+from honeyhouse.profiles.store import Store, Transaction
 from honeyhouse.recommend.protocols import Document, Reader
-from honeyhouse.recommend.store import Store, Transaction
 
 COUNTS = ("views", "likes", "comments")
 # An index keeps only its best, so that reading one costs the same however many documents there are.

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from honeyhouse.events.beacon import Event, page_url
 from honeyhouse.profiles.protocol import Profile
+from honeyhouse.profiles.store import Transaction
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, StoredCatalog, counts_of, postings
-from honeyhouse.recommend.store import Transaction
 
 MAX_SESSION_PAGES = 1000
 _COUNTED_AS = {"view": "views", "like": "likes", "comment": "comments"}

@@ -21,9 +21,9 @@ from pydantic_core import from_json, to_json
 
 from honeyhouse.profiles.hbase import POLL_SECONDS, after
 from honeyhouse.profiles.hbase_table import HBaseTable
+from honeyhouse.profiles.store import Store, Transaction
 from honeyhouse.recommend.catalog import Push
 from honeyhouse.recommend.changes import Engagement, Increment
-from honeyhouse.recommend.store import Store, Transaction
 
 _EVENTS_AT_ONCE = 50
 

@@ -13,7 +13,7 @@ from honeyhouse.errors import TransientError
 from honeyhouse.events.stream import connect, transient
 from honeyhouse.profiles.protocol import Profile, Profiles
 from honeyhouse.profiles.rows import FORMAT, require_format
-from honeyhouse.recommend.store import Store
+from honeyhouse.profiles.store import Store
 
 CACHED_PROFILES = 10_000
 _READ_SECONDS = 0.25

@@ -21,8 +21,8 @@ from honeyhouse.profiles.rows import (
     require_format,
     understanding,
 )
+from honeyhouse.profiles.store import Store, Transaction
 from honeyhouse.recommend.catalog import INDEX_LENGTHS, Push, postings
-from honeyhouse.recommend.store import Store, Transaction
 
 # A cluster is taken to have this many more members, who opened nothing, so that tiny ones are not sure.
 _IDLE_MEMBERS = 5

@@ -12,22 +12,23 @@ from pathlib import Path
 
 from honeyhouse import servers
 from honeyhouse.background import repeating
-from honeyhouse.errors import HoneyhouseError
+from honeyhouse.errors import HoneyhouseError, TransientError
 from honeyhouse.events.hourly import HourlyLog, check_origin, folder_of
 from honeyhouse.events.queue import open_queue
 from honeyhouse.profiles.hbase import HBasePushes
 from honeyhouse.profiles.hbase_table import HBaseTable
 from honeyhouse.profiles.protocol import Feed
 from honeyhouse.profiles.published import PublishedProfiles
+from honeyhouse.profiles.store import Store
 from honeyhouse.recommend.algorithms import files_stamp, read_algorithms
 from honeyhouse.recommend.answers import Recommender
 from honeyhouse.recommend.calls import Calls
 from honeyhouse.recommend.frames import ThriftServer
 from honeyhouse.recommend.routes import make_app
 from honeyhouse.recommend.state import State
-from honeyhouse.recommend.store import Store
 from honeyhouse.settings import choose_hbase, choose_redis, choose_target, home_of, read_settings
 from honeyhouse.state.database import Database
+from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.tokens import Tokens
 
@@ -85,6 +86,13 @@ def recommend(
         keep_doing("events", partial(state.consume, queue, 0.5), 0, "Reading the collector's queue")
         if increments := state.increments:
             keep_doing("hbase", lambda: increments.send(state.catalog.push), 0.5, "Adding events to HBase")
+
+        def apply_erasures() -> None:
+            # While a server is down, answers are as good as before, and the push's thread tells of it.
+            with suppress(TransientError):
+                state.apply_erasures(Erasures(database()), feed)
+
+        stack.enter_context(repeating(apply_erasures, 1, "Applying erasures"))
         keep_doing("algorithms", reread, 0.5, "Reading the changed algorithms")
         keep_doing("impressions", impressions.sync, 1, "Syncing impressions to disk")
         is_local = servers.is_loopback(thrift.getsockname()[0])

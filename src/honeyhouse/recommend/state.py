@@ -21,16 +21,18 @@ from typing import Any, TypeVar
 
 from honeyhouse.errors import PublishError, TransientError, UsageError
 from honeyhouse.events.protocol import Queue
+from honeyhouse.profiles import forgetting
 from honeyhouse.profiles.hbase import HBaseProfiles
 from honeyhouse.profiles.hbase_table import HBaseTable
 from honeyhouse.profiles.protocol import Feed, Profile, Profiles
 from honeyhouse.profiles.rows import BATCH
+from honeyhouse.profiles.store import Store, Transaction
 from honeyhouse.recommend.catalog import Push, StoredCatalog
 from honeyhouse.recommend.changes import Changes, Engagement, engagement_of
 from honeyhouse.recommend.increments import Increments
 from honeyhouse.recommend.profiles import CachedProfiles, EmbeddedProfiles, RedisProfiles, delete_other_pushes
 from honeyhouse.recommend.pushes import PushWriter, strong_topics
-from honeyhouse.recommend.store import Store, Transaction
+from honeyhouse.state.erasures import Erasures
 
 # A browser may send a beacon again on its next visit. sql/beacon/ looks back as far.
 REMEMBERED_SECONDS = 30 * 86400
@@ -156,6 +158,20 @@ class State:
         finally:
             self._written_meanwhile = None
         _log.info("Serving the profiles of %s.", stamp)
+
+    def apply_erasures(self, log: Erasures, feed: Feed) -> None:
+        """Forget the people of the erasures that have been finished since this was last done."""
+        erasures = log.finished_after(forgetting.last_applied(self._store.folder))
+        if not erasures:
+            return
+        push = self.catalog.push
+        if feed.newest() not in (None, (push.stamp, push.shared)):
+            return  # The push that is being taken may still have them.
+        erased = log.erased(erasures)
+        with self._writing:
+            forgetting.from_store(self._store, erased)
+        self._store.compact()
+        forgetting.note_applied(self._store.folder, erasures[-1].id)
 
     def _until_stopped(self, rows: Iterable[T]) -> Iterator[T]:
         for row in rows:

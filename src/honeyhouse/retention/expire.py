@@ -63,7 +63,7 @@ class _Freeing(SourceChange):
     def product(self, registered: Files) -> Product:
         """The drops of the expired partitions, and the emptied entries."""
         emptied = [
-            replace(file, stored_as="", rows_in={}, rejects=0, skipped=0)
+            replace(file, stored_as="", rows_in={}, rejects=0, skipped=0, erased=0, stored=None)
             for id_, file in registered.items()
             if id_ not in self.after
         ]

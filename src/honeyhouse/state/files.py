@@ -49,6 +49,21 @@ class RawFile:
     latest: datetime | None = None
     # The stored copy was found to differ from what was loaded.
     is_damaged: bool = False
+    # How many of its records were erased, and the content that is stored without them.
+    erased: int = 0
+    stored: Stage | None = None
+    # The `marks` that it has had with more or fewer records erased. Those contents are among its `stages`.
+    other_marks: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def wholes(self) -> set[Stage]:
+        """The contents that are all of it: as it was delivered, and with records erased."""
+        return {stage for stage in self.stages if stage.length == self.length}
+
+    @property
+    def gave_records(self) -> bool:
+        """Whether it has more than a header and other skipped lines."""
+        return bool(self.rows or self.rejects or self.erased)
 
     @property
     def name(self) -> str:
@@ -91,6 +106,8 @@ class Files:
             values = {key: value for key, value in row._asdict().items() if key != "source"}
             values |= {"names": tuple(row.names), "marks": tuple(row.marks)}
             values["stages"] = tuple(Stage(*stage) for stage in row.stages)
+            values["stored"] = Stage(*row.stored) if row.stored else None
+            values["other_marks"] = tuple(map(tuple, row.other_marks or ()))
             found[row.id] = RawFile(**values)
         return found
 

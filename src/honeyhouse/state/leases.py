@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -102,6 +103,22 @@ class Leases:
         """Whether a live process is working on a step now."""
         name = f"{node}/{period.key}"
         return any(map(_is_live, self._database.rows(_READ, {"names": [name, self._prefix + name]})))
+
+    def is_held(self, name: str) -> bool:
+        """Whether a live process holds a lease now."""
+        return any(map(_is_live, self._database.rows(_READ, {"names": [name]})))
+
+    def wait_for_steps(self) -> None:
+        """Wait until each step that is being taken now has ended. Others may begin meanwhile."""
+
+        def running() -> set[Lease]:
+            rows = self._database.rows(sa.select(leases).where(leases.c.holder.is_not(None)))
+            live = (row for row in rows if _is_live(row) and not self._is_unreturned(row))
+            return {Lease(row.name, row.fence) for row in live if "/" in row.name}
+
+        awaited = running()
+        while awaited := awaited & running():
+            time.sleep(0.05)
 
     def abandoned_steps(self) -> dict[str, set[Period]]:
         """By node, the periods whose leases were never given back, and have not been taken since."""

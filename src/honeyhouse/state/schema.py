@@ -116,6 +116,28 @@ files = sa.Table(
     Column("has_times", Boolean, nullable=False),
     Column("latest", Moment),
     Column("is_damaged", Boolean, nullable=False, server_default=sa.false()),
+    Column("erased", BigInteger, nullable=False, server_default="0"),
+    Column("stored", JSON),
+    Column("other_marks", JSON),
+)
+
+# One row, made by the first erasure.
+erasure_key = sa.Table(
+    "hh_erasure_key",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("secret", String(64), nullable=False),
+)
+
+# `state.erasures.Erasure` explains the columns. `people` is a list of `state.erased.Hashed`.
+erasures = sa.Table(
+    "hh_erasures",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("erased_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Column("people", JSON, nullable=False),
+    Column("left_behind", JSON, nullable=False),
 )
 
 # One row, made before the first write to the storage: whether it had data that this ledger never knew.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlalchemy as sa
 
 from honeyhouse.state.database import Database
-from honeyhouse.state.schema import arrivals, declared, files, published, sent, steps, tables
+from honeyhouse.state.schema import arrivals, declared, erasures, files, published, sent, steps, tables
 
 _ROWS = sa.func.count()
 _SUMMARIES = (
@@ -21,6 +21,7 @@ _SUMMARIES = (
     ),
     sa.select(_ROWS, sa.func.max(published.c.published_at)),
     sa.select(_ROWS, sa.func.max(files.c.loaded_at), sa.func.sum(files.c.is_damaged, type_=sa.Integer)),
+    sa.select(_ROWS, sa.func.count(erasures.c.finished_at)),
     sa.select(declared),
     sa.select(sent).where(sent.c.error.is_not(None)),
     sa.select(arrivals).where(arrivals.c.error.is_not(None)),

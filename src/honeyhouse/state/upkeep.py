@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
-from honeyhouse.periods import Period, from_key
+from honeyhouse.periods import Period, from_key, utc_now
 from honeyhouse.state.database import Database
 from honeyhouse.state.environments import environment_of
 from honeyhouse.state.reading import read_step
@@ -63,6 +63,18 @@ def relabel(database: Database, node: str, built_by: str, code: str, logic: tupl
     with database.transaction() as connection:
         change = sa.update(steps).filter_by(node=node, code=built_by)
         connection.execute(change.values(code=code, logic=" ".join(logic)))
+
+
+def note_current(database: Database, node: str, periods: Collection[Period]) -> None:
+    """Record that some frozen steps miss nothing that has come so far."""
+    records = {row.period: read_step(row) for row in database.rows(sa.select(steps).filter_by(node=node))}
+    with database.transaction() as connection:
+        for key in records.keys() & {period.key for period in periods}:
+            # In format 1, the time itself tells whether a step is frozen.
+            if records[key].oldest_read is not None:
+                connection.execute(
+                    sa.update(steps).filter_by(node=node, period=key).values(built_at=utc_now())
+                )
 
 
 def without_logic(database: Database) -> set[tuple[str, str]]:

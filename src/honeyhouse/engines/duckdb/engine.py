@@ -25,7 +25,7 @@ from honeyhouse.errors import Cancelled, EngineError, TransientError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.hiveql.tree import Query
-from honeyhouse.processes import sync
+from honeyhouse.processes import clear_scratch, sync
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -235,6 +235,10 @@ class DuckDBEngine:
         """Delete the staged files that were not committed."""
         while self._staged:
             self._staged.pop().unlink(missing_ok=True)
+
+    def purge(self) -> None:
+        """A commit here leaves no old version."""
+        clear_scratch(self._storage / "staging")
 
     def cancel(self) -> None:
         """Interrupt every running query. Safe from any thread."""

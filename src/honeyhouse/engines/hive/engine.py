@@ -276,6 +276,10 @@ class HiveEngine:
         while self._staged:
             self._remove(self._staged.pop())
 
+    def purge(self) -> None:
+        """A query that began before a commit, and is still running, may lose its files."""
+        self._storage.purge()
+
     def cancel(self) -> None:
         """Stop the running statement on the server. Safe from any thread."""
         self._session.cancel()

@@ -69,7 +69,7 @@ class Storage:
         """The name of a folder to stage in. Whoever writes there makes it."""
         with self._translate_errors():
             if self._swept is None or time.monotonic() > self._swept + 3600:
-                self._sweep()
+                self._sweep(RETIRED_SECONDS)
                 self._swept = time.monotonic()
         return f"{self._scratch}/{next(self._numbers)}"
 
@@ -221,7 +221,19 @@ class Storage:
         if self._swept is not None:
             self.remove(self._scratch)
 
-    def _sweep(self) -> None:
+    def purge(self) -> None:
+        """Delete every retired version now, and the folders of partitions that this leaves empty."""
+        with self._translate_errors():
+            for version in self._sweep(float("-inf")):
+                # A folder's name may be a person's.
+                folder = version.rpartition("/")[0]
+                while "=" in folder.rpartition("/")[2] and not self._volume.entries(folder):
+                    self.remove(folder)
+                    folder = folder.rpartition("/")[0]
+
+    def _sweep(self, retired_seconds: float) -> list[str]:
+        """Returns the versions that it has deleted."""
+        deleted = []
         for path, entry in self._volume.entries(f"{self.root}/staging").items():
             owner, _, process = path.rpartition("/")[2].partition("-")
             if len(owner) == len(self.id) and (
@@ -230,13 +242,15 @@ class Storage:
                 self._on_abandoned(owner)
                 self.remove(path)
         for note, entry in self._volume.entries(f"{self.root}/retired").items():
-            if self._age(entry) > RETIRED_SECONDS:
+            if self._age(entry) > retired_seconds:
                 with suppress(FileNotFoundError):
                     version = self._files.cat_file(note).decode()
                     # A note that a crash left empty must not stand for the whole storage.
                     if version.endswith(note[note.rindex("/") :]):
                         self.remove(self.root + version)
+                        deleted.append(self.root + version)
                 self.remove(note)
+        return deleted
 
     def _data_files(self, folder: str) -> list[str]:
         found = []

@@ -10,7 +10,7 @@ from typing import Any
 
 from cachetools import LRUCache
 from pydantic_core import from_json, to_json
-from rocksdict import BlockBasedOptions, Options, Rdict, WriteBatch
+from rocksdict import BlockBasedOptions, BottommostLevelCompaction, CompactOptions, Options, Rdict, WriteBatch
 
 from honeyhouse.errors import EngineError
 from honeyhouse.profiles.rows import FORMAT, require_format
@@ -30,7 +30,7 @@ class Store:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._lock = threading.Lock()
         self._writes = 0
         self._cache: LRUCache[str, tuple[Any, int]] = LRUCache(_CACHED_BYTES, lambda entry: entry[1])
@@ -39,6 +39,8 @@ class Store:
         tables.set_bloom_filter(10, False)
         options.set_block_based_table_factory(tables)
         options.set_keep_log_file_num(2)
+        # The manifest names each file's first and last key. Begun anew each time, it names no deleted one.
+        options.set_max_manifest_file_size(1)
         folder.mkdir(parents=True, exist_ok=True)
         with self._failures():
             self._db = Rdict(str(folder), options)
@@ -55,7 +57,7 @@ class Store:
             yield
         except Exception as error:  # rocksdict raises nothing narrower.
             remedy = "Give each recommender its own --origin." if "LOCK" in str(error) else None
-            raise EngineError(f"{self._folder}: {error}", remedy=remedy) from None
+            raise EngineError(f"{self.folder}: {error}", remedy=remedy) from None
 
     def get(self, key: str) -> Any:
         """The value of a key, or None."""
@@ -105,6 +107,22 @@ class Store:
                 return
             yield key.removeprefix(prefix), from_json(cursor.value())
             cursor.next()
+
+    def keys_under(self, prefix: str) -> Iterator[str]:
+        """The whole keys that have a prefix, in order."""
+        cursor = self._db.iter()
+        cursor.seek(prefix.encode())
+        while cursor.valid() and (key := cursor.key().decode()).startswith(prefix):
+            yield key
+            cursor.next()
+
+    def compact(self) -> None:
+        """Write the files anew, so that none of them has what was deleted."""
+        options = CompactOptions()
+        options.set_bottommost_level_compaction(BottommostLevelCompaction.force())
+        with self._failures():
+            self._db.flush()
+            self._db.compact_range(None, None, options)
 
     def delete_between(self, first: str, end: str) -> None:
         """Delete the keys from `first` up to `end`.

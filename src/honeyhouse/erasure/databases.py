@@ -1,0 +1,110 @@
+"""Erasing people from a database's jobs, errors and drafts, and from SQLite's free space."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from honeyhouse.erasure.report import Report
+from honeyhouse.errors import TransientError
+from honeyhouse.state import schema
+from honeyhouse.state.database import Database
+from honeyhouse.state.erased import Erased
+
+# The columns whose messages may quote a record, or name a file for its person.
+_MESSAGES = {
+    schema.steps: ("error", "warnings"),
+    schema.history: ("error",),
+    schema.arrivals: ("error",),
+    schema.refusals: ("path", "error"),
+    schema.reasons: ("commonest",),
+    schema.alerts: ("subject",),
+    schema.sent: ("error",),
+}
+_WRITINGS = {schema.drafts: ("text",), schema.edits: ("text_before", "text_after", "message")}
+
+
+def redact(database: Database, erased: Erased, report: Report) -> None:
+    """Put a placeholder for each value in messages, drafts and edits."""
+    for table, names in (_MESSAGES | _WRITINGS).items():
+        # In someone's SQL, a 7 is far likelier to be a limit than the user 7.
+        change = partial(erased.redacted, spares_short_numbers=table in _WRITINGS)
+        for name in names:
+            column = table.c[name]
+            for *key, old in database.rows(sa.select(*table.primary_key, column).where(column.is_not(None))):
+                if (new := _with_texts_changed(old, change)) == old:
+                    continue
+                report.add("ledger", table.name, "redacted", 1, "texts")
+                if not report.is_dry_run:
+                    same_row = (each == value for each, value in zip(table.primary_key, key, strict=True))
+                    with database.transaction() as connection:
+                        connection.execute(sa.update(table).where(*same_row).values({name: new}))
+
+
+def _with_texts_changed(value: Any, change: partial[str]) -> Any:
+    if isinstance(value, list):
+        return [_with_texts_changed(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def remove_jobs(database: Database, erased: Erased, report: Report, name: str) -> None:
+    """Delete the jobs whose request, error or result holds a value. This comes after the tables."""
+    jobs = schema.jobs
+    if not report.is_dry_run:
+        with database.transaction() as connection:
+            # One that is running may have read the people. It is taken from its worker, and runs anew.
+            running = sa.update(jobs).filter_by(status="running")
+            connection.execute(
+                running.values(status="pending", worker=None, lease_until=None, started_at=None)
+            )
+    errands = schema.errands
+    going_errands = _holding(database, erased, errands.c.id, errands.c.asked, errands.c.progress)
+    going = _holding(
+        database, erased, jobs.c.id, jobs.c.sql_text, jobs.c.params, jobs.c.error, jobs.c.result_columns
+    )
+    results = schema.job_results
+    for job_id, first_row in database.rows(sa.select(results.c.job_id, results.c.first_row)):
+        chunk = sa.select(results.c.rows_json).filter_by(job_id=job_id, first_row=first_row)
+        if job_id not in going and any(_holds(erased, json.loads(text)) for (text,) in database.rows(chunk)):
+            going.add(job_id)
+    report.add("jobs", name, "removed", len(going), "jobs")
+    report.add("jobs", name, "removed", len(going_errands), "errands")
+    if report.is_dry_run:
+        return
+    with database.transaction() as connection:
+        for column, ids in ((results.c.job_id, going), (jobs.c.id, going), (errands.c.id, going_errands)):
+            for id_ in ids:
+                connection.execute(sa.delete(column.table).where(column == id_))
+
+
+def _holding(database: Database, erased: Erased, key: sa.Column[str], *columns: sa.Column[Any]) -> set[str]:
+    return {id_ for id_, *values in database.rows(sa.select(key, *columns)) if _holds(erased, values)}
+
+
+def _holds(erased: Erased, document: Any) -> bool:
+    return any(map(erased.is_in, set(_texts(document))))
+
+
+def _texts(document: Any) -> Iterator[str]:
+    if isinstance(document, dict):
+        document = [*document, *document.values()]
+    if isinstance(document, list):
+        for item in document:
+            yield from _texts(item)
+    elif document is not None:
+        yield str(document)
+
+
+def compact(database: Database) -> None:
+    """Leave nothing that was deleted in a SQLite file's free pages, nor in its log."""
+    if not database.is_sqlite:
+        return
+    with database.connect() as connection:
+        connection.exec_driver_sql("VACUUM")
+        is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+    if is_busy:
+        raise TransientError(f"{database.label}: another program keeps reading, so its log was not emptied")
