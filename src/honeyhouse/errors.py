@@ -51,6 +51,10 @@ class SqlError(ProjectError):
     """HiveQL that is wrong, or that Honeyhouse refuses."""
 
 
+class Forbidden(SqlError):
+    """It reads what a role does not allow."""
+
+
 class LoadError(HoneyhouseError):
     """A raw file was refused. Nothing of it was stored."""
 

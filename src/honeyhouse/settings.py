@@ -19,6 +19,7 @@ from honeyhouse.config import Duration, Form, OneOrMore, Variables, Zone
 from honeyhouse.errors import ProjectError, UsageError, suggest
 from honeyhouse.events.beacon import Event
 from honeyhouse.periods import Grain
+from honeyhouse.roles import RoleName, RoleSettings, SignIn
 
 FILE = "warehouse.yaml"
 # The engine needs this much for the buffers of even a small query.
@@ -148,6 +149,12 @@ class HistorySettings(Form):
     keep: Duration = timedelta(days=30)
 
 
+class AuditSettings(Form):
+    """`keep` is how long a line of the audit log lasts."""
+
+    keep: Duration = timedelta(days=400)
+
+
 class Settings(Form):
     """The whole of `warehouse.yaml`."""
 
@@ -166,7 +173,15 @@ class Settings(Form):
     metrics: MetricLimits = MetricLimits()
     environments: EnvironmentSettings = EnvironmentSettings()
     history: HistorySettings = HistorySettings()
+    roles: dict[RoleName, RoleSettings] = {}
+    sign_in: SignIn = SignIn()
+    audit: AuditSettings = AuditSettings()
     targets: dict[str, TargetSettings | None] = {}
+
+    @property
+    def always_asks_to_sign_in(self) -> bool:
+        """Whether even a request from this machine must. Otherwise a role could be escaped by signing out."""
+        return self.sign_in.always or bool(self.roles or self.sign_in.proxy)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from honeyhouse.project.graph import Project
     from honeyhouse.project.nodes import Task
     from honeyhouse.project.outline import Outline
+    from honeyhouse.querying.query import OnTables, Queries
+    from honeyhouse.roles import Role
     from honeyhouse.runs import Runs
     from honeyhouse.state.files import RawFile
 
@@ -72,6 +74,8 @@ class Workspace:
         self.environment = None if environment is None else environment_name(environment)
         # What the history calls its runs. Without this, each gets a name of its own.
         self.run_name: str | None = None
+        # Whose view of the project its queries, metrics and reports get.
+        self.role: Role | None = None
         self._target_name = target
         self._closed = threading.Event()
         self._derived: WeakSet[Workspace] = WeakSet()
@@ -88,6 +92,7 @@ class Workspace:
         other = Workspace(files or self.root, self._target_name, environment)
         other.settings = self.settings
         other.target = self.target
+        other.role = self.role
         self._derived.add(other)
         return other
 
@@ -140,8 +145,9 @@ class Workspace:
         """The project's files as they are now."""
         from honeyhouse.project.loader import cached_project, load_project
 
-        if tasks and not variables:
-            return cached_project(self.root, self.settings, self.describe, self._in_place)
+        author = self.role if self.role and self.role.draft else None
+        if tasks and not (variables or author):
+            return cached_project(self.root, self.settings, self.describe, self._in_place).under(self.role)
         return load_project(
             self.root,
             self.settings,
@@ -149,7 +155,8 @@ class Workspace:
             tasks=tasks,
             describe=self.describe,
             read_in_place=self._in_place,
-        )
+            author=author,
+        ).under(self.role)
 
     @property
     def _in_place(self) -> frozenset[str]:
@@ -282,6 +289,7 @@ class Workspace:
         from honeyhouse.environments.tidying import tidy
         from honeyhouse.retention.expire import expire
         from honeyhouse.retention.orphans import drop_orphans
+        from honeyhouse.state import audit
 
         refuse_in_environment("expire", self.environment)
         runs = self.runs(self.project(), "expire")
@@ -292,6 +300,7 @@ class Workspace:
                 dropped = expire(runs.context, store, utc_now(), dry_run=dry_run)
                 tidy(runs.context, utc_now(), self.drop_environment, dry_run=dry_run)
         if not dry_run:
+            audit.prune(self.ledger.database, self.settings.audit.keep)
             raise_all(runs.send())
         return dropped
 
@@ -373,35 +382,36 @@ class Workspace:
     def query(self, sql: str) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
         from honeyhouse.querying import inspecting
-        from honeyhouse.querying.query import run_query
 
         if inspecting.is_inspection(sql) and inspecting.explained(sql) is None:
             from honeyhouse.lineage.meanings import meanings
 
             self._follow_outside({name.lower() for name in re.findall(r"[\w.]+", sql.replace("`", ""))})
             return inspecting.inspect(sql, self.project(), self.ledger, meanings)
-        return run_query(
-            sql, self.settings.vars, self.engine, self.ledger, self.project, self._follow_outside
-        )
+        return self._queries().run_sql(sql, self.settings.vars)
 
-    def answer(self, query: Syntax, *, explain: bool = False) -> pa.RecordBatchReader:
+    def answer(
+        self, query: Syntax, *, explain: bool = False, on_read: OnTables = lambda _: None
+    ) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
-        from honeyhouse.querying.query import run_statements
-        from honeyhouse.scripts.statements import Ask, Statement
+        from honeyhouse.scripts.statements import Ask
 
-        statements: list[Statement] = [Ask(line=1, query=query)]
-        return run_statements(
-            statements, self.engine, self.ledger, self.project, self._follow_outside, explain=explain
-        )
+        return self._queries().run([Ask(line=1, query=query)], explain=explain, on_read=on_read)
+
+    def _queries(self) -> Queries:
+        from honeyhouse.querying.query import Queries
+
+        return Queries(self.engine, self.ledger, self.project, self._follow_outside, self.role is not None)
 
     def ask(self, name: str, words: Words) -> Answer:
         """The answer to a question about the metrics of a name."""
         from honeyhouse.metrics.asking import Answers
         from honeyhouse.metrics.files import metrics_named
 
-        self._follow_outside({metrics_named(self.root, name).sound().table})
+        project = self.project()
+        self._follow_outside({metrics_named(project, name).sound().table})
         with closing(Answers(self.root, self.target, self.settings, self.ledger, self.assess)) as answers:
-            return answers.ask(self.project(), name, words)
+            return answers.ask(project, name, words)
 
     def assess(self, project: Project, tables: Collection[str]) -> Assessment:
         """How far the figures of some tables can be trusted."""

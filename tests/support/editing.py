@@ -7,8 +7,8 @@ from tests.support.serving import Client
 
 
 class Editor(Client):
-    def __init__(self, site, name):
-        super().__init__(site.client(name, "edit").http)
+    def __init__(self, site, name, role=None):
+        super().__init__(site.client(name, "edit", role).http)
 
     def call(self, method, route, status=200, **options):
         answer = self.http.request(method, f"api/edit/{route}", **options)

@@ -39,8 +39,8 @@ class Site:
     def visitor(self, **headers):
         return TestClient(self.app, "http://127.0.0.1", headers=headers, follow_redirects=False)
 
-    def client(self, name, scope="sql"):
-        return Client(self.visitor(Authorization=f"Bearer {self.service.tokens.create(name, scope)}"))
+    def client(self, name, scope="sql", role=None):
+        return Client(self.visitor(Authorization=f"Bearer {self.service.tokens.create(name, scope, role)}"))
 
     def working(self):
         return Worker(self.workspace, self.service.submitted, self.workspace.reopened).in_background()

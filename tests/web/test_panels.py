@@ -1,4 +1,4 @@
-"""What the panels show, which is the same from each kind of database."""
+"""What the panels show, which is the same from each kind of database, and from the engine."""
 
 import io
 from contextlib import closing
@@ -15,10 +15,19 @@ pytestmark = pytest.mark.xdist_group("panels")
 SALES = "/reports/sales"
 
 
-@pytest.fixture(scope="module", params=["sqlite", "mariadb", "mysql"])
+@pytest.fixture(
+    scope="module", params=["sqlite", "mariadb", "mysql", pytest.param("engine", marks=pytest.mark.slow)]
+)
 def site(request, tmp_path_factory, database_server):
-    url = None if request.param == "sqlite" else database_server(request.param).new_database()
-    with closing(Site(published_shop(tmp_path_factory.mktemp("panels") / "shop", url))) as opened:
+    """The engine answers for a role that has a condition on rows, which here is true of them all."""
+    url = None if request.param in ("sqlite", "engine") else database_server(request.param).new_database()
+    shop = published_shop(tmp_path_factory.mktemp("panels") / "shop", url)
+    with closing(Site(shop)) as opened:
+        if request.param == "engine":
+            names = ["daily", "by_who", "many", "cents", "dated", "added"]
+            tables = {name: {"rows": "1 < 2"} for name in names}
+            shop.configure(roles={"some": {"reports": ["sales", "exact", *names], "tables": tables}})
+            opened.http = opened.client("ann", role="some").http
         yield opened
 
 
@@ -141,7 +150,8 @@ def test_pages_need_no_engine_and_follow_each_run(site):
     assert "Not published yet" in site.http.get("/tables/added").text
     shop.load("events", [event("2024-03-02", n=40)])
     shop.run()
-    (shop.root / "var/tables").rename(shop.root / "var/away")
+    if not site.service.settings.roles:
+        (shop.root / "var/tables").rename(shop.root / "var/away")
     assert site.csv("/tables/added/rows.csv", to="2024-03-02")[1:] == [
         ["2024-03-02", "43"],
         ["2024-03-01", "3"],

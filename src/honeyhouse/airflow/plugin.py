@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fastapi import Request
     from starlette.types import ASGIApp, Receive, Scope, Send
 
-    from honeyhouse.web.access import Visitor
+    from honeyhouse.web.visitors import Visitor
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,7 @@ class _Gate:
     """Admits Airflow's users. Who may read the jobs DAG sees reports.
 
     Who may trigger it submits jobs too, and who may edit DAGs has the editor as well.
+    If `sign_in.people` has any entry, it narrows those rights, and gives the roles.
     """
 
     dag_id: str
@@ -64,23 +65,41 @@ class _Gate:
         from fastapi import HTTPException
         from fastapi.concurrency import run_in_threadpool
 
-        from honeyhouse.web.access import EDIT, REPORTS, SQL, Visitor
+        from honeyhouse.roles import Scope
+        from honeyhouse.web.access import admit
+        from honeyhouse.web.service import service_of
+        from honeyhouse.web.visitors import RIGHTS, Visitor
 
         # Airflow guards nothing that a plugin mounts.
         user = await get_user(request, None, await bearer_scheme(request))
         may = get_auth_manager().is_authorized_dag
         dag = DagDetails(id=self.dag_id)
 
-        def scope() -> str:
+        def scope() -> Scope:
             if not may(method="GET", details=dag, user=user):
                 raise HTTPException(403, f"These pages are for those who may read the DAG {self.dag_id}.")
             # A draft may change any DAG, so it takes the right to edit them all.
             if may(method="PUT", details=DagDetails(), user=user):
-                return EDIT
+                return Scope.EDIT
             triggers = may(method="POST", access_entity=DagAccessEntity.RUN, details=dag, user=user)
-            return SQL if triggers else REPORTS
+            return Scope.SQL if triggers else Scope.REPORTS
 
-        return Visitor(user.get_name(), f"airflow:{user.get_id()}", await run_in_threadpool(scope))
+        def visitor() -> Visitor:
+            signed_in = Visitor(user.get_name(), f"airflow:{user.get_id()}", RIGHTS[scope()])
+            settings = service_of(request).settings
+            if not settings.sign_in.people:
+                return signed_in
+            return admit(settings, signed_in, _groups_of(user), Scope.EDIT)
+
+        return await run_in_threadpool(visitor)
+
+
+def _groups_of(user: object) -> list[str]:
+    """The simple login gives a user a role and teams. FAB's gives roles and groups, which have names."""
+    found = [getattr(user, "role", None), *(getattr(user, "teams", None) or ())]
+    for kind in ("roles", "groups"):
+        found += [each.name for each in getattr(user, kind, None) or ()]
+    return [name for name in found if name]
 
 
 class _Application:

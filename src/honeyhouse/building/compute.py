@@ -101,8 +101,8 @@ class Computation:
         return replace(scan, partitions=())
 
     def _whole_table(self, name: str) -> tree.Query:
-        table = self._project.tables[name]
-        return tree.Query(tree.read(table, self._inputs.shown(PYTHON + name), table.all_columns))
+        project = self._project
+        return project.library.whole_table(project.tables[name], self._inputs.shown(PYTHON + name))
 
     def _check(self, staged: Staged) -> None:
         def counts_of(check: Check) -> list[int | None]:

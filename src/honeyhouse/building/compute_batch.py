@@ -92,5 +92,5 @@ class BatchComputation:
         return replace(scan, partitions=self._inputs[0].shown(f"{query_key}:{scan.alias}"))
 
     def _whole_table(self, name: str) -> tree.Query:
-        table = self._project.tables[name]
-        return tree.Query(tree.read(table, self._inputs[0].shown(PYTHON + name), table.all_columns))
+        project = self._project
+        return project.library.whole_table(project.tables[name], self._inputs[0].shown(PYTHON + name))

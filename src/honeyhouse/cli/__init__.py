@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from honeyhouse.cli import (
+    access,
     adopting,
     asking,
     building,
@@ -54,6 +55,7 @@ for module in (
     erasing,
     collecting,
     serving,
+    access,
     recommending,
 ):
     app.add_typer(module.commands)
@@ -91,6 +93,15 @@ def _options(
             help="Work in an environment, which holds only what differs from the target.",
         ),
     ] = None,
+    role: Annotated[
+        str | None,
+        typer.Option(
+            "--role", metavar="ROLE", help="For query, export, metrics and report: see what a role sees."
+        ),
+    ] = None,
+    user: Annotated[
+        str, typer.Option("--user", metavar="NAME", help="With --role, its current_user().")
+    ] = "",
     debug: Annotated[bool, typer.Option("--debug", help="Show the traceback of a failure.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -100,6 +111,8 @@ def _options(
     context.obj = Invocation(project, target, environment)
     context.call_on_close(context.obj.close)
     context.obj.enter(context.invoked_subcommand or "")
+    if role is not None or user:
+        context.obj.take_role(context.invoked_subcommand or "", role, user)
 
 
 class _Messages(logging.Handler):

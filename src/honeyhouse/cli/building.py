@@ -47,12 +47,13 @@ def parse_variables(settings: list[str] | None) -> dict[str, str]:
 def check(context: typer.Context, variables: Variables = None) -> None:
     """Validate the whole project without data, and list every error."""
     from honeyhouse.review.checking import check_project
+    from honeyhouse.review.roles import warnings_of_roles
     from honeyhouse.slips import find_slips
 
     workspace = workspace_of(context)
     project = workspace.project(parse_variables(variables))
     errors = check_project(project, workspace.engine)
-    for slip in find_slips(project):
+    for slip in (*find_slips(project), *warnings_of_roles(project)):
         say(f"Warning: {slip}")
     raise_all(errors)
     sources = len(project.sources)

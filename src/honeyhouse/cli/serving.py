@@ -1,11 +1,10 @@
-"""Commands that serve dashboards and jobs: serve, worker, job, token."""
+"""Commands that serve dashboards and jobs: serve, worker, job."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,23 +15,10 @@ from honeyhouse.phrases import counted
 
 if TYPE_CHECKING:
     from honeyhouse.state.jobs import Jobs
-    from honeyhouse.state.tokens import Tokens
 
 commands = typer.Typer()
-token = typer.Typer(no_args_is_help=True, help="Make, list and revoke bearer tokens.")
-commands.add_typer(token, name="token")
 job = typer.Typer(no_args_is_help=True, help="List and cancel anyone's jobs.")
 commands.add_typer(job, name="job")
-
-
-class TokenScope(StrEnum):
-    """What a bearer token lets its holder use."""
-
-    REPORTS = "reports"
-    TEMPLATES = "templates"
-    SQL = "sql"
-    EDIT = "edit"
-    DOCUMENTS = "documents"
 
 
 @commands.command()
@@ -84,53 +70,9 @@ def worker(
             running.serve()
 
 
-def _tokens(context: typer.Context) -> Tokens:
-    from honeyhouse.state.tokens import Tokens
-
-    return Tokens(workspace_of(context).ledger.database)
-
-
-@token.command()
-def create(
-    context: typer.Context,
-    name: str,
-    scope: Annotated[
-        TokenScope,
-        typer.Option(
-            case_sensitive=False,
-            help="Only dashboards; only templates; those and any SQL; all that and the editor;"
-            " or writes to the recommender.",
-        ),
-    ] = TokenScope.SQL,
-) -> None:
-    """Print a new token. Only its hash is kept."""
-    print(_tokens(context).create(name, scope))
-    say(f"This is the token {name}, with the scope {scope}. It cannot be shown again.")
-
-
-@token.command("list")
-def list_(context: typer.Context, format: FormatOption = OutputFormat.TABLE) -> None:
-    """Show the tokens' names and scopes."""
-    from honeyhouse.cli.output import print_rows
-
-    rows = (
-        (each.name, each.scope, each.created_at.replace(microsecond=0)) for each in _tokens(context).all()
-    )
-    print_rows(("name", "scope", "created_at"), rows, format)
-
-
-@token.command()
-def revoke(context: typer.Context, name: str) -> None:
-    """End a token at once, and cancel its jobs."""
-    revoked = _tokens(context).revoke(name)
-    with _jobs(context) as jobs:
-        count = jobs.cancel_all_of(revoked.owner)
-    cancelled = f", and cancelled {counted(count, 'job')}" if count else ""
-    say(f"Revoked the token {name}{cancelled}.")
-
-
 @contextmanager
-def _jobs(context: typer.Context) -> Iterator[Jobs]:
+def jobs_of(context: typer.Context) -> Iterator[Jobs]:
+    """The queue of the target, or of the environment."""
     from honeyhouse.state.database import Database
     from honeyhouse.state.jobs import Jobs
     from honeyhouse.state.migrations import migrate
@@ -154,7 +96,7 @@ def list_jobs(
 
     if status and status.lower() not in tuple(JobStatus):
         raise UsageError(f'there is no status "{status}"', remedy=suggest(status, JobStatus))
-    with _jobs(context) as jobs:
+    with jobs_of(context) as jobs:
         found = jobs.of(None, status and status.lower(), limit, 0)
     rows = []
     for each in found:
@@ -168,7 +110,7 @@ def list_jobs(
 @job.command()
 def cancel(context: typer.Context, job_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Cancel a job, whoever's it is."""
-    with _jobs(context) as jobs:
+    with jobs_of(context) as jobs:
         found = jobs.get(job_id)
         if found is None:
             raise UsageError(f'there is no job "{job_id}"', remedy="See `honeyhouse job list`.")

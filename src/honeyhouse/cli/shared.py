@@ -15,9 +15,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from honeyhouse.environments import commands
+from honeyhouse.errors import UsageError
 
 if TYPE_CHECKING:
     from honeyhouse.workspace import Workspace
+
+_OBEYING_ROLES = ("query", "export", "metrics", "report")
 
 
 class OutputFormat(StrEnum):
@@ -67,6 +70,16 @@ class Invocation:
             self.workspace.require_environment()
         elif command not in commands.BUILDING:
             commands.refuse_in_environment(command, self.environment)
+
+    def take_role(self, command: str, role: str | None, user: str) -> None:
+        """Have a command read as someone with a role would."""
+        from honeyhouse.roles import role_named
+
+        if role is None:
+            raise UsageError("--user goes with --role")
+        if command not in _OBEYING_ROLES:
+            raise UsageError(f"before a command, --role is only for {', '.join(_OBEYING_ROLES)}")
+        self.workspace.role = role_named(self.workspace.settings.roles, role, user)
 
     def close(self) -> None:
         """Close the workspace, if a command opened it."""

@@ -27,8 +27,11 @@ def report(
     from honeyhouse.telling.report_files import write_report
     from honeyhouse.web.service import Service
 
-    with closing(Service(workspace_of(context))) as service:
-        board = write_report(service, name, file, {"from": start, "to": end})
+    workspace = workspace_of(context)
+    with closing(Service(workspace)) as service:
+        board = write_report(
+            service, service.project().under(workspace.role), name, file, {"from": start, "to": end}
+        )
     for caveat in board.all_caveats:
         say(f"{caveat.label}: {caveat.message}")
     chosen = board.selection

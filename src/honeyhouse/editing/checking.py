@@ -9,6 +9,7 @@ from typing import Any
 from honeyhouse.building.live import LiveView
 from honeyhouse.editing.files import Changes
 from honeyhouse.editing.mirror import drafted
+from honeyhouse.editing.under_role import files_in_reach
 from honeyhouse.editing.views import nodes_beneath, readers_of, views_of
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
 from honeyhouse.lineage.tables import edges_of
@@ -39,6 +40,8 @@ def check_as_typed(workspace: Workspace, changes: Changes, path: str, day: str |
         with drafted(workspace, changes) as (mirrored, project):
             changed = [node for node in project.nodes.values() if node.file in changes or node.file == path]
             errors = check_project(project, mirrored.engine, changed)
+            if project.role:
+                errors = [each for each in errors if each.file in (*changes, path)]
             node = next((each for each in changed if each.file == path and not each.is_broken), None)
             return {
                 "errors": list(map(as_json, errors)),
@@ -75,6 +78,10 @@ def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dic
     readers = readers_by_table(project)
     children = [each.file for each in project.nodes.values() if node in project.parents(each)]
     children += [each.file for each in readers_of(project, views)]
+    read_by = [*children, *sorted({file for table in node.tables for file in readers.get(table.name, ())})]
+    if project.role:
+        in_reach = files_in_reach(project)
+        read_by = [file for file in read_by if file in in_reach]
     task = project.tasks.get(node.name)
     return {
         "name": node.name,
@@ -93,10 +100,7 @@ def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dic
             for name, window in windows.items()
             if name
         ],
-        "read_by": [
-            *children,
-            *sorted({file for table in node.tables for file in readers.get(table.name, ())}),
-        ],
+        "read_by": read_by,
     }
 
 

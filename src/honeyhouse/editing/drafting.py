@@ -9,10 +9,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from honeyhouse.config.files import MAX_FILE_BYTES
-from honeyhouse.editing import files, headers
+from honeyhouse.editing import files, headers, under_role
 from honeyhouse.editing.files import Changes, digest_of, read_file
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.project.files import task_name
+from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Header
 from honeyhouse.project.kinds.source import source_name
 from honeyhouse.state.drafts import DraftFile, Drafts
@@ -40,13 +41,33 @@ class Author(NamedTuple):
 
 
 class Draft:
-    """Reads the project in `root` as its author sees it, and keeps their changes."""
+    """Reads the project in `root` as its author sees it, and keeps their changes.
 
-    def __init__(self, root: Path, ledger: Ledger, author: Author) -> None:
+    An author who has a role reaches only a part of it. `restricted` is then the project under that role.
+    """
+
+    def __init__(self, root: Path, ledger: Ledger, author: Author, restricted: Project | None) -> None:
         self.root = root
         self.author = author
         self.store = Drafts(ledger.database, author.owner)
         self._ledger = ledger
+        self._restricted = restricted
+
+    @property
+    def environment(self) -> str:
+        """Where it is tried. With a change of role it is another, as the old one may hold more."""
+        role = self._restricted.role if self._restricted else None
+        return self.author._replace(owner=self.author.owner + role.key).key if role else self.author.key
+
+    def require_in_reach(self, path: str) -> None:
+        """Raise if the author's role keeps a file from them."""
+        if self._restricted:
+            under_role.require_in_reach(self._restricted, path)
+
+    def require_editable(self, path: str) -> str:
+        """The kind of a file that the author may change. Raises for any other."""
+        self.require_in_reach(path)
+        return files.require_editable(self.root, path)
 
     def changes(self) -> Changes:
         """All of the draft."""
@@ -55,7 +76,11 @@ class Draft:
     def listing(self) -> list[dict[str, Any]]:
         """Each file that is shown, with how the draft changes it."""
         drafted = {path: each for path, each in self.store.files().items() if files.kind_of(path)}
-        kinds = files.list_files(self.root) | {path: files.kind_of(path) for path in drafted}
+        shown = files.list_files(self.root)
+        if self._restricted:
+            in_reach = under_role.files_in_reach(self._restricted)
+            shown = {path: kind for path, kind in shown.items() if path in in_reach}
+        kinds = shown | {path: files.kind_of(path) for path in drafted}
         listed = []
         for path, kind in sorted(kinds.items()):
             change = None
@@ -75,6 +100,7 @@ class Draft:
     def opened(self, path: str) -> dict[str, Any]:
         """A file's text, and what the page must send back with a change of it."""
         kind = files.require_shown(self.root, path)
+        self.require_in_reach(path)
         current = read_file(self.root, path)
         drafted = self.store.files().get(path)
         text = drafted.text if drafted else current.text
@@ -95,7 +121,7 @@ class Draft:
 
     def save(self, file: DraftFile, seen: str | None) -> None:
         """Keep a file. `seen` is the digest of the text that its tab had last read or saved."""
-        kind = files.require_editable(self.root, file.path)
+        kind = self.require_editable(file.path)
         drafted = self.store.files()
         earlier = drafted.get(file.path)
         if (
@@ -119,8 +145,8 @@ class Draft:
 
     def rename(self, path: str, new_path: str) -> None:
         """Move a file. A task's header is told of its old name, so that it keeps its history."""
-        kind = files.require_editable(self.root, path)
-        if files.require_editable(self.root, new_path) != kind:
+        kind = self.require_editable(path)
+        if self.require_editable(new_path) != kind:
             raise UsageError(f"{new_path} is not the place for a {kind}")
         drafted = self.store.files()
         text = self._text(path, drafted)

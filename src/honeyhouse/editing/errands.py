@@ -16,7 +16,7 @@ from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.previews import preview
 from honeyhouse.editing.tables import MOST_ROWS, as_cells
 from honeyhouse.editing.views import readers_of, views_of
-from honeyhouse.errors import UsageError
+from honeyhouse.errors import Forbidden, UsageError
 from honeyhouse.hiveql.plain import for_reading
 from honeyhouse.periods import describe_periods, utc_now
 from honeyhouse.phrases import counted
@@ -63,6 +63,8 @@ def perform(workspace: Workspace, request: JobRequest) -> pa.RecordBatchReader:
     asked = errands.asked(id_of(request))
     if asked is None or _PREFIX + (kind := asked.pop("kind")) != request.template:
         raise UsageError("only the editor can ask for this")
+    if workspace.role and kind != "preview":
+        raise Forbidden("a role may only preview")
     errand = Errand(workspace, lambda progress: errands.note_progress(id_of(request), progress), **asked)
     whole: Document = {"messages": [], "errors": [], "tables": [], **KINDS[kind](errand)}
     return as_rows(["document"], [[json.dumps(whole, ensure_ascii=False)]])

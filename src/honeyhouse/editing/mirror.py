@@ -7,12 +7,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from honeyhouse.editing import under_role
 from honeyhouse.editing.files import FOLDERS, Changes
 from honeyhouse.editing.guards import require_within_reach
-from honeyhouse.errors import UsageError
+from honeyhouse.errors import UsageError, raise_all
 from honeyhouse.processes import make_scratch
 from honeyhouse.project.graph import Project
 from honeyhouse.workspace import Workspace
@@ -29,9 +31,21 @@ def drafted(
     mirror = _folder(workspace.root)
     _fill(mirror, workspace.root, changes)
     with closing(workspace.in_environment(environment, mirror)) as mirrored:
-        project = mirrored.project()
+        project = _under_role(workspace, mirrored, changes) if workspace.role else mirrored.project()
         require_within_reach(workspace, mirrored, project, changes)
         yield mirrored, project
+
+
+def _under_role(workspace: Workspace, mirrored: Workspace, changes: Changes) -> Project:
+    """The draft may be older than its author's role, so its files are looked at again."""
+    assert workspace.role
+    real = workspace.project()
+    for path in changes:
+        under_role.require_in_reach(real, path)
+    mirrored.role = replace(workspace.role, draft=frozenset(changes))
+    project = mirrored.project()
+    raise_all(list(under_role.faults_of_draft(real, project, workspace.ledger)))
+    return project
 
 
 @cache

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -38,13 +37,15 @@ def preview(errand: Errand) -> Document:
     kind = files.kind_of(errand.path)
     with drafted(errand.workspace, errand.changes, errand.environment) as (trial, project):
         node = next((each for each in project.nodes.values() if each.file == errand.path), None)
+        if node:
+            project.require_sound(node)
         if node and (views := views_of(project, node)):
             return _of_views(errand, trial, project, node, views)
         request = errand.request(node.file) if node else errand.request()
         result = errand.run(trial, project, request)
         if node:
             raise_all(result.errors)
-            tables = [as_table(_rows_of(trial, table, request), table.name) for table in node.tables]
+            tables = [as_table(_rows_of(trial, project, table, request), table.name) for table in node.tables]
             messages = [f"Waiting, as {why}." for why in dict.fromkeys(result.waiting.values())]
             if not (messages or any(_partitions_of(trial, table, request) for table in node.tables)):
                 messages.append(_NOTHING_BUILT)
@@ -52,13 +53,14 @@ def preview(errand: Errand) -> Document:
                 "tables": tables[:MOST_TABLES],
                 "messages": [*messages, *_caveats(trial, project, node.tables, request)],
             }
-        errors = list(map(str, result.errors))
+        # A role is told only of its own files.
+        errors = [str(each) for each in result.errors if not project.role or each.file in project.role.draft]
         if kind == "metrics":
             answer = trial.ask(name, Words((), (), None, None, None, (), None))
             caveats = [f"{each.label}: {each.message}" for each in answer.caveats]
             return {"tables": [as_table(answer.rows, "Totals")], "messages": caveats, "errors": errors}
         if kind == "template":
-            template = read_template(trial.root, name)
+            template = read_template(trial.root, name, trial.role)
             examples = {key: each.example for key, each in template.header.params.items()}
             rows = _first_rows(trial.answer(template.query(examples)))
             messages = [f"With {key} = {value}." for key, value in examples.items()]
@@ -82,10 +84,11 @@ def _partitions_of(trial: Workspace, table: Table, request: RunRequest) -> list[
     return [each for each in partitions if request.includes(each.period)]
 
 
-def _rows_of(trial: Workspace, table: Table, request: RunRequest) -> pa.Table:
+def _rows_of(trial: Workspace, project: Project, table: Table, request: RunRequest) -> pa.Table:
     shown = tuple(each.name for each in _partitions_of(trial, table, request))
-    columns = tuple(each for each in table.all_columns if not each.hidden)
-    select = replace(tree.read(table, shown, columns), limit=MOST_ROWS + 1)
+    whole = tree.Derived(project.library.whole_table(table, shown).body, "rows")
+    outputs = tree.outputs_of(whole.alias, project.library.visible_columns(table))
+    select = tree.Select(outputs, whole, limit=MOST_ROWS + 1)
     return trial.engine.query(tree.Query(select)).read_all()
 
 

@@ -10,7 +10,21 @@ BUILDING = frozenset(["run", "diff"])
 READING = frozenset(["query", "export", "status", "history", "metrics", "report", "serve", "worker", "job"])
 # These concern the project's files or the target, whichever environment is named.
 INDIFFERENT = frozenset(
-    ["init", "adopt", "infer", "parse", "check", "test", "lineage", "ddl", "plan", "env", "token", "doctor"]
+    [
+        "init",
+        "adopt",
+        "infer",
+        "parse",
+        "check",
+        "test",
+        "lineage",
+        "ddl",
+        "plan",
+        "env",
+        "doctor",
+        "token",
+        "audit",
+    ]
 )
 _SHARED_FILES = "it has no raw files of its own, and reads the target's"
 _REASONS = {

@@ -1,6 +1,7 @@
 """Which nodes an environment builds for itself, and keeping it to those.
 
 It holds a node whose code differs from what the target last built, and all that read such a node.
+For someone who has a role, it holds just the tasks in their draft.
 """
 
 from __future__ import annotations
@@ -29,6 +30,9 @@ def borrowed_nodes(project: Project, ledger: Ledger) -> frozenset[Node]:
     """The nodes that an environment does not hold, and so reads from the target. The target borrows none."""
     if not isinstance(ledger, EnvironmentLedger):
         return frozenset()
+    if project.role:
+        # Any other task would be built with no restriction, from what the draft had made of its input.
+        return frozenset(node for node in project.nodes.values() if node.file not in project.role.draft)
     held = project.with_downstream(node for node in project.nodes.values() if _differs(node, ledger))
     return frozenset(project.nodes.values()).difference(held)
 

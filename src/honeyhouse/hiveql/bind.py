@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import groupby, grouping, syntax, tree, types
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import groupby, grouping, restriction, syntax, tree, types
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog, cast_outputs
 from honeyhouse.hiveql.functions import call, is_aggregate, kind_of
 from honeyhouse.hiveql.nesting import recursive
@@ -202,12 +202,12 @@ class _Binder:
         if name in ctes:
             scope.add(FromItem.of(visible, name, alias, ctes[name].body.columns))
             return tree.CteRef(ctes[name].name, alias)
-        if name not in self.catalog.tables:
-            remedy = suggest(name, [*self.catalog.tables, *ctes])
-            raise SqlError(f'there is no table "{name}"', line=line_of(node), remedy=remedy)
-        table = self.catalog.tables[name]
-        scope.add(FromItem.of(visible, name, alias, table.all_columns))
-        return tree.Scan(table, alias)
+        try:
+            reading = restriction.read(self.catalog.table(name, ctes), alias, self.catalog.restriction)
+        except SqlError as error:
+            raise error.at(line=line_of(node)) from None
+        scope.add(FromItem.of(visible, name, alias, reading.columns, reading.withheld))
+        return reading.relation
 
     def _derived(self, body: Body, name: str, scope: Scope) -> Relation:
         alias = self._alias()

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from sqlglot import exp
 
-from honeyhouse.errors import SqlError
+from honeyhouse.errors import SqlError, suggest
 from honeyhouse.hiveql import functions, literals, syntax, tree, types
 from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.functions.dates import FLOOR_UNITS
 from honeyhouse.hiveql.functions.operators import as_column_type
 from honeyhouse.hiveql.functions.refusals import unsupported
 from honeyhouse.hiveql.over import bind_over
+from honeyhouse.hiveql.restriction import Restriction
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slot, Slots
@@ -65,6 +66,16 @@ class SqlCatalog:
     lenient: bool = False
     # Macros and Python functions: each makes an expression of its arguments.
     functions: Mapping[str, Callable[[Sequence[Expr], SqlCatalog], Expr]] = field(default_factory=dict)
+    restriction: Restriction | None = None
+
+    def table(self, name: str, others: Iterable[str] = ()) -> Table:
+        """The table of a name. `others` are further names that a misspelt one might have meant."""
+        if self.restriction:
+            self.restriction.require(self.tables[name].name if name in self.tables else name)
+        if name not in self.tables:
+            known = self.restriction.rules if self.restriction else self.tables
+            raise SqlError(f'there is no table "{name}"', remedy=suggest(name, [*known, *others]))
+        return self.tables[name]
 
 
 @dataclass(frozen=True)
@@ -216,6 +227,8 @@ class Expressions:
         return call("current_timestamp")
 
     def _on_currentuser(self, node: Syntax) -> Expr:
+        if own := self.catalog.functions.get("current_user"):
+            return own((), self.catalog)
         raise unsupported("current_user", ())
 
     def _on_floor(self, node: exp.Floor) -> Expr:

@@ -5,22 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from honeyhouse.errors import SqlError, suggest
+from honeyhouse.errors import Forbidden, SqlError, suggest
 from honeyhouse.hiveql.tables import Column
 from honeyhouse.hiveql.tree import Expr, Ref
 
 
 @dataclass(frozen=True)
 class FromItem:
-    """One relation of a FROM clause. `name` qualifies its columns; `label` is for messages."""
+    """One relation of a FROM clause. `name` qualifies its columns; `label` is for messages.
+
+    `withheld` are the columns that a role keeps from it, and that are not among `columns`.
+    """
 
     name: str
     label: str
     columns: dict[str, Expr]
     hidden: frozenset[str] = frozenset()
+    withheld: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(name: str, label: str, alias: str, columns: Iterable[Column]) -> FromItem:
+    def of(
+        name: str, label: str, alias: str, columns: Iterable[Column], withheld: frozenset[str] = frozenset()
+    ) -> FromItem:
         """An item whose columns refer to the relation with `alias`. Refuses a repeated column name."""
         refs: dict[str, Expr] = {}
         hidden = set()
@@ -30,7 +36,12 @@ class FromItem:
             refs[column.name] = Ref(alias, column.name, column.type)
             if column.hidden:
                 hidden.add(column.name)
-        return FromItem(name, label, refs, frozenset(hidden))
+        return FromItem(name, label, refs, frozenset(hidden), withheld)
+
+
+def withheld_column(table: str, column: str) -> Forbidden:
+    """The error for a column that a role hides."""
+    return Forbidden(f'your role may not read the column "{column}" of {table}')
 
 
 @dataclass
@@ -58,10 +69,17 @@ class Scope:
     def find(self, path: list[str]) -> tuple[Expr, list[str]] | None:
         """The column that a dotted name begins with, and the struct fields that follow it."""
         first, *rest = path
-        if rest and (source := self.source(first)) and rest[0] in source.columns:
-            return source.columns[rest[0]], rest[1:]
+        if rest and (source := self.source(first)):
+            if rest[0] in source.withheld:
+                raise withheld_column(source.label, rest[0])
+            if rest[0] in source.columns:
+                return source.columns[rest[0]], rest[1:]
         if first in self.merged:
             return self.merged[first], rest
+        # Passed over, it would let the name mean another table's column, and the query give another answer.
+        for each in self.sources:
+            if first in each.withheld:
+                raise withheld_column(each.label, first)
         holders = [source for source in self.sources if first in source.columns]
         if len(holders) > 1:
             options = " or ".join(f"{holder.name}.{first}" for holder in holders)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from urllib.parse import quote, unquote
 
@@ -16,6 +16,8 @@ from honeyhouse.periods import ALWAYS, Grain, Period
 INTERNAL = "hh_"
 # The start of the names of environments' own tables: `hh_env_dev.daily`.
 ENVIRONMENT = f"{INTERNAL}env_"
+# The start of the names of a script's working tables, which no SQL can spell.
+STORE = "~"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,12 @@ class Table:
     def all_columns(self) -> tuple[Column, ...]:
         """The stored columns and then the partition columns, in the order that `*` gives them."""
         return self.columns + self.partition_by
+
+    def without(self, names: Collection[str]) -> Table:
+        """The table less some columns, of which none may tell the period."""
+        columns = tuple(each for each in self.columns if each.name not in names)
+        partition_by = tuple(each for each in self.partition_by if each.name not in names)
+        return replace(self, columns=columns, partition_by=partition_by)
 
     def values_of(self, period: Period) -> dict[str, str]:
         """The partition columns' values in a period."""

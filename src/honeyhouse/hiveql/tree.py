@@ -319,6 +319,11 @@ def outputs_of(alias: str, columns: Iterable[Column]) -> tuple[Output, ...]:
     return tuple(Output(each.name, Ref(alias, each.name, each.type)) for each in columns)
 
 
+def outputs_for(values: Iterable[Expr]) -> tuple[Output, ...]:
+    """A SELECT list of some values, for a reader who takes them by position."""
+    return tuple(Output(f"hh_{n}", value) for n, value in enumerate(values))
+
+
 def read(table: Table, partitions: tuple[str, ...] = (), columns: tuple[Column, ...] = ()) -> Select:
     """A SELECT of some columns of a table; by default, of all but the partition columns."""
     return Select(outputs_of("t", columns or table.columns), Scan(table, "t", partitions))

@@ -16,7 +16,7 @@ from sqlglot.tokenizer_core import TokenType
 from honeyhouse import config
 from honeyhouse.config import Form
 from honeyhouse.engines.protocol import Engine
-from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, each_of, suggest
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, UsageError, each_of, suggest
 from honeyhouse.hiveql import syntax
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.syntax import Syntax
@@ -26,6 +26,7 @@ from honeyhouse.periods import ALWAYS
 from honeyhouse.project.files import files_in, task_name
 from honeyhouse.project.graph import Project
 from honeyhouse.querying import python_functions
+from honeyhouse.roles import Role
 
 FOLDER = "jobs"
 _HEADER = re.compile(r"/\*\s*job(?=\s)(.*?)\*/", re.DOTALL | re.IGNORECASE)
@@ -99,18 +100,23 @@ class Template:
         return sql
 
 
-def template_files(root: Path) -> dict[str, list[Path]]:
-    """The files in jobs/, by the name of their template. Two under one name are a mistake."""
+def template_files(root: Path, role: Role | None = None) -> dict[str, list[Path]]:
+    """The files in jobs/, or those that a role has, by their template's name. Two of a name are a mistake."""
+    named = set(map(task_name, role.allowed.templates)) if role else set()
     found: dict[str, list[Path]] = {}
     for path in files_in(root / FOLDER, ".sql", ".hql"):
-        found.setdefault(task_name(path.stem), []).append(path)
+        name = task_name(path.stem)
+        if role is None or name in named or path.relative_to(root).as_posix() in role.draft:
+            found.setdefault(name, []).append(path)
     return found
 
 
-def read_template(root: Path, name: str) -> Template:
+def read_template(root: Path, name: str, role: Role | None = None) -> Template:
     """Read one template, and check its header."""
-    files = template_files(root)
+    files = template_files(root, role)
     paths = files.get(task_name(name))
+    if role and not paths:
+        raise Forbidden(f'your role has no template "{name}"', remedy=suggest(name, files))
     if not paths:
         raise UsageError(f'there is no template "{name}"', remedy=suggest(name, files))
     file, *others = (path.relative_to(root).as_posix() for path in paths)
@@ -125,10 +131,10 @@ def read_template(root: Path, name: str) -> Template:
     return Template(file, header, text)
 
 
-def sound_templates(root: Path) -> dict[str, Template]:
+def sound_templates(root: Path, role: Role | None = None) -> dict[str, Template]:
     """The templates that can be read, by name. Broken ones are left out."""
     found = {}
-    for name in template_files(root):
+    for name in template_files(root, role):
         try:
             found[name] = read_template(root, name)
         except HoneyhouseError:

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from honeyhouse.descriptors.fields import Field
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.hiveql import tree
-from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.tables import STORE, Column
 from honeyhouse.hiveql.tree import Body, Query
 from honeyhouse.project.graph import Project
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import Producer
-from honeyhouse.scripts.program import STORE
 
 _Column = tuple[str, str]
 # Stands for any value that is computed, where that is told apart from a copy.

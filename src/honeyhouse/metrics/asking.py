@@ -67,26 +67,42 @@ class Answers:
         self._settings = settings
         self._ledger = ledger
         self._assess = assess
-        self._opened: dict[str, _Opened] = {}
+        # By the file's name and the role's key.
+        self._opened: dict[tuple[str, str | None], _Opened] = {}
         self._runner: Runner | None = None
         self._lock = threading.Lock()
 
     def ask(self, project: Project, name: str, words: Words) -> Answer:
         """The answer to one question, as it was typed."""
-        file = metrics_named(project.root, name)
+        file = metrics_named(project, name)
         question = read_question(file.sound(), words)
         asker = self.open(project, file)
+        if not any(name.strip(", ") for name in words.measure):
+            question = replace(question, measures=tuple(asker.bound.offered.measures))
         return Answer(asker.table(question), asker.caveats(question.span))
 
     def open(self, project: Project, file: MetricsFile, *, asks_everything: bool = False) -> Asker:
         """A file's metrics, over its table as it is now. `Asker` explains `asks_everything`."""
+        key = (file.name, project.role.key if project.role else None)
+        opened = self._opened.get(key)
+        if opened is None or not self._is_current(opened, project, file):
+            opened = self._open(project, file, self.runner)
+            self._opened[key] = opened
+        return Asker(project, opened.bound, opened.coverage, self.runner, self._assess, asks_everything)
+
+    @property
+    def runner(self) -> Runner:
+        """What runs the queries. It is opened when it is first needed."""
         with self._lock:
             self._runner = self._runner or Runner(self._target, self._settings, self._folder, self._ledger)
-        opened = self._opened.get(file.name)
-        if opened is None or not self._is_current(opened, project, file):
-            opened = self._open(project, file, self._runner)
-            self._opened[file.name] = opened
-        return Asker(project, opened.bound, opened.coverage, self._runner, self._assess, asks_everything)
+            return self._runner
+
+    def stored(self, name: str) -> StoredTable | None:
+        """A table as it was last committed."""
+        found = self._ledger.table(name)
+        if found and found.is_mixed:
+            raise half_changed(name)
+        return found
 
     def close(self) -> None:
         """Close the engine, if any question was asked."""
@@ -102,11 +118,8 @@ class Answers:
         """As for any query, a table is as it was last committed, whatever its file says now."""
         library = project.library.branch()
         name = file.sound().table
-        names = library.inputs_of(library.views[name].query) if name in library.views else {name}
-        stored = {each: self._ledger.table(each) for each in names}
+        stored = {each: self.stored(each) for each in library.tables_behind(name) if library.allows(each)}
         for each, found in stored.items():
-            if found and found.is_mixed:
-                raise half_changed(each)
             if found:
                 library.tables[each] = found.table
             elif each in project.writers:

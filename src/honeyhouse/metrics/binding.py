@@ -6,26 +6,26 @@ reached only through the library's lookup, and whatever that gives for its name 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
 from sqlglot import exp
 
 from honeyhouse import config
-from honeyhouse.errors import HoneyhouseError, ProjectError, SqlError, suggest
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, suggest
 from honeyhouse.hiveql import grouping, quoting, syntax, tree, types
 from honeyhouse.hiveql.ddl import table_name
 from honeyhouse.hiveql.expressions import Expressions
+from honeyhouse.hiveql.formula import no_subquery, parse_formula
 from honeyhouse.hiveql.nesting import recursive
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import as_condition, cast
 from honeyhouse.hiveql.slots import Slots
-from honeyhouse.hiveql.syntax import Syntax
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.hiveql.tree import Expr
 from honeyhouse.metrics.files import MetricsFile
-from honeyhouse.metrics.model import MetricAlert
+from honeyhouse.metrics.model import MetricAlert, Metrics
 from honeyhouse.metrics.question import GRAINS
 from honeyhouse.periods import Grain
 from honeyhouse.scripts.library import PYTHON, Library, PythonFunction, python_calls
@@ -44,9 +44,10 @@ class BoundMetrics:
         self._values: dict[str, Expr] = {}
         name = self.metrics.table
         with self.located("table"):
+            library.require(name)
             if name not in library.tables and name not in library.views:
                 shown = [each for each, table in library.tables.items() if not table.is_internal]
-                remedy = suggest(name, [*shown, *library.views])
+                remedy = suggest(name, filter(library.allows, [*shown, *library.views]))
                 raise ProjectError(f'there is no table "{name}"', remedy=remedy)
             self._from = self._query("1")
         # It is None for a view.
@@ -80,6 +81,20 @@ class BoundMetrics:
             return {}
         columns = self.table.partition_by[: len(self.table.patterns)]
         return {each.name: self._value(quoting.name(each.name)) for each in columns}
+
+    @cached_property
+    def offered(self) -> Metrics:
+        """Its metrics, less the dimensions and measures that read what a role hides."""
+        if self._library.restriction is None:
+            return self.metrics
+        metrics = self.metrics
+        dimensions = {
+            name: each for name, each in metrics.dimensions.items() if _is_allowed(self.dimension, name)
+        }
+        measures = {name: each for name, each in metrics.measures.items() if _is_allowed(self.measure, name)}
+        if not measures:
+            raise Forbidden(f"your role may read none of the measures of {self.file.name}")
+        return metrics.model_copy(update={"dimensions": dimensions, "measures": measures})
 
     def dimension(self, name: str) -> Expr:
         """A value of each row."""
@@ -174,7 +189,7 @@ class BoundMetrics:
             for column in parsed.find_all(exp.Column):
                 if column.name.lower() not in known:
                     raise ProjectError(f'"{column.name}" is unknown here', remedy=suggest(column.name, known))
-            binder = Expressions(self._library.catalog(Slots()), Scope(fallback=known), _no_subquery)
+            binder = Expressions(self._library.catalog(Slots()), Scope(fallback=known), no_subquery)
             value = binder.bind(parsed)
             grouping.check_placement(value, "when")
             if value.type != types.BOOLEAN:
@@ -187,7 +202,10 @@ class BoundMetrics:
         try:
             yield
         except HoneyhouseError as error:
-            if error.file:
+            # A refusal is no fault of the file.
+            if isinstance(error, Forbidden):
+                error.line = None
+            if error.file or isinstance(error, Forbidden):
                 raise
             raise ProjectError(
                 f"{'.'.join(map(str, path))}: {error.cause}",
@@ -233,29 +251,15 @@ class BoundMetrics:
                 raise ProjectError(f'"{function.name}" reads another table', remedy="Call it in a task.")
 
 
-def parse_formula(formula: str) -> Syntax:
-    """One expression, which reads no other table."""
-    match syntax.parse(f"SELECT {formula}"):
-        case [exp.Select() as select] if len(select.expressions) == 1:
-            syntax.only(select, "expressions")
-            parsed: Syntax = select.expressions[0]
-            if parsed.is_star:
-                raise SqlError("* is not one value")
-            if isinstance(parsed, exp.Alias):
-                raise SqlError(f'"{parsed.alias}" is one word too many', remedy="A formula has no AS.")
-            if parsed.find(exp.Select):
-                raise SqlError("a formula cannot hold a query", remedy="Join the tables in a task.")
-            if any(each.name.startswith("{{") for each in parsed.find_all(exp.Literal)):
-                raise SqlError("metrics have no Jinja", remedy="The question's range picks the days.")
-            return parsed
-    raise SqlError("this is not one formula")
+def _is_allowed(bind: Callable[[str], Expr], name: str) -> bool:
+    try:
+        bind(name)
+    except ProjectError as error:
+        return not isinstance(error, Forbidden)
+    return True
 
 
 def _simple(value: Expr) -> Expr:
     if value.type.is_nested or value.type in (types.BINARY, types.VOID):
         raise ProjectError(f"it is of type {value.type}, where a number, a text or a time is needed")
     return value
-
-
-def _no_subquery(node: Syntax, scope: Scope) -> tree.Body:
-    raise SqlError("a formula cannot hold a query")

@@ -26,9 +26,9 @@ def check_metrics(project: Project, embedded: Engine) -> Iterator[HoneyhouseErro
     for file in read_metrics(project.root):
         try:
             if bound := bind_unbuilt(project, file):
-                yield from {str(error): error for error in _faults(bound, embedded)}.values()
+                yield from {str(each): each.at(file.file) for each in _faults(bound, embedded)}.values()
         except HoneyhouseError as error:
-            yield from each_of(error)
+            yield from (each.at(file.file) for each in each_of(error))
 
 
 def bind_unbuilt(project: Project, file: MetricsFile) -> BoundMetrics | None:

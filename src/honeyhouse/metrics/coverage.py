@@ -15,7 +15,6 @@ from zoneinfo import ZoneInfo
 
 from honeyhouse.metrics.spans import ALL_TIME, Span, describe_spans, merged
 from honeyhouse.monitoring.caveats import Assessment, Caveat, holding_between
-from honeyhouse.monitoring.lag import explain_partial
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods, to_utc
 from honeyhouse.state.records import Partition, StoredTable
 
@@ -159,7 +158,7 @@ class Coverage:
         found += self._lacking(span)
         for name in self.stored:
             if partial := self._partial(name, blocks, assessment):
-                message = explain_partial(partial, assessment.lags.get(name, ()))
+                message = assessment.why_partial(name, partial)
                 found.append(Caveat("partial", "", message, frozenset(partial)))
         return sorted(dict.fromkeys(found), key=lambda each: each.rank)
 

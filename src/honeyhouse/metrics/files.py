@@ -6,9 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from honeyhouse import config
-from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, suggest
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, UsageError, suggest
 from honeyhouse.metrics.model import Metrics, label_of
 from honeyhouse.project.files import files_in
+from honeyhouse.project.graph import Project
 
 FOLDER = "metrics"
 
@@ -62,11 +63,28 @@ def read_metrics(root: Path) -> list[MetricsFile]:
     return sorted(found, key=lambda each: each.name)
 
 
-def metrics_named(root: Path, name: str) -> MetricsFile:
+def metrics_of(project: Project) -> list[MetricsFile]:
+    """The same, less those whose tables the project's role lacks."""
+    files = read_metrics(project.root)
+    if project.role is None:
+        return files
+    draft = project.role.draft
+    return [
+        each
+        for each in files
+        if each.file in draft or (each.metrics and project.library.allows(each.metrics.table))
+    ]
+
+
+def metrics_named(project: Project, name: str) -> MetricsFile:
     """The file of a name, in any letter case."""
-    files = read_metrics(root)
+    files = metrics_of(project)
     for each in files:
         if each.name == name.strip().lower():
             return each
+    if project.role:
+        raise Forbidden(
+            f'your role has no metrics "{name}"', remedy=suggest(name, (each.name for each in files))
+        )
     remedy = suggest(name, (each.name for each in files)) or f"Define some in {FOLDER}/NAME.yaml."
     raise UnknownMetrics(f'there are no metrics "{name}"', remedy=remedy)

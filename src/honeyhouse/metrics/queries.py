@@ -72,7 +72,7 @@ def change_query(bound: BoundMetrics, question: Question, earlier: Span, *, fall
 
 def rows_query(bound: BoundMetrics, question: Question) -> Query:
     """The latest rows behind an answer: their time, their dimensions, and the columns that measures read."""
-    values = {name: bound.dimension(name) for name in bound.metrics.dimensions}
+    values = {name: bound.dimension(name) for name in bound.offered.dimensions}
     for name in question.measures:
         for node in tree.walk(bound.measure(name)):
             if isinstance(node, Ref) and node not in values.values():
@@ -100,17 +100,13 @@ def extremes_query(bound: BoundMetrics, within: Span) -> Query:
     inside = call("if", is_within, time, _NULL)
     others = call("-", call("count"), call("count", inside))
     values = [*keys, call("min", inside), call("max", inside), others]
-    return Query(Select(_numbered(values), bound.source, group_by=tuple(keys)), bound.ctes)
+    return Query(Select(tree.outputs_for(values), bound.source, group_by=tuple(keys)), bound.ctes)
 
 
 def _grouped(bound: BoundMetrics, question: Question, keys: Sequence[Expr]) -> Select:
     values = [*keys, *map(bound.measure, question.measures)]
     where = tree.all_of(list(_conditions(bound, question)))
-    return Select(_numbered(values), bound.source, where, group_by=tuple(dict.fromkeys(keys)))
-
-
-def _numbered(values: Sequence[Expr]) -> tuple[Output, ...]:
-    return tuple(Output(f"hh_{at}", value) for at, value in enumerate(values))
+    return Select(tree.outputs_for(values), bound.source, where, group_by=tuple(dict.fromkeys(keys)))
 
 
 def _columns(groups: Select) -> list[Expr]:

@@ -16,6 +16,7 @@ from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import Cancelled, EngineError, OutOfMemory, SqlError, TransientError, UsageError
 from honeyhouse.hiveql import tree
 from honeyhouse.hiveql.functions import may_vary
+from honeyhouse.hiveql.grouping import has_aggregate
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.metrics.copies import Copies
 from honeyhouse.metrics.coverage import Partitions
@@ -80,6 +81,7 @@ class Runner:
         with self._engines() as (embedded, cluster), ExitStack() as held:
             names = _names(partitions)
             if self._copies:
+                query = _without_unused_columns(query)
                 columns = {*also, *(each.name for each in tree.walk(query) if isinstance(each, tree.Ref))}
                 for table in {scan.table for scan in tree.scans(query)}:
                     copies = self._copies.of(table, partitions[table.name], columns, cluster, embedded)
@@ -180,6 +182,23 @@ class Runner:
             while self._bytes > _CACHE_BYTES:
                 _, oldest = self._answers.popitem(last=False)
                 self._bytes -= oldest.nbytes + _ENTRY_BYTES
+
+
+def _without_unused_columns(query: Query) -> Query:
+    """A view or a role passes on all of a table's columns, which would then all be copied."""
+    used = {(each.source, each.name) for each in tree.walk(query) if isinstance(each, tree.Ref)}
+
+    def narrow(node: tree.TreeNode) -> tree.TreeNode:
+        if not (isinstance(node, tree.Derived) and isinstance(node.body, tree.Select)):
+            return node
+        select = node.body
+        only_filters = select == tree.Select(select.outputs, select.source, select.where)
+        if not only_filters or any(map(has_aggregate, select.outputs)):
+            return node
+        kept = tuple(each for each in select.outputs if (node.alias, each.name) in used)
+        return replace(node, body=replace(select, outputs=kept or select.outputs[-1:]))
+
+    return tree.transform(query, narrow)
 
 
 def _names(partitions: Partitions) -> dict[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from honeyhouse.hiveql.windows import Read, Window
 from honeyhouse.monitoring.incidents import errors_of, incidents
-from honeyhouse.monitoring.lag import Lag, lags_of
+from honeyhouse.monitoring.lag import Lag, explain_partial, lags_of
 from honeyhouse.monitoring.status import WarehouseStatus, status
 from honeyhouse.monitoring.storage import UNCHECKED, Inspection
 from honeyhouse.periods import Grain, Period, describe_periods, to_local, utc_now
@@ -35,6 +35,22 @@ LABELS = {
     "expired": "Expired",
     "no-input": "No input",
     "partial": "Partial input",
+}
+# What a role is told in place of a cause's own message, which may quote records and name other tables.
+_IN_BRIEF = {
+    "broken": "A file that these figures are made from has an error, so they are not kept up to date.",
+    "failed": "The last try at bringing these figures up to date failed.",
+    "damaged": "Some of what these figures are made from is damaged.",
+    "deleted": "Nothing brings these figures up to date any more.",
+    "short": "Too little of their input is kept to build some of these figures.",
+    "refused": "A file of their input was refused, so these figures may be too low.",
+    "late": "These figures are later than they should be.",
+    "quiet": "Nothing has come for a while from a source of these figures.",
+    "stale": "These figures are out of date.",
+    "frozen": "These figures can no longer be rebuilt, and lack data that came later.",
+    "outdated": "These figures were built by earlier code, and can no longer be rebuilt.",
+    "warning": "These figures, or their input, failed a check that only warns.",
+    "unchecked": "The storage has not been checked for damage.",
 }
 _FAULTS = {"broken", "failed", "damaged", "deleted", "short", "refused", "late", "quiet"}
 # Any of these stops a task, which is then stale too.
@@ -92,6 +108,22 @@ class Assessment:
     causes: Sequence[Caveat]
     caveats: Mapping[str, Sequence[Caveat]]
     lags: Mapping[str, Sequence[Lag]]
+    # Its caveats are for someone who has a role, and name no cause.
+    is_brief: bool = False
+
+    def in_brief(self) -> Assessment:
+        """The same for someone who has a role."""
+        caveats = {table: list(dict.fromkeys(map(_brief, found))) for table, found in self.caveats.items()}
+        return replace(self, causes=(), caveats=caveats, is_brief=True)
+
+    def why_partial(self, table: str, periods: Collection[Period]) -> str:
+        """Why some of a table's periods are partial, and what to do."""
+        return explain_partial(periods, () if self.is_brief else self.lags.get(table, ()))
+
+
+def _brief(caveat: Caveat) -> Caveat:
+    message = _IN_BRIEF.get(caveat.kind, f"{caveat.label}.")
+    return replace(caveat, node="", message=message)
 
 
 def assess(
@@ -128,7 +160,8 @@ def assess(
         else:
             deleted.append(_deleted(table))
             caveats[table] = deleted[-1:]
-    return Assessment(found, _merged([*causes, *deleted]), caveats, lags)
+    assessment = Assessment(found, _merged([*causes, *deleted]), caveats, lags)
+    return assessment.in_brief() if project.role else assessment
 
 
 def holding_between(caveats: Sequence[Caveat], start: datetime, end: datetime) -> list[Caveat]:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from honeyhouse.errors import HoneyhouseError, UsageError, raise_all, suggest
+from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, raise_all, suggest
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.periods import Grain
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.project.nodes import Node, Task
+from honeyhouse.project.restricting import restricted
+from honeyhouse.roles import Role
 from honeyhouse.scripts.library import Library
 from honeyhouse.settings import Settings
 
@@ -30,6 +32,32 @@ class Project:
     library: Library
     # Whether every file was read. Airflow's tasks read only those that they need.
     is_whole: bool = False
+    # Whose view of the project this is. Its `library` then binds only what the role allows.
+    role: Role | None = None
+
+    def under(self, role: Role | None) -> Project:
+        """The project as one who has a role may read it. Whatever is given this obeys the role."""
+        if role is None:
+            return self
+        assert self.role is None
+        key = (role.key, role.draft)
+        if key not in self._under_roles:
+            drafted = (node for node in self.nodes.values() if node.file in role.draft)
+            library = restricted(self.library, role, (each.name for node in drafted for each in node.tables))
+            self._under_roles[key] = replace(self, library=library, role=role)
+        return self._under_roles[key]
+
+    @cached_property
+    def _under_roles(self) -> dict[object, Project]:
+        """So that what is kept for as long as a project stays the same is kept for a role's view too."""
+        return {}
+
+    def shows_code_of(self, node: Node) -> bool:
+        """A role sees a task's code if it has all that the task writes. A descriptor may quote records."""
+        if self.role is None or node.file in self.role.draft:
+            return True
+        is_open = all(self.role.has_all_of(table.name) for table in node.tables)
+        return node.name in self.tasks and bool(node.tables) and is_open
 
     @property
     def zone(self) -> ZoneInfo:
@@ -113,7 +141,17 @@ class Project:
 
     def require_sound(self, *nodes: Node) -> None:
         """Raise the errors of these nodes' files, and of all that they read."""
-        raise_all([error for node in self.with_upstream(nodes) for error in node.errors])
+        raise_all(self.errors_behind(nodes))
+
+    def errors_behind(self, nodes: Iterable[Node]) -> list[HoneyhouseError]:
+        """The same errors, as a list. A role is not told what is in other people's files."""
+        errors: list[HoneyhouseError] = []
+        for node in self.with_upstream(nodes):
+            if self.shows_code_of(node):
+                errors += node.errors
+            elif node.errors:
+                errors.append(ProjectError("a file that this is made from has an error"))
+        return errors
 
     def named(self, names: Iterable[str]) -> list[Node]:
         """The nodes that tasks', tables', files' or folders' names stand for."""

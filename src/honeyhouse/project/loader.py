@@ -23,7 +23,9 @@ from honeyhouse.project.kinds.source import read_source, source_name
 from honeyhouse.project.macros import read_macros
 from honeyhouse.project.nodes import Node
 from honeyhouse.project.parsed import BindContext, ParsedTask
+from honeyhouse.project.restricting import restricted
 from honeyhouse.project.sql_files import parse_sql
+from honeyhouse.roles import Role
 from honeyhouse.scripts.library import Library
 from honeyhouse.scripts.survey import keep_scratch_private
 from honeyhouse.settings import FILE, Settings
@@ -42,11 +44,13 @@ def load_project(
     describe: Describe = lambda _: None,
     only: Collection[str] | None = None,
     read_in_place: Collection[str] = (),
+    author: Role | None = None,
 ) -> Project:
     """Read a project's files. `variables` win over those in the files.
 
     Without `tasks`, only the sources are read. With `only`, no other task files are. The sources
-    that are `read_in_place` become tables that someone else fills.
+    that are `read_in_place` become tables that someone else fills. The tasks in an `author`'s draft
+    are bound under that role.
     """
     loader = _Loader(root, settings, variables or {})
     loader.read_sources(read_in_place)
@@ -54,7 +58,7 @@ def load_project(
         loader.read_outside_tables(describe)
         loader.read_macros()
         loader.parse_tasks(only)
-        loader.bind_tasks()
+        loader.bind_tasks(author)
     return Project(root, settings, loader.nodes, loader.library, is_whole=tasks and only is None)
 
 
@@ -167,7 +171,7 @@ class _Loader:
             except HoneyhouseError as error:
                 self._break(name, parsed.file.path, error)
 
-    def bind_tasks(self) -> None:
+    def bind_tasks(self, author: Role | None) -> None:
         declarers: dict[str, str] = {}
         for name, parsed in self._parsed.items():
             for table in parsed.file.survey.declares:
@@ -175,6 +179,7 @@ class _Loader:
         self._makers = declarers | self._makers
         needs = {name: self._needs(name, declarers) for name in self._parsed}
         declared: dict[str, Table] = {}
+        drafted: set[str] = set()
         makers = {name: name for name in self._files} | self._makers
         for name in self._in_order(needs):
             parsed = self._parsed.pop(name)
@@ -184,6 +189,11 @@ class _Loader:
                 self._break(name, file.path, None, inputs | needs[name])
                 continue
             library = self.library.branch()
+            if author and file.path in author.draft:
+                drafted |= parsed.own_names
+                library = restricted(self.library, author, drafted)
+                # With other code than anyone else's, what it builds is never taken over.
+                library.used.add(author.key)
             owned = file.survey.filled | {
                 table for table in file.survey.declares if self._makers[table] == name
             }

@@ -205,11 +205,10 @@ class ParsedTask(ABC):
 
     def _declared_reads(self, library: Library) -> Iterator[Read]:
         for name in self.file.header.depends_on:
-            if name.lower() not in library.tables:
-                raise self._header_error(
-                    f'there is no table "{name}"', "depends_on", remedy=suggest(name, library.tables)
-                )
-            yield windows.same_period(library.tables[name.lower()])
+            try:
+                yield windows.same_period(library.catalog(Slots()).table(name.lower()))
+            except SqlError as error:
+                raise self._header_error(error.cause, "depends_on", remedy=error.remedy) from None
 
     def _check_column_names(self, tables: Sequence[Table]) -> None:
         known = [column.name for table in tables for column in table.all_columns]

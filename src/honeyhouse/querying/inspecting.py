@@ -13,6 +13,7 @@ from honeyhouse.hiveql.tables import INTERNAL, Column
 from honeyhouse.periods import ALWAYS, describe_periods
 from honeyhouse.phrases import counted
 from honeyhouse.project.graph import Project
+from honeyhouse.scripts.library import Library
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StoredTable
 
@@ -54,7 +55,8 @@ def inspect(sql: str, project: Project, ledger: Ledger, meanings: Meanings) -> p
     is_show = start[1].lower() == "show"
     rest = sql[start.end() :]
     names = {*project.tables, *project.library.views, *ledger.table_names()}
-    names = {name for name in names if not name.startswith(INTERNAL)}
+    library = project.library
+    names = {name for name in names if library.allows(name) and not name.startswith(INTERNAL)}
     if is_show and (asked := _TABLES.fullmatch(rest)):
         return as_rows(["tab_name"], ([name] for name in sorted(names) if _is_listed(name, *asked.groups())))
     asked = (_PARTITIONS if is_show else _DESCRIBED).fullmatch(rest)
@@ -62,17 +64,26 @@ def inspect(sql: str, project: Project, ledger: Ledger, meanings: Meanings) -> p
         raise SqlError(f"this {start[1].upper()} is not supported", remedy=_KNOWN)
     name = asked[1].replace("`", "").lower().removeprefix("default.")
     if name not in names:
+        library.require(name)
         raise SqlError(f'there is no table "{name}"', remedy=suggest(name, names))
     stored = ledger.table(name)
     table = stored.table if stored else project.tables.get(name)
     if is_show:
         if table is None or not table.partition_by:
             raise SqlError(f"{name} has no partitions")
-        return as_rows(["partition"], ([each] for each in (stored.partitions if stored else ())))
-    columns = table.all_columns if table else _columns_of_view(project, name)
+        return as_rows(["partition"], ([each] for each in (_partitions(stored, library) if stored else ())))
+    columns = library.visible_columns(table) if table else _columns_of_view(project, name)
     meant = meanings(project, name) if name in project.tables else {}
     described = ([each.name, str(each.type), meant.get(each.name, "")] for each in columns if not each.hidden)
     return as_rows(["col_name", "data_type", "comment"], described)
+
+
+def _partitions(stored: StoredTable, library: Library) -> list[str]:
+    """Where a role has only a part of a table, the names are cut down to the period. The rest is data."""
+    if library.has_all_of(stored.table):
+        return list(stored.partitions)
+    periods = (name.split("/")[: len(stored.table.patterns)] for name in stored.partitions)
+    return list(dict.fromkeys("/".join(each) for each in periods if each))
 
 
 def _is_listed(name: str, database: str | None, pattern: str | None) -> bool:
@@ -94,7 +105,7 @@ def _columns_of_view(project: Project, name: str) -> Sequence[Column]:
 
 
 def explanation(
-    columns: Sequence[Column], read: Iterable[tuple[str, StoredTable | None, Sequence[str]]]
+    columns: Sequence[Column], read: Iterable[tuple[str, StoredTable | None, Sequence[str]]], library: Library
 ) -> pa.RecordBatchReader:
     """What a query would read, which is each table with the partitions shown of it, and what it gives."""
     lines = []
@@ -104,11 +115,12 @@ def explanation(
             continue
         partitions = [stored.partitions[each] for each in shown]
         line = f"Reads {name}"
-        if stored.table.partition_by:
+        is_counted = library.has_all_of(stored.table)
+        if stored.table.partition_by and is_counted:
             line += f": {len(partitions):,} of {len(stored.partitions):,} partitions"
         if periods := {each.period for each in partitions} - {ALWAYS}:
             line += f" ({describe_periods(periods)})"
-        if not stored.is_outside:
+        if is_counted and not stored.is_outside:
             line += f", {counted(sum(each.rows for each in partitions), 'row')}"
         lines.append(f"{line}.")
     lines.append(f"Gives {', '.join(f'{each.name} {each.type}' for each in columns)}.")

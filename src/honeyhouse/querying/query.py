@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import template, tree
+from honeyhouse.hiveql import template
 from honeyhouse.hiveql.functions import beyond_hive
 from honeyhouse.hiveql.slots import Slots
+from honeyhouse.hiveql.tables import STORE
 from honeyhouse.hiveql.windows import Read
 from honeyhouse.periods import ALWAYS
 from honeyhouse.planning.inputs import PartitionIndex, half_changed
@@ -21,7 +22,7 @@ from honeyhouse.querying import python_functions
 from honeyhouse.querying.inspecting import explained, explanation
 from honeyhouse.scripts.interpreter import Interpreter
 from honeyhouse.scripts.library import PYTHON, Library
-from honeyhouse.scripts.program import STORE, bind_program
+from honeyhouse.scripts.program import bind_program
 from honeyhouse.scripts.statements import Ask, Statement, read_statements
 from honeyhouse.scripts.survey import survey
 from honeyhouse.state.ledger import Ledger
@@ -30,73 +31,75 @@ from honeyhouse.state.records import StoredTable
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Hears the names of the tables that a query reads, before the ledger is asked for their partitions.
+# Hears the names of some tables.
 OnTables = Callable[[set[str]], None]
 
 
-def run_query(
-    sql: str,
-    variables: Mapping[str, Any],
-    engine: Engine,
-    ledger: Ledger,
-    project: Callable[[], Project],
-    on_tables: OnTables,
-) -> pa.RecordBatchReader:
-    """The rows of the last statement. What the others create or set is private to this call."""
-    inner = explained(sql)
-    statements, _ = read_statements(template.plain(sql if inner is None else inner), variables)
-    if not statements or not isinstance(statements[-1], Ask):
-        raise SqlError("the last statement must be a SELECT")
-    return run_statements(statements, engine, ledger, project, on_tables, explain=inner is not None)
+@dataclass(frozen=True)
+class Queries:
+    """Answers queries over a ledger's tables. One that `is_restricted` has a `project` under a role.
 
+    `on_wanted` hears what a query may name, before the ledger is asked for their partitions.
+    """
 
-def run_statements(
-    statements: list[Statement],
-    engine: Engine,
-    ledger: Ledger,
-    project: Callable[[], Project],
-    on_tables: OnTables,
-    *,
-    explain: bool = False,
-) -> pa.RecordBatchReader:
-    """As `run_query`, for statements that are parsed already. With `explain`, they are not run."""
-    project = cache(project)
-    library = project().library.branch() if _needs_project(statements, ledger) else Library()
-    wanted = survey(statements, library).wants
-    wanted.update(
-        name
-        for view in wanted & library.views.keys()
-        for name in library.inputs_of(library.views[view].query)
-    )
-    on_tables(wanted)
-    stored = {name: table for name in wanted if (table := ledger.table(name))}
-    if unbuilt := wanted - stored.keys():
-        writers = (project().writers[name] for name in unbuilt & project().writers.keys())
-        project().require_sound(*writers)
-    library.tables.update({name: each.table for name, each in stored.items()})
-    program = bind_program(statements, library, Slots())
-    assert program.answer
-    queries = {str(number): put.query for number, put in enumerate(program.puts)} | {"": program.answer}
-    reads = reads_of(queries, library)
-    shown = {read.alias: _partitions(read, stored.get(read.table.name)) for read in reads}
-    if explain:
-        own = (read for read in reads if not read.table.name.startswith(STORE))
-        read_in = ((read.table.name, stored.get(read.table.name), shown[read.alias]) for read in own)
-        return explanation(program.answer.columns, read_in)
+    engine: Engine
+    ledger: Ledger
+    project: Callable[[], Project]
+    on_wanted: OnTables
+    is_restricted: bool
 
-    def whole_table(name: str) -> tree.Query:
-        table = library.tables[name]
-        return tree.Query(tree.read(table, shown[PYTHON + name], table.all_columns))
+    def run_sql(self, sql: str, variables: Mapping[str, Any]) -> pa.RecordBatchReader:
+        """The rows of the last statement. What the others create or set is private to this call."""
+        inner = explained(sql)
+        statements, _ = read_statements(template.plain(sql if inner is None else inner), variables)
+        if not statements or not isinstance(statements[-1], Ask):
+            raise SqlError("the last statement must be a SELECT")
+        return self.run(statements, explain=inner is not None)
 
-    lookup = python_functions.FunctionRunner(engine, project, whole_table)
-    run = Interpreter(
-        engine,
-        ALWAYS,
-        lambda key, scan: replace(scan, partitions=shown.get(f"{key}:{scan.alias}", ())),
-        lambda query: python_functions.join_back(query, lookup, engine),
-    )
-    run.run(program)
-    return engine.query(run.prepare(program.answer, ""))
+    def run(
+        self, statements: list[Statement], *, explain: bool = False, on_read: OnTables = lambda _: None
+    ) -> pa.RecordBatchReader:
+        """The same for parsed statements, whose tables `on_read` hears. With `explain`, none is run."""
+        engine = self.engine
+        project = cache(self.project)
+        needs_project = self.is_restricted or _needs_project(statements, self.ledger)
+        library = project().library.branch() if needs_project else Library()
+        stored = self._stored_tables(statements, library, project)
+        library.tables.update({name: each.table for name, each in stored.items()})
+        program = bind_program(statements, library, Slots())
+        assert program.answer
+        queries = {str(number): put.query for number, put in enumerate(program.puts)} | {"": program.answer}
+        reads = reads_of(queries, library)
+        shown = {read.alias: _partitions(read, stored.get(read.table.name)) for read in reads}
+        own = [read for read in reads if not read.table.name.startswith(STORE)]
+        if explain:
+            read_in = ((read.table.name, stored.get(read.table.name), shown[read.alias]) for read in own)
+            return explanation(program.answer.columns, read_in, library)
+        on_read({read.table.name for read in own})
+        lookup = python_functions.FunctionRunner(
+            engine, project, lambda name: library.whole_table(library.tables[name], shown[PYTHON + name])
+        )
+        run = Interpreter(
+            engine,
+            ALWAYS,
+            lambda key, scan: replace(scan, partitions=shown.get(f"{key}:{scan.alias}", ())),
+            lambda query: python_functions.join_back(query, lookup, engine),
+        )
+        run.run(program)
+        return engine.query(run.prepare(program.answer, ""))
+
+    def _stored_tables(
+        self, statements: list[Statement], library: Library, project: Callable[[], Project]
+    ) -> dict[str, StoredTable]:
+        """Those that the statements may name. Raises if one has never been built, as its file is wrong."""
+        names = survey(statements, library).wants
+        wanted = {table for name in names for table in library.tables_behind(name) if library.allows(table)}
+        self.on_wanted(wanted)
+        stored = {name: table for name in wanted if (table := self.ledger.table(name))}
+        if unbuilt := wanted - stored.keys():
+            writers = (project().writers[name] for name in unbuilt & project().writers.keys())
+            project().require_sound(*writers)
+        return stored
 
 
 def _needs_project(statements: list[Statement], ledger: Ledger) -> bool:

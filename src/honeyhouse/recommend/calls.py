@@ -12,8 +12,8 @@ import thriftpy2
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.recommend.answers import DEFAULT_N, Question, Recommender
 from honeyhouse.recommend.catalog import COUNTS
+from honeyhouse.roles import Scope
 from honeyhouse.state.tokens import Tokens
-from honeyhouse.web.access import DOCUMENTS
 
 IDL_FILE = Path(__file__).with_name("recommender.thrift")
 IDL: Any = thriftpy2.load(str(IDL_FILE), module_name="honeyhouse_recommender_thrift")
@@ -79,13 +79,13 @@ class Calls:
         if not self._tokens:
             return True
         found = self._tokens().find(token) if token else None
-        return found is not None and found.scope == DOCUMENTS
+        return found is not None and found.scope == Scope.DOCUMENTS
 
     def _url_to_write(self, document: Any, token: str | None) -> str:
         if not self._may_write(token):
             raise UsageError(
-                f"writing needs a token with the scope {DOCUMENTS}",
-                remedy=f"Make one with `honeyhouse token create NAME --scope {DOCUMENTS}`.",
+                f"writing needs a token with the scope {Scope.DOCUMENTS}",
+                remedy=f"Make one with `honeyhouse token create NAME --scope {Scope.DOCUMENTS}`.",
             )
         url: str = document.url.strip() if document and document.url else ""
         if not 0 < len(url) <= MAX_URL_CHARACTERS:

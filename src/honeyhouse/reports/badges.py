@@ -5,7 +5,6 @@ from __future__ import annotations
 from datetime import datetime, time
 
 from honeyhouse.monitoring.caveats import Assessment, Caveat, holding_between
-from honeyhouse.monitoring.lag import explain_partial
 from honeyhouse.periods import describe_periods
 from honeyhouse.reports.published import Published
 from honeyhouse.reports.selection import ReportSelection
@@ -26,7 +25,7 @@ def badges_of(
         )
         found.append(Caveat("no-input", "", message, frozenset(lacking)))
     if partial := {each.period for each in partitions if each.partial}:
-        found.append(Caveat("partial", "", explain_partial(partial, assessment.lags.get(name, ()))))
+        found.append(Caveat("partial", "", assessment.why_partial(name, partial)))
     return found
 
 

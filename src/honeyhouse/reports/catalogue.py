@@ -63,6 +63,10 @@ class Definition:
     uses: list[tuple[ReportFile, Panel]]
     metrics: list[MetricsFile]
     called: list[CalledCode]
+    # Why its file cannot be used, if it cannot.
+    errors: list[str]
+    # A role is not shown the tables that it reads, and that read it.
+    shows_lineage: bool
 
     @property
     def owner(self) -> str | None:
@@ -75,11 +79,6 @@ class Definition:
         publish = self.node.header.publish
         return publish is not None and not publish.existing
 
-    @property
-    def errors(self) -> list[str]:
-        """Why the table's file cannot be used, if it cannot."""
-        return list(map(str, self.node.errors))
-
 
 class CatalogueEntry(NamedTuple):
     """A table in the list of them all."""
@@ -89,7 +88,7 @@ class CatalogueEntry(NamedTuple):
     folder: str
     grain: str
     partitions: int
-    rows: int
+    rows: int | None
     built_at: datetime | None
     is_published: bool
     is_broken: bool
@@ -103,16 +102,18 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
         node = project.writers[name]
         grain = project.tables[name].grain if name in project.tables else node.grain
         about = name, describe(project, name), node.file.rpartition("/")[0], str(grain)
-        found.append(
-            CatalogueEntry(*about, *sizes.get(name, (0, 0, None)), name in published, node.is_broken)
-        )
+        entry = CatalogueEntry(*about, *sizes.get(name, (0, 0, None)), name in published, node.is_broken)
+        if project.role and project.role.allowed.tables[name].rows:
+            # The ledger has counted everyone's.
+            entry = entry._replace(partitions=0, rows=None)
+        found.append(entry)
     return sorted(found, key=lambda each: (not each.is_published, each.folder, each.name))
 
 
 def table_names(project: Project) -> list[str]:
     """The tables that have a page, including those whose files are broken."""
     broken = (node.name for node in project.nodes.values() if node.is_broken and "/" not in node.name)
-    return list(dict.fromkeys([*project.tables, *broken]))
+    return list(filter(project.library.allows, dict.fromkeys([*project.tables, *broken])))
 
 
 def describe(project: Project, name: str) -> str:
@@ -126,29 +127,30 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
     """Gather a table's columns, code and lineage, and the panels of `reports` that show it."""
     node = project.writers[name]
     table = project.tables.get(name)
+    library = project.library
+    shows_code = project.shows_code_of(node)
     code = ""
     # An outside table's file is warehouse.yaml, which may hold secrets.
-    if node.file.startswith(("sql/", "schemas/")):
+    if shows_code and node.file.startswith(("sql/", "schemas/")):
         with suppress(ProjectError):
             code = config.read_text(project.root / node.file, node.file)
-    columns = (*table.partition_by, *table.columns) if table else ()
+    visible = library.visible_columns(table) if table else []
+    columns = [each for each in (*table.partition_by, *table.columns) if each in visible] if table else []
     metrics = [each for each in read_metrics(project.root) if each.metrics and each.metrics.table == name]
     formulas = [formula for each in metrics for formula in each.sound().formulas]
     names = {each.name for each in metrics}
     known = meanings(project, name) if table else {}
+    edges = [edge for edge in edges_of(project, node) if edge.table == name]
+    readers = [each.name for other in project.nodes.values() if name in other.inputs for each in other.tables]
     return Definition(
         name,
         node,
         describe(project, name),
         table.grain if table else node.grain,
-        [
-            (each, known.get(each.name) or _added_meaning(project, node, name, each.name))
-            for each in columns
-            if not each.hidden
-        ],
+        [(each, known.get(each.name) or _added_meaning(project, node, name, each.name)) for each in columns],
         code,
-        {edge.reads: edge.window for edge in edges_of(project, node) if edge.table == name and edge.reads},
-        [table.name for other in project.nodes.values() if name in other.inputs for table in other.tables],
+        {edge.reads: edge.window for edge in edges if edge.reads},
+        readers,
         [
             (each, panel)
             for each in reports
@@ -157,7 +159,9 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
             if panel.table == name or panel.metrics in names
         ],
         metrics,
-        called_code(project, node.file, "\n".join([code, *formulas])),
+        called_code(project, node.file, "\n".join([code, *formulas])) if shows_code else [],
+        list(map(str, project.errors_behind([node]) if project.role else node.errors)),
+        shows_lineage=project.role is None,
     )
 
 

@@ -70,7 +70,7 @@ def check_panel(project: Project, panel: Panel) -> None:
 
 def _check_metric_panel(project: Project, panel: Panel) -> None:
     try:
-        if bound := bind_unbuilt(project, metrics_named(project.root, panel.metrics)):
+        if bound := bind_unbuilt(project, metrics_named(project, panel.metrics)):
             MetricPanel(panel, bound)
     except UnknownMetrics as error:
         raise ProjectError(error.cause, remedy=error.remedy) from None
@@ -84,7 +84,10 @@ def _check_table_panel(project: Project, panel: Panel) -> None:
     if node and node.is_broken:
         return  # Its own errors are listed.
     if node is None or panel.table not in project.tables:
-        raise ProjectError(f'there is no table "{panel.table}"', remedy=suggest(panel.table, project.tables))
+        raise ProjectError(
+            f'there is no table "{panel.table}"',
+            remedy=suggest(panel.table, filter(project.library.allows, project.tables)),
+        )
     if not node.header.publish or node.header.publish.existing:
         where = node.file if node.name in project.tasks else "a task that reads it"
         raise ProjectError(

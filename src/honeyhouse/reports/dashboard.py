@@ -14,12 +14,14 @@ from honeyhouse.metrics.values import filter_value
 from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.check import check_panel
+from honeyhouse.reports.engine_reader import EngineReader
 from honeyhouse.reports.files import Report
 from honeyhouse.reports.metric_source import MetricSource
 from honeyhouse.reports.model import Panel
 from honeyhouse.reports.panel_types.protocol import Paging
 from honeyhouse.reports.published import Publications
 from honeyhouse.reports.queries import PanelColumn, Row, SortOrder
+from honeyhouse.reports.readers import DatabaseReader, TableReader
 from honeyhouse.reports.selection import select
 from honeyhouse.reports.sources import PanelSource, PanelState, Shown
 from honeyhouse.reports.table_source import NoSource, TableSource
@@ -46,11 +48,8 @@ class Dashboard:
         self._assess = assess
         self._asked = asked
         self._page_rows = page_rows
-        self._published = publications.of(report.tables)
-        self._tables = {
-            name: TableSource(each, publications.database_of(name), project, lambda: self._assessment)
-            for name, each in self._published.items()
-        }
+        self._published = publications.of(list(filter(project.library.allows, report.tables)))
+        self._tables = {name: self._open_table(publications, answers, name) for name in self._published}
         self._metrics = {name: self._open(answers, name) for name in report.metrics}
         extents = [extent for panel in report.panels if (extent := self._source(panel).extent(panel))]
         self.selection = select(extents, asked, report.days, report.filters, self._check_filter)
@@ -59,6 +58,15 @@ class Dashboard:
     def has_data(self) -> bool:
         """Whether any table that it reads has been built."""
         return any(source.has_data for source in self._sources)
+
+    @property
+    def filters(self) -> list[str]:
+        """The filters that its page offers. A role gets none for a column that it lacks."""
+        if self._project.role is None:
+            return list(self.report.filters)
+        return [
+            name for name in self.report.filters if any(name in each.filter_types for each in self._sources)
+        ]
 
     @cached_property
     def panels(self) -> list[Shown]:
@@ -118,9 +126,21 @@ class Dashboard:
             return self._metrics[panel.metrics]
         return self._tables.get(panel.table) or NoSource(self._fault)
 
+    def _open_table(self, publications: Publications, answers: Answers, name: str) -> PanelSource:
+        restriction = self._project.library.restriction
+        try:
+            published = self._published[name].under(restriction)
+            reader: TableReader = DatabaseReader(published, publications.database_of(name))
+            if restriction and restriction.require(name).rows:
+                reader = EngineReader(published, self._project, answers)
+        except HoneyhouseError as error:
+            fault = error
+            return NoSource(lambda _: fault)
+        return TableSource(published, reader, self._project, lambda: self._assessment)
+
     def _open(self, answers: Answers, name: str) -> PanelSource:
         try:
-            file = metrics_named(self._project.root, name)
+            file = metrics_named(self._project, name)
             return MetricSource(answers.open(self._project, file, asks_everything=True))
         except HoneyhouseError as error:
             fault = error
@@ -129,11 +149,11 @@ class Dashboard:
     def _fault(self, panel: Panel) -> HoneyhouseError | None:
         """Why a panel's table is not in the database, unless it just has not been built."""
         try:
+            self._project.library.require(panel.table)
             check_panel(self._project, panel)
         except ProjectError as error:
             return error
-        writer = self._project.writers[panel.table]
-        return next((error for node in self._project.with_upstream([writer]) for error in node.errors), None)
+        return next(iter(self._project.errors_behind([self._project.writers[panel.table]])), None)
 
     def _check_filter(self, name: str, text: str) -> None:
         for source in self._sources:

@@ -80,7 +80,7 @@ class Explorer:
     """One view of Explore. A parameter that makes no sense is set aside, and is in `mistakes`."""
 
     def __init__(self, asker: Asker, parameters: Parameters) -> None:
-        self.metrics = asker.metrics
+        self.metrics = asker.bound.offered
         self.mistakes: list[UsageError] = []
         self._asker = asker
         self._bound = asker.bound

@@ -12,11 +12,13 @@ import pydantic
 
 from honeyhouse import config
 from honeyhouse.config import Duration, Form, OneOrMore
-from honeyhouse.errors import HoneyhouseError, ProjectError
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, UsageError, suggest
 from honeyhouse.project.files import files_in
+from honeyhouse.project.graph import Project
 from honeyhouse.project.header import valid_cron
 from honeyhouse.reports.model import Names, Panel, slug
 from honeyhouse.reports.panel_types import PANEL_TYPES
+from honeyhouse.roles import RoleName
 
 FOLDER = "reports"
 MOST_PANELS = 100
@@ -39,11 +41,15 @@ class _CheckedPanel(Panel):
 
 
 class Sending(Form):
-    """Who is mailed a report, and when. It may `wait` so long for its input to be complete."""
+    """Who is mailed a report, and when. It may `wait` so long for its input to be complete.
+
+    With a `role`, the mail has only what that role may see.
+    """
 
     to: OneOrMore[str] = pydantic.Field(min_length=1)
     schedule: Annotated[str, pydantic.AfterValidator(valid_cron)]
     wait: Duration = timedelta(hours=3)
+    role: RoleName | None = None
 
     @pydantic.model_validator(mode="after")
     def _before_the_next(self) -> Self:
@@ -91,6 +97,10 @@ class Report(Form):
         return next((each for each in self.panels if each.id == id_), None)
 
 
+class UnknownReport(UsageError):
+    """No file has the name that was asked for."""
+
+
 class ReportFile:
     """A report's file as it was when read. It has a `report`, or else an `error`."""
 
@@ -128,3 +138,22 @@ def read_reports(root: Path) -> list[ReportFile]:
             each.report = None
             each.error = ProjectError(f"{first} has the same name", file=each.file, remedy="Rename one.")
     return sorted(found, key=lambda each: (each.report.order if each.report else math.inf, each.title))
+
+
+def reports_of(project: Project) -> list[ReportFile]:
+    """The same, less those that the project's role does not name."""
+    files = read_reports(project.root)
+    if project.role is None:
+        return files
+    named = set(map(slug, project.role.allowed.reports))
+    return [each for each in files if each.name in named]
+
+
+def report_named(project: Project, name: str) -> ReportFile:
+    """The report of a name, or of a file's name without its ending."""
+    files = {each.name: each for each in reports_of(project)}
+    if found := files.get(slug(name)):
+        return found
+    if project.role:
+        raise Forbidden(f'your role has no report "{name}"', remedy=suggest(name, files))
+    raise UnknownReport(f'there is no report "{name}"', remedy=suggest(name, files))

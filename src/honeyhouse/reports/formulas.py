@@ -25,19 +25,19 @@ _TABLE_ALIAS = "published"
 
 @lru_cache(maxsize=4096)
 @recursive
-def bind_value(formula: str, table: Table) -> tree.Expr:
+def bind_value(formula: str, table: Table, withheld: frozenset[str] = frozenset()) -> tree.Expr:
     """A formula over the columns of a published table, as a typed tree."""
-    columns = [_as_published(column) for column in table.all_columns if not column.hidden]
-    scope = Scope([FromItem.of("", table.name, _TABLE_ALIAS, columns)])
+    columns = [as_published(column) for column in table.all_columns if not column.hidden]
+    scope = Scope([FromItem.of("", table.name, _TABLE_ALIAS, columns, withheld)])
     binder = Expressions(SqlCatalog({}, functions={"last": _last}), scope, _no_subquery)
     value = binder.bind(_parse(formula))
     grouping.check_placement(value, "a report", ("aggregate",))
     return value
 
 
-def bind_condition(formula: str, table: Table) -> tree.Expr:
+def bind_condition(formula: str, table: Table, withheld: frozenset[str] = frozenset()) -> tree.Expr:
     """A panel's `where`, as a typed tree."""
-    condition = bind_value(formula, table)
+    condition = bind_value(formula, table, withheld)
     if grouping.has_aggregate(condition):
         raise ProjectError("where picks rows, so it cannot hold an aggregate")
     return as_condition(condition)
@@ -58,10 +58,12 @@ def cannot_compute(what: str) -> ProjectError:
     return ProjectError(f"a report cannot compute {what}", remedy="Make it a column of the task.")
 
 
-def _as_published(column: Column) -> Column:
+def as_published(column: Column) -> Column:
     """To a formula, a column that is neither a number nor a boolean is text, as SQLite stores it."""
     if column.type.is_float:
         return Column(column.name, types.DOUBLE)
+    if column.type.is_integer:
+        return Column(column.name, types.BIGINT)
     if column.type.is_numeric or column.type == types.BOOLEAN:
         return column
     return Column(column.name, types.STRING)

@@ -38,7 +38,9 @@ class MetricPanel:
         panel_type = PANEL_TYPES[panel.type]
         try:
             by = [known("dimension", name, [*metrics.dimensions, PERIOD]) for name in panel.by]
-            values = panel.values or {label_of(name): PanelValue(value=name) for name in metrics.measures}
+            values = panel.values or {
+                label_of(name): PanelValue(value=name) for name in bound.offered.measures
+            }
             measures = [
                 known("measure", name, metrics.measures)
                 for value in values.values()

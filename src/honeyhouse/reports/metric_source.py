@@ -87,7 +87,7 @@ class MetricSource(PanelSource):
         return request.fields, (row for row in download_rows(self._asker, request))
 
     def choices(self, column: str, text: str, selection: ReportSelection) -> list[Any]:
-        first_measure = next(iter(self._asker.metrics.measures))
+        first_measure = next(iter(self._asker.bound.offered.measures))
         question = Question(
             (first_measure,), (column,), span=self._span(selection), holding=text, limit=MOST_CHOICES
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from honeyhouse.hiveql.restriction import Restriction
 from honeyhouse.hiveql.tables import Table, partition_values
 from honeyhouse.periods import Grain, Period
 from honeyhouse.reports.formula_sql import Expression, column
@@ -45,11 +46,22 @@ class PublishedPartition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Published:
-    """A table as the database has it. `name` is its name there, and `partitions` are in order of time."""
+    """A table as the database has it. `name` is its name there, and `partitions` are in order of time.
+
+    `withheld` are the columns that a role hides, which `table` then lacks.
+    """
 
     name: str
     table: Table
     partitions: Sequence[PublishedPartition]
+    withheld: frozenset[str] = frozenset()
+
+    def under(self, restriction: Restriction | None) -> Published:
+        """With the columns that a role has. Raises if it lacks the table."""
+        if restriction is None:
+            return self
+        withheld = restriction.withheld(self.table)
+        return replace(self, table=self.table.without(withheld), withheld=withheld)
 
     @property
     def relation(self) -> sa.TableClause:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from honeyhouse.errors import HoneyhouseError, ProjectError, UsageError, suggest
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, suggest
 from honeyhouse.hiveql import grouping, quoting, tree
+from honeyhouse.hiveql.scope import withheld_column
 from honeyhouse.hiveql.types import Type
 from honeyhouse.metrics.model import label_of
 from honeyhouse.metrics.values import filter_value
-from honeyhouse.periods import parse_period
 from honeyhouse.reports import formulas
 from honeyhouse.reports.decimals import ExactDecimal
 from honeyhouse.reports.formula_sql import Expression, as_number, column, to_sql
@@ -23,6 +22,8 @@ from honeyhouse.reports.published import Published, PublishedPartition
 from honeyhouse.reports.selection import ReportSelection
 
 Row = Sequence[Any]
+# A day outside these is a placeholder, such as 9999-12-31.
+NAMEABLE_DAYS = ("19000101", "29991231")
 
 
 class PanelColumn(NamedTuple):
@@ -60,6 +61,8 @@ class PanelQuery:
     `last` adds up the partitions in `latest` or, with None, every row. A query that `lists_rows` has
     the table's rows as they are stored, unless a value has an aggregate. Any other has one row for
     each point. Only one that `takes_text` may have values that are not numbers.
+
+    Its methods give SQL for the database. The engine is asked by `by`, `bound`, `conditions` and `latest`.
     """
 
     def __init__(
@@ -77,16 +80,17 @@ class PanelQuery:
         self._lists_rows = lists_rows
         self._takes_text = takes_text
         table = source.table
-        self._types = {
+        self.types = {
             each.name: each.type for each in (*table.partition_by, *table.columns) if not each.hidden
         }
-        self._by = panel.by if panel.by or panel.values else tuple(self._types)
+        self.by = panel.by if panel.by or panel.values else tuple(self.types)
         # Where each period has its own point, each is the last of its point.
-        self._is_latest = sa.true() if latest is None or self.is_by_period else source.exactly(latest)
+        self.latest = None if self.is_by_period else latest
+        self._is_latest = sa.true() if self.latest is None else source.exactly(self.latest)
 
         self.fields: list[PanelColumn] = []
         self._outputs: list[Expression] = []
-        for name in self._by:
+        for name in self.by:
             self._add_key(name)
         # Each formula of the panel's values, bound.
         self.bound = {
@@ -96,12 +100,13 @@ class PanelQuery:
         self.is_grouped = has_aggregate or not (lists_rows or self.is_by_period)
         for label, value in panel.values.items():
             self._add_value(label, value)
-        self._conditions: list[Expression] = []
-        for condition in panel.filters:
-            with _naming("where"):
-                self._conditions.append(to_sql(formulas.bind_condition(condition, table), self._is_latest))
+        with _naming("where"):
+            self.conditions = [
+                formulas.bind_condition(each, table, source.withheld) for each in panel.filters
+            ]
+            self._conditions = [to_sql(each, self._is_latest) for each in self.conditions]
         self._day = self._read_day(panel.time) if panel.time else None
-        self.order = default_order(panel, self._by, self.fields, ranks=ranks)
+        self.order = default_order(panel, self.by, self.fields, ranks=ranks)
 
     @property
     def is_by_period(self) -> bool:
@@ -113,25 +118,18 @@ class PanelQuery:
         """Whether any value uses `last`."""
         return any(formulas.IS_LATEST in tree.walk(value) for value in self.bound.values())
 
-    def extent(self, connection: sa.Connection) -> tuple[date, date] | None:
+    def extremes(self) -> sa.Select[Any]:
         """The first and last days in the column that the panel names as its `time`."""
-        if self._day is None:
-            return None
+        assert self._day is not None
         found = sa.select(sa.func.min(self._day), sa.func.max(self._day)).select_from(self.source.relation)
-        first, last = connection.execute(found.where(self._day.between("19000101", "29991231"))).one()
-        try:
-            return (parse_period(first).start.date(), parse_period(last).start.date()) if first else None
-        except UsageError:
-            raise ProjectError(
-                f"time: {self.panel.time} has days that are not written as 2024-03-01"
-            ) from None
+        return found.where(self._day.between(*NAMEABLE_DAYS))
 
     def select(self, partitions: Sequence[PublishedPartition], selection: ReportSelection) -> sa.Select[Any]:
         """The panel's rows from some partitions, in no order."""
         tests: list[Expression] = [
-            self._stored(name) == filter_value(name, text, self._types[name])
+            self._stored(name) == filter_value(name, text, self.types[name])
             for name, text in selection.filters.items()
-            if name in self._types
+            if name in self.types
         ]
         if self._day is not None:
             tests.append(self._day.between(f"{selection.start:%Y%m%d}", f"{selection.end:%Y%m%d}"))
@@ -143,7 +141,7 @@ class PanelQuery:
             .where(self.source.rows_of(partitions), *self._conditions, *tests)
         )
         if self.is_grouped:
-            return statement.group_by(*self._outputs[: len(self._by)])
+            return statement.group_by(*self._outputs[: len(self.by)])
         return statement
 
     def sorted(self, statement: sa.Select[Any], order: SortOrder) -> sa.Select[Any]:
@@ -158,24 +156,30 @@ class PanelQuery:
         if field.value and not order.descending:
             keys.append(self._outputs[field.at].is_(None))
         keys.append(columns[field.at].desc() if order.descending else columns[field.at])
-        ties = columns[: len(self._by)] if self.is_grouped else columns
+        ties = columns[: len(self.by)] if self.is_grouped else columns
         keys += [each for at, each in enumerate(ties) if at != field.at]
         return statement.order_by(*keys)
 
     def _bind(self, formula: str) -> tree.Expr:
         with _naming(formula):
-            return formulas.bind_value(formula, self.source.table)
+            return formulas.bind_value(formula, self.source.table, self.source.withheld)
 
     def _stored(self, name: str) -> Expression:
-        type_ = self._types[name]
+        type_ = self.types[name]
         return column(name, ExactDecimal(type_.scale) if type_.name == "decimal" else None)
+
+    def _require_column(self, name: str) -> None:
+        table = self.source.table.name
+        if name in self.source.withheld:
+            raise withheld_column(table, name)
+        if name not in self.types:
+            raise ProjectError(f'column "{name}" is not in {table}', remedy=suggest(name, self.types))
 
     def _add_key(self, name: str) -> None:
         table = self.source.table
-        if name not in self._types:
-            raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, self._types))
+        self._require_column(name)
         is_day = table.patterns[:1] == ("yyyy-MM-dd",) and name == table.partition_by[0].name
-        kind = "day" if is_day else kind_of(self._types[name])
+        kind = "day" if is_day else kind_of(self.types[name])
         self.fields.append(PanelColumn(label_of(name), kind, len(self._outputs)))
         if self._lists_rows:
             self._outputs.append(self._stored(name))
@@ -203,9 +207,8 @@ class PanelQuery:
         table = self.source.table
         if self.source.is_dated:
             raise ProjectError(f"time: {table.name} has partitions by time, and the range goes by those")
-        if name not in self._types:
-            raise ProjectError(f'column "{name}" is not in {table.name}', remedy=suggest(name, self._types))
-        if not (self._types[name].is_temporal or self._types[name].is_text):
+        self._require_column(name)
+        if not (self.types[name].is_temporal or self.types[name].is_text):
             raise ProjectError(f"time: {name} is not a date, a timestamp or a day as text")
         digits = sa.func.replace(sa.func.replace(column(name), "-", ""), "/", "")
         return sa.func.substr(digits, 1, 8, type_=sa.String)
@@ -257,5 +260,7 @@ def _naming(formula: str) -> Iterator[None]:
     """Put the formula before any error that is found in it."""
     try:
         yield
+    except Forbidden:
+        raise
     except HoneyhouseError as error:
         raise ProjectError(f"{formula[:120]}: {error.cause}", remedy=error.remedy) from None

@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any
 
+from honeyhouse.errors import Forbidden
 from honeyhouse.hiveql.types import Type
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import Grain, Period
@@ -29,6 +30,7 @@ class PanelState(StrEnum):
     EMPTY = "empty"
     NO_INPUT = "no input"
     BROKEN = "broken"
+    REFUSED = "refused"
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,12 @@ class Shown:
             self.state = PanelState.READY
 
     def fail(self, error: Exception) -> None:
-        """Show a fault in place of its content."""
+        """Show a fault in place of its content, or that it is not for the reader's role."""
         self.state = PanelState.BROKEN
         self.problem = str(error)
+        if isinstance(error, Forbidden):
+            self.state = PanelState.REFUSED
+            self.problem = f"{error.cause[:1].upper()}{error.cause[1:]}."
 
     @property
     def is_in_doubt(self) -> bool:

@@ -7,17 +7,15 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
-import sqlalchemy as sa
-
 from honeyhouse.periods import Grain
 from honeyhouse.phrases import counted
 from honeyhouse.reports import wording
 from honeyhouse.reports.figures import Comparison, Figure, change, sparkline
-from honeyhouse.reports.formula_sql import column
 from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.panel_types.protocol import Paging, PanelRequest, TablePage, several_rows
 from honeyhouse.reports.published import PublishedPartition, first_days, with_input
 from honeyhouse.reports.queries import PanelQuery, Row, chosen_order
+from honeyhouse.reports.readers import Asked, TableReader
 from honeyhouse.reports.selection import ReportSelection
 
 
@@ -25,7 +23,7 @@ class TableRequest(PanelRequest):
     """It reads the table's partitions in the selected days, less those that had no input."""
 
     def __init__(
-        self, query: PanelQuery, selection: ReportSelection, paging: Paging, connection: sa.Connection
+        self, query: PanelQuery, selection: ReportSelection, paging: Paging, reader: TableReader
     ) -> None:
         self.panel = query.panel
         self.fields = query.fields
@@ -34,45 +32,31 @@ class TableRequest(PanelRequest):
         self._source = query.source
         self._selection = selection
         self._paging = paging
-        self._connection = connection
+        self._reader = reader
         # A column of days that cannot be read would otherwise pass for a range with no rows.
-        self._extent = query.extent(connection)
+        self._extent = reader.extent(query)
         self._in_range = query.source.within(selection.start, selection.end)
+        self._asked = Asked(query, with_input(self._in_range), selection)
 
     def rows(self, limit: int) -> Sequence[Row]:
-        statement = self._query.sorted(self._select(), self.order).limit(limit)
-        # A chart's values are as the driver gives them, and its own tuples are read much faster.
-        with self._connection.execute(statement) as result:
-            rows: Sequence[Row] = result.cursor.fetchall()
+        rows = self._reader.points(self._asked, self.order, limit)
         keys = len(self.panel.by)
         if not self._query.is_grouped and len({row[:keys] for row in rows}) < len(rows):
             raise several_rows()
         return rows
 
     def page(self) -> TablePage | None:
-        connection = self._connection
         _, page, page_rows = self._paging
-        statement = self._select()
-        first_page = self._query.sorted(statement, self.order).limit(page_rows)
-        rows: Sequence[Row]
-        if self._query.is_grouped and page == 1:
-            # Grouping is most of the work, so the groups are counted in the same pass.
-            counted = connection.execute(first_page.add_columns(sa.func.count().over())).all()
-            total = counted[0][-1] if counted else 0
-            skipped_pages = 0
-            rows = [row[:-1] for row in counted]
-        else:
-            total = connection.execute(
-                sa.select(sa.func.count()).select_from(statement.subquery())
-            ).scalar_one()
-            skipped_pages = min(page - 1, max(total - 1, 0) // page_rows)
-            rows = connection.execute(first_page.offset(skipped_pages * page_rows)).all()
+        rows, total = self._reader.first_rows(self._asked, self.order, page_rows)
+        skipped_pages = min(page - 1, max(total - 1, 0) // page_rows)
+        if skipped_pages:
+            rows = self._reader.rows(self._asked, self.order, page_rows, skipped_pages * page_rows)
         if not rows:
             return None
         return TablePage(self.fields, rows, self.order, skipped_pages + 1, skipped_pages * page_rows, total)
 
     def figure(self) -> Figure | None:
-        rows = self._connection.execute(self._select().limit(2)).all()
+        rows = self._reader.rows(self._asked, None, 2)
         if len(rows) > 1:
             raise several_rows()
         if not rows or rows[0][0] is None:
@@ -102,9 +86,6 @@ class TableRequest(PanelRequest):
         published = {str(each.first) for each in self._in_range}
         return [day for day in days if str(day) not in published]
 
-    def _select(self) -> sa.Select[Any]:
-        return self._query.select(with_input(self._in_range), self._selection)
-
     def _comparison(self, value: Any) -> Comparison | None:
         [field] = self.fields
         earlier = self._source.before(self._selection.start, self._selection.end)
@@ -131,23 +112,25 @@ class TableRequest(PanelRequest):
         earlier = replace(
             chosen, start=chosen.start - timedelta(chosen.days), end=chosen.start - timedelta(1)
         )
-        before = self._connection.scalar(self._query.select(self._in_range, earlier))
+        before = self._only_value(Asked(self._query, self._in_range, earlier))
         return change(before, value, field, f"from {wording.written(before, field)}")
 
     def _value(self, partitions: Sequence[PublishedPartition]) -> Any:
         query = PANEL_TYPES[self.panel.type].query(self.panel, self._source, partitions[-1:])
-        return self._connection.scalar(query.select(partitions, self._selection))
+        return self._only_value(Asked(query, partitions, self._selection))
+
+    def _only_value(self, asked: Asked) -> Any:
+        rows = self._reader.rows(asked, None, 1)
+        return rows[0][0] if rows else None
 
     def _trend(self) -> list[Any]:
         """The value on each day, which is None on a day that has none."""
         source = self._source
         if not source.day_column or (source.table.grain is Grain.HOUR and self._query.reads_last):
             return []
-        day = column(source.day_column)
         # Day by day, each day is the last.
         query = PANEL_TYPES[self.panel.type].query(self.panel, source)
-        daily = query.select(with_input(self._in_range), self._selection).add_columns(day).group_by(day)
-        values = {str(row[-1]): row[0] for row in self._connection.execute(daily)}
+        values = {str(row[-1]): row[0] for row in self._reader.daily(self._asked._replace(query=query))}
         return [values.get(name) for name in dict.fromkeys(each.values[0] for each in self._in_range)]
 
 

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date
 from typing import Any
-
-import sqlalchemy as sa
 
 from honeyhouse.errors import EngineError, ProjectError, UsageError
 from honeyhouse.hiveql.types import Type
 from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
-from honeyhouse.reports import formula_sql
 from honeyhouse.reports.badges import badges_of
 from honeyhouse.reports.decimals import tidier
 from honeyhouse.reports.model import Panel
@@ -22,21 +19,21 @@ from honeyhouse.reports.panel_types import PANEL_TYPES
 from honeyhouse.reports.panel_types.protocol import Paging
 from honeyhouse.reports.published import Published, PublishedPartition, first_days, with_input
 from honeyhouse.reports.queries import PanelColumn, PanelQuery, Row, chosen_order
+from honeyhouse.reports.readers import Asked, TableReader
 from honeyhouse.reports.selection import ReportSelection
-from honeyhouse.reports.sources import MOST_CHOICES, Freshness, PanelSource, PanelState, Shown, ends_before
+from honeyhouse.reports.sources import Freshness, PanelSource, PanelState, Shown, ends_before
 from honeyhouse.reports.sums import check_sums
 from honeyhouse.reports.table_requests import TableRequest
-from honeyhouse.state.database import Database
 
 
 class TableSource(PanelSource):
     """`project` tells which columns do not add up over days, and `assess` how far the table is trusted."""
 
     def __init__(
-        self, published: Published, database: Database, project: Project, assess: Callable[[], Assessment]
+        self, published: Published, reader: TableReader, project: Project, assess: Callable[[], Assessment]
     ) -> None:
         self._published = published
-        self._database = database
+        self._reader = reader
         self._project = project
         self._assess = assess
 
@@ -56,8 +53,8 @@ class TableSource(PanelSource):
             return partitions[0].first, partitions[-1].first
         if panel.time:
             # The panel itself tells of a fault.
-            with suppress(ProjectError, EngineError), self._database.connect() as connection:
-                return PANEL_TYPES[panel.type].query(panel, source).extent(connection)
+            with suppress(ProjectError, EngineError):
+                return self._reader.extent(PANEL_TYPES[panel.type].query(panel, source))
         return None
 
     def is_behind(self, day: date) -> bool:
@@ -76,8 +73,7 @@ class TableSource(PanelSource):
             if partitions:
                 shown.freshness = self._freshness(selection)
                 if with_input(partitions):
-                    with self._database.connect() as connection:
-                        shown.fill(TableRequest(query, selection, paging, connection))
+                    shown.fill(TableRequest(query, selection, paging, self._reader))
                 else:
                     shown.state = PanelState.NO_INPUT
         except (ProjectError, EngineError) as error:
@@ -93,10 +89,9 @@ class TableSource(PanelSource):
     ) -> tuple[Sequence[PanelColumn], Generator[Row]]:
         query = self._query(panel, selection)
         partitions = self._in_range(selection)
-        unsorted = query.select(with_input(partitions), selection)
         # Over periods that all had no input, a count would give 0.
         limit = 0 if partitions and not with_input(partitions) else panel.limit
-        statement = query.sorted(unsorted, chosen_order(paging.order, query.fields, query.order)).limit(limit)
+        order = chosen_order(paging.order, query.fields, query.order)
         conversions: dict[int, Callable[[Any], Any]] = {}
         for field in query.fields:
             if field.kind == "boolean":
@@ -106,10 +101,10 @@ class TableSource(PanelSource):
                     conversions[at] = tidier(query.bound[formula])
 
         def rows() -> Generator[Row]:
-            with self._database.connect() as connection:
-                result = connection.execution_options(yield_per=2000).execute(statement)
-                yield ()  # Taken below, so that the query runs before anything is sent.
-                for row in result:
+            asked = Asked(query, with_input(partitions), selection)
+            with closing(self._reader.stream(asked, order, limit)) as found:
+                yield next(found)  # Taken below, so that the query runs before anything is sent.
+                for row in found:
                     values = list(row)
                     for at, convert in conversions.items():
                         if values[at] is not None:
@@ -121,19 +116,7 @@ class TableSource(PanelSource):
         return query.fields, stream
 
     def choices(self, column: str, text: str, selection: ReportSelection) -> list[Any]:
-        source = self._published
-        value = formula_sql.column(column)
-        holds = sa.func.instr(sa.func.lower(value), sa.func.lower(text)) > 0
-        found = (
-            sa.select(value)
-            .select_from(source.relation)
-            .where(
-                source.rows_of(with_input(self._in_range(selection))), holds if text else value.is_not(None)
-            )
-            .group_by(value)
-            .order_by(sa.func.count().desc(), value)
-        )
-        return [row[0] for row in self._database.rows(found.limit(MOST_CHOICES))]
+        return self._reader.choices(column, text, with_input(self._in_range(selection)))
 
     def _in_range(self, selection: ReportSelection) -> Sequence[PublishedPartition]:
         return self._published.within(selection.start, selection.end)

@@ -12,6 +12,7 @@ from honeyhouse.metrics.check import check_metrics
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 from honeyhouse.reports.check import check_reports
+from honeyhouse.review.roles import check_roles
 from honeyhouse.validation import check
 
 
@@ -22,5 +23,7 @@ def check_project(
     with scratch_engine(project.settings.timezone) as embedded:
         errors = check(project, engine, embedded, only)
         errors += check_metrics(project, embedded)
+        if project.role is None:
+            errors += check_roles(project, embedded)
     errors += [*check_reports(project), *check_templates(project, engine)]
     return [each for error in errors for each in each_of(error)]

@@ -13,6 +13,7 @@ from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.check import check_reports
 from honeyhouse.reports.files import read_reports
+from honeyhouse.review.roles import check_roles
 
 
 def readers_by_table(project: Project) -> dict[str, list[str]]:
@@ -26,10 +27,7 @@ def readers_by_table(project: Project) -> dict[str, list[str]]:
 
 def tables_behind(project: Project, file: MetricsFile) -> set[str]:
     """The table that some metrics are of, or those of their view."""
-    if file.metrics is None:
-        return set()
-    view = project.library.views.get(file.metrics.table)
-    return project.library.inputs_of(view.query) if view else {file.metrics.table}
+    return project.library.tables_behind(file.metrics.table) if file.metrics else set()
 
 
 def _tables_by_file(project: Project) -> Iterator[tuple[str, set[str]]]:
@@ -50,6 +48,7 @@ def _tables_by_file(project: Project) -> Iterator[tuple[str, set[str]]]:
 
 
 def broken_readers(project: Project) -> list[HoneyhouseError]:
-    """What `check` finds wrong in the reports, metrics and templates."""
+    """What `check` finds wrong in the reports, metrics, templates and roles."""
     with scratch_engine(project.settings.timezone) as engine:
-        return [*check_metrics(project, engine), *check_reports(project), *check_templates(project, engine)]
+        errors = [*check_metrics(project, engine), *check_reports(project)]
+        return [*errors, *check_templates(project, engine), *check_roles(project, engine)]

@@ -11,11 +11,11 @@ from honeyhouse.errors import EngineError, SqlError
 from honeyhouse.hiveql import evaluate, plain, tree
 from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.signatures import cast
-from honeyhouse.hiveql.tables import Column, Table, partition_name, partition_values
+from honeyhouse.hiveql.tables import STORE, Column, Table, partition_name, partition_values
 from honeyhouse.hiveql.tree import Body, Call, Expr, Literal, Output, Query, Ref, Select
 from honeyhouse.hiveql.types import BOOLEAN, STRING
 from honeyhouse.periods import Period
-from honeyhouse.scripts.program import STORE, Delete, Program, Put
+from honeyhouse.scripts.program import Delete, Program, Put
 from honeyhouse.scripts.statements import Periods
 
 MAX_DYNAMIC_PARTITIONS = 1000

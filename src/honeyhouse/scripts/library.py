@@ -9,11 +9,12 @@ from itertools import islice
 
 from sqlglot import exp
 
-from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql import functions, syntax, tree
+from honeyhouse.errors import SqlError
+from honeyhouse.hiveql import functions, restriction, syntax, tree
 from honeyhouse.hiveql.bind import bind
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog
 from honeyhouse.hiveql.nesting import recursive
+from honeyhouse.hiveql.restriction import Restriction
 from honeyhouse.hiveql.scope import Scope
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
@@ -93,8 +94,7 @@ class PythonFunction:
                 )
         call = Call(PYTHON + self.name, tuple(cast(arg, each.type) for each, arg in pairs), self.returns)
         for name in self.tables_of(call).values():
-            if name not in catalog.tables:
-                raise SqlError(f'there is no table "{name}"', remedy=suggest(name, catalog.tables))
+            catalog.table(name)
         return functions.call("inline", call) if self.yields_rows else call
 
     def tables_of(self, call: Call) -> dict[str, str]:
@@ -146,6 +146,7 @@ class Library:
     slices: dict[str, Table] = field(default_factory=dict)
     # For each table whose task's header tells of a rename.
     former_names: dict[str, FormerNames] = field(default_factory=dict)
+    restriction: Restriction | None = None
 
     def branch(self) -> Library:
         """A library that has all of this one, and whose own additions stay its own."""
@@ -155,11 +156,47 @@ class Library:
             ChainMap({}, self.functions),
             slices=self.slices,
             former_names=self.former_names,
+            restriction=self.restriction,
         )
+
+    def allows(self, name: str) -> bool:
+        """Whether its restriction, if it has one, leaves any of a table, or of each table beneath a view."""
+        if self.restriction is None:
+            return True
+        if name in self.views:
+            return all(map(self.restriction.allows, self.tables_behind(name) & self.tables.keys()))
+        return self.restriction.allows(name)
+
+    def require(self, name: str) -> None:
+        """Raise if its restriction leaves nothing of a table. A view is judged as it is bound."""
+        if self.restriction and name not in self.views:
+            self.restriction.require(name)
+
+    def has_all_of(self, table: Table) -> bool:
+        """Whether every row and column of a table can be read."""
+        return self.restriction is None or self.restriction.require(table.name) == restriction.Rule()
+
+    def tables_behind(self, name: str) -> set[str]:
+        """The tables that a name reads: its own, or those beneath its view."""
+        return self.inputs_of(self.views[name].query) if name in self.views else {name}
+
+    def withheld(self, table: Table) -> frozenset[str]:
+        """The columns of a table that its restriction hides."""
+        return self.restriction.withheld(table) if self.restriction else frozenset()
+
+    def visible_columns(self, table: Table) -> list[Column]:
+        """The columns of a table that `*` gives."""
+        return [each for each in table.without(self.withheld(table)).all_columns if not each.hidden]
+
+    def whole_table(self, table: Table, partitions: tuple[str, ...]) -> Query:
+        """All that may be read of some partitions."""
+        reading = restriction.read(table, "t", self.restriction)
+        select = tree.Select(tree.outputs_of("t", reading.columns), reading.relation)
+        return tree.showing(Query(select), partitions)
 
     def catalog(self, slots: Slots) -> SqlCatalog:
         """What the binder needs of this library, for SQL that was rendered with `slots`."""
-        return SqlCatalog(self.tables, slots, functions=self.functions)
+        return SqlCatalog(self.tables, slots, functions=self.functions, restriction=self.restriction)
 
     def bind(self, statement: Syntax, slots: Slots, *, lenient: bool = False) -> Query:
         """Bind a query that may name the library's views and functions, and note those in `used`."""

@@ -21,12 +21,10 @@ from honeyhouse.hiveql.functions import call
 from honeyhouse.hiveql.signatures import cast
 from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.syntax import Syntax
-from honeyhouse.hiveql.tables import Column, Table
+from honeyhouse.hiveql.tables import STORE, Column, Table
 from honeyhouse.hiveql.tree import Expr, Literal, Param, Query
 from honeyhouse.scripts import statements as s
 from honeyhouse.scripts.library import Library, Macro
-
-STORE = "~"
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,12 @@ class KeyReused(HoneyhouseError):
 
 
 class JobRequest(NamedTuple):
-    """SQL, or else a template's name and its parameters as JSON."""
+    """SQL, or else a template's name and its parameters as JSON. `role` is what its submitter's allows."""
 
     sql_text: str | None = None
     template: str | None = None
     params: str | None = None
+    role: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Job:
     error: str | None
     result_columns: list[dict[str, str]] | None
     row_count: int | None
+    tables_read: list[str] | None
 
     @property
     def is_open(self) -> bool:
@@ -204,9 +206,12 @@ class Jobs:
         """End a job with an error. False if it is no longer held."""
         return self._write(job, self._ended(JobStatus.FAILED) | {"error": error[:4000]})
 
-    def succeed(self, job: Job, columns: list[dict[str, str]], chunks: list[Chunk]) -> bool:
+    def succeed(
+        self, job: Job, columns: list[dict[str, str]], chunks: list[Chunk], tables_read: Iterable[str] = ()
+    ) -> bool:
         """The status and the whole result appear together. False if the job is no longer held."""
-        result = {"result_columns": columns, "row_count": sum(chunk.row_count for chunk in chunks)}
+        row_count = sum(chunk.row_count for chunk in chunks)
+        result = {"result_columns": columns, "row_count": row_count, "tables_read": sorted(tables_read)}
         return self._write(job, self._ended(JobStatus.SUCCEEDED) | result, chunks)
 
     def chunks(self, job: Job, kind: str, start: int, stop: int) -> Iterator[tuple[int, Any]]:

@@ -15,9 +15,6 @@ from honeyhouse.periods import utc_now
 from honeyhouse.state.database import Database
 from honeyhouse.state.schema import tokens
 
-_ALL = sa.select(tokens.c.name, tokens.c.scope, tokens.c.created_at, tokens.c.owner).order_by(tokens.c.name)
-_BY_DIGEST = _ALL.where(tokens.c.digest == sa.bindparam("digest"))
-
 
 class Token(NamedTuple):
     """What is known of a token, but for its secret. `owner` marks the jobs that it submits."""
@@ -26,6 +23,17 @@ class Token(NamedTuple):
     scope: str
     created_at: datetime
     owner: str
+    role: str | None
+    expires_at: datetime | None
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether its time is up."""
+        return self.expires_at is not None and self.expires_at <= utc_now()
+
+
+_ALL = sa.select(*(tokens.c[name] for name in Token._fields)).order_by(tokens.c.name)
+_BY_DIGEST = _ALL.where(tokens.c.digest == sa.bindparam("digest"))
 
 
 class Tokens:
@@ -34,17 +42,27 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, name: str, scope: str) -> str:
-        """The secret, which cannot be had again."""
+    def create(
+        self, name: str, scope: str, role: str | None = None, expires_at: datetime | None = None
+    ) -> str:
+        """The secret, which cannot be had again. `expires_at` is in UTC."""
         if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
             raise UsageError(
                 f'"{name}" cannot name a token', remedy="Use up to 64 letters, digits and . @ - _."
             )
         secret = f"hh_{secrets.token_urlsafe(32)}"
-        row = {"digest": _digest(secret), "scope": scope, "owner": f"token:{name}:{secrets.token_hex(4)}"}
+        row = {
+            "name": name,
+            "digest": _digest(secret),
+            "scope": scope,
+            "owner": f"token:{name}:{secrets.token_hex(4)}",
+            "created_at": utc_now(),
+            "role": role,
+            "expires_at": expires_at,
+        }
         with self._database.transaction() as connection:
             try:
-                connection.execute(sa.insert(tokens), {"name": name, "created_at": utc_now(), **row})
+                connection.execute(sa.insert(tokens), row)
             except sa.exc.IntegrityError:
                 raise UsageError(
                     f'there is already a token "{name}"', remedy="Revoke it, or choose another name."
@@ -65,9 +83,10 @@ class Tokens:
         return [Token(*row) for row in self._database.rows(_ALL)]
 
     def find(self, secret: str) -> Token | None:
-        """The token that has a secret, if any has."""
+        """The token that has a secret, if any has and it has not expired."""
         rows = self._database.rows(_BY_DIGEST, {"digest": _digest(secret)})
-        return Token(*rows[0]) if rows else None
+        found = Token(*rows[0]) if rows else None
+        return found if found and not found.has_expired else None
 
 
 def _digest(secret: str) -> str:

@@ -19,6 +19,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import ReportFile, read_reports
 from honeyhouse.settings import home_of
 from honeyhouse.state.alerts import last_period, note_period
+from honeyhouse.state.audit import Action
 from honeyhouse.telling import metric_alerts, report_mail
 from honeyhouse.web.rendering import Links
 from honeyhouse.web.service import Service
@@ -97,6 +98,7 @@ class _Teller:
             self.errors += [each for each in each_of(error) if str(each) not in known]
 
     def close(self) -> None:
+        self._service.audit.flush()
         self._service.answers.close()
 
     def check_metrics(self, file: MetricsFile) -> None:
@@ -163,6 +165,7 @@ class _Teller:
         with noting_refusals(self.errors):
             send(mail)
         note_period(self._database, "email reports", file.name, str(firing.day))
+        self._service.audit.note("notify", sending.role or "", Action.EXPORT, f"report {file.name}, by mail")
         self._on_notice(Notice("report", file.name, "sent", mail.subject))
 
     def _links(self) -> Links:

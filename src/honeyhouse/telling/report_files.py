@@ -5,36 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from honeyhouse.errors import ProjectError, UsageError, suggest
+from honeyhouse.errors import ProjectError, UsageError
+from honeyhouse.project.graph import Project
 from honeyhouse.querying.export import written_whole
 from honeyhouse.querying.workbook import Sheet, write_sheets
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.downloads import sheet_of
 from honeyhouse.reports.figures import Figure
-from honeyhouse.reports.files import read_reports
-from honeyhouse.reports.model import slug
+from honeyhouse.reports.files import report_named
 from honeyhouse.reports.sources import PanelState
 from honeyhouse.web.offline import TABLE_ROWS, offline_pages
 from honeyhouse.web.service import Service
 
 
-def write_report(service: Service, name: str, path: Path, asked: Mapping[str, str]) -> Dashboard:
+def write_report(
+    service: Service, project: Project, name: str, path: Path, asked: Mapping[str, str]
+) -> Dashboard:
     """Write `.html` or `.xlsx`, for the range that is `asked` for as in a URL. Returns what was written."""
     ending = path.suffix.lower()
     if ending not in (".html", ".htm", ".xlsx"):
         raise UsageError("its ending names no format", file=str(path), remedy="Use .html or .xlsx.")
-    files = {each.name: each for each in read_reports(service.root)}
-    if (file := files.get(slug(name))) is None:
-        raise UsageError(f'there is no report "{name}"', remedy=suggest(name, files))
+    file = report_named(project, name)
     if not file.report:
         raise file.error or ProjectError("it cannot be read", file=file.file)
-    board = service.dashboard(file.report, asked, TABLE_ROWS)
+    board = service.dashboard(project, file.report, asked, TABLE_ROWS)
     board.selection.require_sound()
     with written_whole(path) as partial, partial.open("wb") as out:
         if ending == ".xlsx":
             write_sheets(_sheets(board), out)
         else:
-            out.write(offline_pages(service, {file: board}).encode())
+            out.write(offline_pages(service, project, {file: board}).encode())
     return board
 
 

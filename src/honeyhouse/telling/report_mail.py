@@ -12,8 +12,9 @@ from honeyhouse.metrics.spans import Span
 from honeyhouse.monitoring.mail import Mail
 from honeyhouse.reports import wording
 from honeyhouse.reports.dashboard import Dashboard
-from honeyhouse.reports.files import ReportFile
+from honeyhouse.reports.files import ReportFile, report_named
 from honeyhouse.reports.sources import PanelState, Shown
+from honeyhouse.roles import role_named
 from honeyhouse.web.rendering import Links, render
 from honeyhouse.web.service import Service
 
@@ -59,10 +60,14 @@ def draft(service: Service, file: ReportFile, day: date) -> Draft:
     """The report's own number of days, up to `day` or, if its data ends before that, up to its last."""
     report = file.report
     assert report
-    board = service.dashboard(report, {"to": str(day)})
+    project = service.project()
+    if report.send and report.send.role:
+        project = project.under(role_named(project.settings.roles, report.send.role))
+        report_named(project, file.name)  # It raises unless the role has this report.
+    board = service.dashboard(project, report, {"to": str(day)})
     is_behind = board.is_behind(day)
     if is_behind and (extent := board.selection.extent) and extent[1] < day:
-        board = service.dashboard(report, {})
+        board = service.dashboard(project, report, {})
     return Draft(file, board, day, is_behind)
 
 

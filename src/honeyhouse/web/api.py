@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import time
+from contextlib import suppress
 from typing import IO, Annotated, Any, Literal
 
 import pydantic
@@ -13,7 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from honeyhouse.errors import UsageError
+from honeyhouse.errors import Forbidden, UsageError
 from honeyhouse.hiveql import plain
 from honeyhouse.hiveql.functions import FUNCTIONS
 from honeyhouse.jobs import results
@@ -21,13 +22,15 @@ from honeyhouse.jobs.submitted import screen
 from honeyhouse.jobs.templates import read_template, sound_templates
 from honeyhouse.querying.workbook import Sheet
 from honeyhouse.servers import read_body
+from honeyhouse.state.audit import Action
 from honeyhouse.state.jobs import Job, JobStatus, editing_as
 from honeyhouse.web import api_models as models
-from honeyhouse.web.access import SQL, TEMPLATES, Visitor, may
+from honeyhouse.web.access import may
 from honeyhouse.web.api_models import JobState, Submission
 from honeyhouse.web.rendering import Links, page
-from honeyhouse.web.service import Served, Service
+from honeyhouse.web.service import Service
 from honeyhouse.web.transfers import WORKBOOK, download, download_csv, download_workbook
+from honeyhouse.web.visitors import SQL, TEMPLATES, Visit
 
 MOST_PAGE_ROWS = 100_000
 _PARQUET = "application/vnd.apache.parquet"
@@ -36,7 +39,7 @@ router = APIRouter(
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={"4XX": {"model": models.Problem}},
 )
-Client = Annotated[Visitor, may(TEMPLATES)]
+Client = Annotated[Visit, may(TEMPLATES)]
 JobId = Annotated[str, Path(alias="id")]
 Offset = Annotated[int, Query(ge=0, lt=2**53)]
 Wait = Annotated[models.Wait, Query()]
@@ -48,54 +51,56 @@ _BODY = {"required": True, "content": {"application/json": {"schema": Submission
 async def submit_job(
     request: Request,
     response: Response,
-    service: Served,
-    client: Client,
+    visit: Client,
     wait: Wait = 0,
     key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
 ) -> JobState:
     """Queue a query or a template. A retry with the same `Idempotency-Key` gets the same job."""
     asked = _submission(await read_body(request))
+    service = visit.service
+    client = visit.visitor
     client.require(TEMPLATES if asked.template else SQL)
 
     def store() -> Job:
         if asked.template:
-            read_template(service.root, asked.template).values(asked.params or {})
+            read_template(service.root, asked.template, client.role).values(asked.params or {})
         else:
             screen(asked.sql or "")
-        return service.jobs.submit(client.owner, asked.request, key, service.settings.jobs.max_queue)
+        wanted = asked.request._replace(role=client.role_for_jobs)
+        return service.jobs.submit(client.owner, wanted, key, service.settings.jobs.max_queue)
 
     job = await run_in_threadpool(store)
     service.submitted.set()
+    visit.note(Action.READ, _described(job))
     response.headers["Location"] = Links(request.scope.get("root_path", "")).to("api", "jobs", job.id)
-    return JobState.of(await _awaited(service, client, job, wait or asked.wait))
+    return JobState.of(await _awaited(visit, job, wait or asked.wait))
 
 
 @router.get("/api/jobs")
 def list_jobs(
-    service: Served,
-    client: Client,
+    visit: Client,
     status: JobStatus | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     offset: Offset = 0,
 ) -> models.JobList:
     """The token's own jobs, newest first."""
-    found = service.jobs.of(client.owner, str(status) if status else None, limit + 1, offset)
+    found = visit.service.jobs.of(visit.visitor.owner, str(status) if status else None, limit + 1, offset)
     following = offset + limit if len(found) > limit else None
     return models.JobList(jobs=list(map(JobState.of, found[:limit])), next_offset=following)
 
 
 @router.get("/api/jobs/{id}")
-async def get_job(job_id: JobId, service: Served, client: Client, wait: Wait = 0) -> JobState:
+async def get_job(job_id: JobId, visit: Client, wait: Wait = 0) -> JobState:
     """A job's state, at once or when it ends."""
-    job = await run_in_threadpool(_own, service, client, job_id)
-    return JobState.of(await _awaited(service, client, job, wait))
+    job = await run_in_threadpool(_own, visit, job_id)
+    return JobState.of(await _awaited(visit, job, wait))
 
 
 @router.delete("/api/jobs/{id}")
-def cancel_job(job_id: JobId, service: Served, client: Client) -> JobState:
+def cancel_job(job_id: JobId, visit: Client) -> JobState:
     """Cancel a job. One that has ended stays as it is."""
-    service.jobs.cancel(_own(service, client, job_id).id)
-    return JobState.of(_own(service, client, job_id))
+    visit.service.jobs.cancel(_own(visit, job_id).id)
+    return JobState.of(_own(visit, job_id))
 
 
 @router.get(
@@ -105,8 +110,7 @@ def cancel_job(job_id: JobId, service: Served, client: Client) -> JobState:
 )
 def get_result(
     job_id: JobId,
-    service: Served,
-    client: Client,
+    visit: Client,
     format: Literal["json", "csv", "xlsx", "parquet"] | None = None,
     bom: bool = False,
     limit: Annotated[int, Query(ge=1, le=MOST_PAGE_ROWS)] = 1000,
@@ -114,13 +118,20 @@ def get_result(
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """A job's rows. JSON comes in pages, and the others are whole. With `bom`, Excel can read a CSV."""
-    job = _own(service, client, job_id)
+    service = visit.service
+    job = _own(visit, job_id)
+    if visit.visitor.role and job.request.role != visit.visitor.role_for_jobs:
+        raise HTTPException(403, "Your role has changed since this job was submitted. Submit it again.")
     if job.status != JobStatus.SUCCEEDED:
         why = f"failed: {job.error}" if job.error else f"is {job.status}."
         raise HTTPException(409, f"There is no result, as the job {why}")
     names = [each["name"] for each in job.result_columns or ()]
     types = [each["type"] for each in job.result_columns or ()]
-    match format or {"text/csv": "csv", _PARQUET: "parquet"}.get(accept):
+    chosen = format or {"text/csv": "csv", _PARQUET: "parquet"}.get(accept, "json")
+    visit.note(
+        Action.READ if chosen == "json" else Action.EXPORT, f"{_described(job)}, its result as {chosen}"
+    )
+    match chosen:
         case "csv":
             return download_csv(job.id, names, plain.rows(results.arrow_rows(service.jobs, job)), marked=bom)
         case "xlsx":
@@ -139,7 +150,7 @@ def get_result(
 
 
 @router.get("/api/templates")
-def list_templates(service: Served, client: Client) -> list[models.TemplateInfo]:
+def list_templates(visit: Client) -> list[models.TemplateInfo]:
     """The templates that can be submitted, with their parameters."""
     return [
         models.TemplateInfo(
@@ -155,20 +166,20 @@ def list_templates(service: Served, client: Client) -> list[models.TemplateInfo]
                 for key, each in template.header.params.items()
             },
         )
-        for name, template in sound_templates(service.root).items()
+        for name, template in sound_templates(visit.service.root, visit.visitor.role).items()
     ]
 
 
-@router.get("/api/names", include_in_schema=False, dependencies=[may(SQL)])
-def names(service: Served) -> Response:
+@router.get("/api/names", include_in_schema=False)
+def names(visit: Annotated[Visit, may(SQL)]) -> Response:
     """What the editors complete and the query page lists: each table's columns, and the functions."""
-    project = service.project()
-    tables = {
-        name: {column.name: str(column.type) for column in table.all_columns if not column.hidden}
-        for name, table in sorted(project.tables.items())
-    }
-    tables |= {name: {} for name in project.library.views}
-    return JSONResponse({"tables": tables, "functions": sorted({*FUNCTIONS, *project.library.functions})})
+    library = visit.project.library
+    tables = {}
+    for name, table in sorted(visit.project.tables.items()):
+        with suppress(Forbidden):
+            tables[name] = {column.name: str(column.type) for column in library.visible_columns(table)}
+    tables |= {name: {} for name in library.views if library.allows(name)}
+    return JSONResponse({"tables": tables, "functions": sorted({*FUNCTIONS, *library.functions})})
 
 
 @router.get("/openapi.json", include_in_schema=False, dependencies=[may(None)])
@@ -179,9 +190,9 @@ def openapi(request: Request) -> Response:
 
 
 @router.get("/query", include_in_schema=False)
-def query_page(request: Request, service: Served, client: Client) -> Response:
+def query_page(request: Request, visit: Client) -> Response:
     """The page from which a person submits jobs."""
-    return page(request, "query.html", path=("query",), templates=list_templates(service, client))
+    return page(request, "query.html", path=("query",), templates=list_templates(visit))
 
 
 def _submission(body: bytes) -> Submission:
@@ -199,14 +210,20 @@ def _submission(body: bytes) -> Submission:
         raise UsageError("the body has a number that is too large") from None
 
 
-def _own(service: Service, client: Visitor, job_id: str) -> Job:
-    job = service.jobs.get(job_id)
-    if job and job.owner in (client.owner, editing_as(client.owner)):
+def _own(visit: Visit, job_id: str) -> Job:
+    job = visit.service.jobs.get(job_id)
+    if job and job.owner in (visit.visitor.owner, editing_as(visit.visitor.owner)):
         return job
     raise HTTPException(404, "You have no job with this id.")
 
 
-async def _awaited(service: Service, client: Visitor, job: Job, seconds: float) -> Job:
+def _described(job: Job) -> str:
+    """A job in the audit log. Its tables are known once it has run."""
+    words = f"job {job.id} ({job.request.template or 'SQL'})"
+    return f"{words} over {', '.join(job.tables_read)}" if job.tables_read else words
+
+
+async def _awaited(visit: Visit, job: Job, seconds: float) -> Job:
     """The job once it has ended, or after so many seconds. The wait holds no thread."""
     started = time.monotonic()
     while job.is_open:
@@ -214,7 +231,7 @@ async def _awaited(service: Service, client: Visitor, job: Job, seconds: float) 
         if waited >= min(seconds, models.MOST_WAIT_SECONDS):
             break
         await asyncio.sleep(min(0.02 + waited / 4, 0.5, seconds - waited))
-        job = await run_in_threadpool(_own, service, client, job.id)
+        job = await run_in_threadpool(_own, visit, job.id)
     return job
 
 

@@ -86,7 +86,7 @@ class JobState(BaseModel):
     @classmethod
     def of(cls, job: Job) -> Self:
         """A stored job, with its times marked as UTC."""
-        sql, template, params = job.request
+        sql, template, params, _ = job.request
         return cls(
             id=job.id,
             status=JobStatus(job.status),

@@ -22,19 +22,32 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from honeyhouse.config.reopening import Reopening
 from honeyhouse.editing.drafting import Conflict
-from honeyhouse.errors import EngineError, HoneyhouseError, TransientError
+from honeyhouse.errors import EngineError, Forbidden, HoneyhouseError, TransientError
 from honeyhouse.jobs.results import Expired
 from honeyhouse.metrics.files import UnknownMetrics
 from honeyhouse.metrics.running import Busy, OverLimit
+from honeyhouse.reports.files import UnknownReport
 from honeyhouse.servers import TooLarge
+from honeyhouse.state.audit import Action
 from honeyhouse.state.jobs import KeyReused, QueueFull
 from honeyhouse.web import api, editor_api, explore_pages, metrics_api, pages, run_pages, signing_in
 from honeyhouse.web.access import Gate
-from honeyhouse.web.rendering import page, static_files
+from honeyhouse.web.rendering import page, sentence, static_files
 from honeyhouse.web.service import Served, Service, with_service
 
 log = logging.getLogger(__name__)
 _public = APIRouter(include_in_schema=False)
+# tests/access/test_routes.py has a rule for each of their routes.
+ROUTERS = (
+    _public,
+    api.router,
+    metrics_api.router,
+    editor_api.router,
+    explore_pages.router,
+    run_pages.router,
+    pages.router,
+    signing_in.router,
+)
 _HEADERS = {
     # Plotly styles what it draws inline, and paints a heat map into a data: or blob: image.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline';"
@@ -54,11 +67,9 @@ def create_app(services: Reopening[Service], gate: Gate, login: str | None = Non
     app.state.services = services
     app.state.gate = gate
     app.state.login = login
-    apis = (api.router, metrics_api.router, editor_api.router)
-    for router in (_public, *apis, explore_pages.router, run_pages.router, pages.first_page, pages.router):
-        app.include_router(router)
-    if not login:
-        app.include_router(signing_in.router)
+    for router in ROUTERS:
+        if not (login and router is signing_in.router):
+            app.include_router(router)
     for kind in (HTTPException, RequestValidationError, HoneyhouseError, sa.exc.TimeoutError, Exception):
         app.add_exception_handler(kind, _failure)
     app.add_middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)
@@ -116,7 +127,10 @@ def _compressed(name: str) -> tuple[bytes, str]:
 def _failure(request: Request, error: Exception) -> Response:
     status, message, headers = _explained(error)
     path = request.scope["path"]
-    if path.removeprefix(request.scope.get("root_path", "")).startswith(("/api/", "/openapi", "/healthz")):
+    own_path = path.removeprefix(request.scope.get("root_path", ""))
+    if status == 403 and (visit := getattr(request.state, "visit", None)):
+        visit.note(Action.REFUSED, f"{request.method} {own_path[:200]}")
+    if own_path.startswith(("/api/", "/openapi", "/healthz")):
         return JSONResponse({"error": message}, status, headers)
     if status == 401:
         wanted = f"{path}?{request.url.query}".removesuffix("?")
@@ -138,6 +152,10 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
             return 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors()), None
         case UnknownMetrics():
             return 404, str(error), None
+        case UnknownReport():
+            return 404, sentence(error), None
+        case Forbidden():
+            return 403, str(error) if error.file else sentence(error), None
         case OverLimit():
             return 422, str(error), None
         case Busy():

@@ -19,12 +19,13 @@ from honeyhouse.editing.first_metrics import first_metrics
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.planning.request import make_request
 from honeyhouse.servers import pieces_of, read_body
+from honeyhouse.state.audit import Action
 from honeyhouse.state.drafts import DraftFile, Edits, Errands
 from honeyhouse.state.jobs import editing_as
-from honeyhouse.web.access import EDIT, Visitor, may
+from honeyhouse.web.access import may
 from honeyhouse.web.api_models import JobState
 from honeyhouse.web.rendering import page
-from honeyhouse.web.service import Served, Service
+from honeyhouse.web.visitors import APPLY, BY_LINK, EDIT, Visit
 from honeyhouse.workers.executor import Call
 
 router = APIRouter(include_in_schema=False)
@@ -38,13 +39,25 @@ _WAIT_SECONDS = 20
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
 
 
-async def _draft(service: Served, visitor: Annotated[Visitor, may(EDIT)]) -> Draft:
+Editing = Annotated[Visit, may(EDIT)]
+
+
+def _draft(visit: Editing) -> Draft:
+    service = visit.service
     if service.ledger.environment:
         raise HTTPException(409, "The editor changes the target, so it is not served with --env.")
-    return Draft(service.root, service.ledger, Author(visitor.name, visitor.owner, visitor.is_local))
+    visitor = visit.visitor
+    author = Author(visitor.name, visitor.owner, visitor.came_by == BY_LINK)
+    return Draft(service.root, service.ledger, author, visit.project if visitor.role else None)
+
+
+async def _applying(visit: Editing) -> Visit:
+    visit.visitor.require(APPLY)
+    return visit
 
 
 Own = Annotated[Draft, Depends(_draft)]
+Applying = Annotated[Visit, Depends(_applying)]
 
 
 def _body(model: type[_Model]) -> Any:
@@ -96,13 +109,15 @@ class _Applied(pydantic.BaseModel):
     message: str = pydantic.Field(default="", max_length=2000, pattern=r"^[^\x00]*$")
 
 
-def _in_child(service: Service, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
+def _in_child(visit: Visit, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
     """What a function gives in a child process, under the limits of a job."""
     if not _CHILDREN.acquire(timeout=_WAIT_SECONDS):
         raise HTTPException(429, "Too many drafts are being checked. Try again.")
     try:
-        with service.supervisors.lent() as supervisor:
-            ended = supervisor.run(Call(function, arguments, seconds), lambda: True)
+        with visit.service.supervisors.lent() as supervisor:
+            ended = supervisor.run(
+                Call(function, arguments, seconds, visit.visitor.role_for_jobs), lambda: True
+            )
     finally:
         _CHILDREN.release()
     assert ended
@@ -113,7 +128,7 @@ def _in_child(service: Service, seconds: float, function: Callable[..., Any], *a
 
 
 @router.get("/edit")
-def editor(request: Request, service: Served, draft: Own) -> Response:
+def editor(request: Request, draft: Own) -> Response:
     """The page. The file that is open is in its URL."""
     return page(
         request, "edit.html", path=("edit",), most_megabytes=samples.MOST_BYTES >> 20, author=draft.author
@@ -159,61 +174,70 @@ def set_in_header(setting: Annotated[_Setting, _body(_Setting)], draft: Own) -> 
     """A task's text with one of the form's fields set. Nothing is saved."""
     if setting.field not in headers.FIELDS:
         raise UsageError("the form has no such field", remedy=suggest(setting.field, headers.FIELDS))
-    files.require_editable(draft.root, setting.path)
+    draft.require_editable(setting.path)
     defaults = headers.defaults_for(draft.root, setting.path)
     return {"text": headers.with_field(setting.text, setting.path, defaults, setting.field, setting.value)}
 
 
 @router.post("/api/edit/check")
-def check(asked: Annotated[_OnADay, _body(_OnADay)], service: Served, draft: Own) -> Any:
+def check(asked: Annotated[_OnADay, _body(_OnADay)], visit: Editing, draft: Own) -> Any:
     """The draft's errors, and what one of its files reads and is read by."""
-    return _in_child(
-        service, _TYPING_SECONDS, checking.check_as_typed, draft.changes(), asked.path, asked.day
-    )
+    draft.require_in_reach(asked.path)
+    return _in_child(visit, _TYPING_SECONDS, checking.check_as_typed, draft.changes(), asked.path, asked.day)
 
 
 @router.post("/api/edit/jobs", status_code=202)
-def submit_errand(errand: Annotated[_Errand, _body(_Errand)], service: Served, draft: Own) -> JobState:
+def submit_errand(errand: Annotated[_Errand, _body(_Errand)], visit: Editing, draft: Own) -> JobState:
     """Queue a preview, a plan, a diff or a run. The job API follows it, cancels it and has its result."""
+    if errand.kind != "preview":
+        visit.visitor.require(APPLY)
+    draft.require_in_reach(errand.path)
     make_request((), None, errand.start, errand.end, False)
+    service = visit.service
     author = draft.author
     changes = {} if errand.kind == "run" else draft.changes()
-    asked = {"author": author.name, "environment": author.key, "changes": changes}
+    asked = {"author": author.name, "environment": draft.environment, "changes": changes}
     asked |= errand.model_dump(exclude={"kind"})
     request = errands.request_for(Errands(service.ledger.database), errand.kind, asked)
+    request = request._replace(role=visit.visitor.role_for_jobs)
     job = service.jobs.submit(editing_as(author.owner), request, None, _MOST_WAITING)
     service.submitted.set()
+    action = Action.EDIT if errand.kind == "run" else Action.READ
+    visit.note(action, f"job {job.id} ({errand.kind} of {errand.path[:200] or 'a draft'})")
     return JobState.of(job)
 
 
 @router.get("/api/edit/jobs/{job_id}/progress")
-def progress(job_id: str, service: Served, draft: Own) -> Any:
+def progress(job_id: str, visit: Editing, draft: Own) -> Any:
     """What such a job is building, and how many of its steps are done."""
-    job = service.jobs.get(job_id)
+    job = visit.service.jobs.get(job_id)
     if not job or job.owner != editing_as(draft.author.owner):
         raise HTTPException(404, "You have no job with this id.")
-    return Errands(service.ledger.database).progress(errands.id_of(job.request))
+    return Errands(visit.service.ledger.database).progress(errands.id_of(job.request))
 
 
 @router.post("/api/edit/apply")
-def apply(applied: Annotated[_Applied, _body(_Applied)], service: Served, draft: Own) -> Any:
+def apply(applied: Annotated[_Applied, _body(_Applied)], visit: Applying, draft: Own) -> Any:
     """Write the draft's files, unless one has been changed meanwhile or the project would be wrong."""
 
     def errors_with(changes: files.Changes) -> Any:
-        return _in_child(service, _WORKING_SECONDS, checking.check_all, changes)
+        return _in_child(visit, _WORKING_SECONDS, checking.check_all, changes)
 
-    return applying.apply(draft, service.ledger, applied.message, errors_with)._asdict()
+    outcome = applying.apply(draft, visit.service.ledger, applied.message, errors_with)
+    if outcome.applied:
+        visit.note(Action.EDIT, ", ".join(outcome.applied))
+    return outcome._asdict()
 
 
 @router.get("/api/edit/versions")
-def versions(service: Served, draft: Own, path: str | None = None) -> Any:
+def versions(visit: Applying, draft: Own, path: str | None = None) -> Any:
     """The latest changes that were applied to a file, or to any, with the text before each."""
-    found = Edits(service.ledger.database).latest(path, _VERSIONS_SHOWN)
+    found = Edits(visit.service.ledger.database).latest(path, _VERSIONS_SHOWN)
     return [each._asdict() for each in found if files.kind_of(each.path)]
 
 
 @router.put("/api/edit/upload")
-async def upload(request: Request, name: str, draft: Own) -> Any:
+async def upload(request: Request, name: str, visit: Applying, draft: Own) -> Any:
     """Keep the body as the author's one upload."""
     name = PurePosixPath(name.replace("\\", "/")).name.strip()
     if not name.strip(".") or not name.isprintable() or len(name.encode()) > 200:
@@ -238,34 +262,40 @@ def _upload_of(draft: Draft) -> Path:
 
 
 @router.get("/api/edit/descriptor")
-def draft_descriptor(service: Served, draft: Own, encoding: str = "utf-8") -> Any:
+def draft_descriptor(visit: Applying, draft: Own, encoding: str = "utf-8") -> Any:
     """A descriptor for the upload. Nothing is saved."""
     try:
         encoding = known_encoding(encoding)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    return _in_child(service, _WORKING_SECONDS, samples.draft_descriptor, _upload_of(draft), encoding)
+    return _in_child(visit, _WORKING_SECONDS, samples.draft_descriptor, _upload_of(draft), encoding)
 
 
 @router.post("/api/edit/sample")
-def try_sample(asked: Annotated[_OnADay, _body(_OnADay)], service: Served, draft: Own) -> Any:
+def try_sample(asked: Annotated[_OnADay, _body(_OnADay)], visit: Applying, draft: Own) -> Any:
     """The rows and rejects that a descriptor of the draft makes of the upload."""
     arguments = (draft.changes(), asked.path, _upload_of(draft), asked.day)
-    return _in_child(service, _WORKING_SECONDS, samples.try_sample, *arguments)
+    return _in_child(visit, _WORKING_SECONDS, samples.try_sample, *arguments)
 
 
 @router.post("/api/edit/load")
-def load_sample(asked: Annotated[_OnADay, _body(_OnADay)], service: Served, draft: Own) -> Any:
+def load_sample(asked: Annotated[_OnADay, _body(_OnADay)], visit: Applying, draft: Own) -> Any:
     """Load the upload, by a descriptor that has been applied."""
     if asked.path in draft.changes():
         raise UsageError(f"{asked.path} has changes that are not applied", remedy="Apply them first.")
-    return _in_child(service, _WORKING_SECONDS, samples.load_sample, asked.path, _upload_of(draft), asked.day)
+    loaded = _in_child(visit, _WORKING_SECONDS, samples.load_sample, asked.path, _upload_of(draft), asked.day)
+    visit.note(Action.EDIT, f"a file loaded into {loaded['table']}")
+    return loaded
 
 
 @router.get("/api/edit/metrics")
-def draft_metrics(table: str, service: Served, draft: Own) -> Any:
+def draft_metrics(table: str, visit: Editing, draft: Own) -> Any:
     """A first file of metrics for a table. Nothing is saved."""
-    tables = service.project().tables
+    tables = visit.project.tables
+    library = visit.project.library
+    library.require(table[:200])
     if table not in tables:
-        raise UsageError(f'there is no table "{table[:100]}"', remedy=suggest(table, tables))
-    return {"path": f"metrics/{table.replace('.', '_')}.yaml", "text": first_metrics(tables[table])}
+        remedy = suggest(table, filter(library.allows, tables))
+        raise UsageError(f'there is no table "{table[:100]}"', remedy=remedy)
+    text = first_metrics(tables[table].without(library.withheld(tables[table])))
+    return {"path": f"metrics/{table.replace('.', '_')}.yaml", "text": text}

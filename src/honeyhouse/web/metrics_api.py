@@ -10,12 +10,12 @@ from fastapi import APIRouter, Query, Request, Response
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.hiveql import plain
 from honeyhouse.metrics.question import Words
+from honeyhouse.state.audit import Action
 from honeyhouse.web import api
-from honeyhouse.web.access import REPORTS, may
-from honeyhouse.web.service import Served
+from honeyhouse.web.pages import Looking
 from honeyhouse.web.transfers import with_caveats_header
 
-router = APIRouter(dependencies=[*api.router.dependencies, may(REPORTS)], responses=api.router.responses)
+router = APIRouter(dependencies=api.router.dependencies, responses=api.router.responses)
 _Several = Annotated[list[str], Query(default_factory=list)]
 _WORDS = ("measure", "by", "grain", "from", "to", "where", "limit", "format")
 
@@ -24,7 +24,7 @@ _WORDS = ("measure", "by", "grain", "from", "to", "where", "limit", "format")
 def ask(
     name: str,
     request: Request,
-    service: Served,
+    visit: Looking,
     measure: _Several,
     by: _Several,
     where: _Several,
@@ -39,7 +39,10 @@ def ask(
     for key in request.query_params:
         if key not in _WORDS:
             raise UsageError(f'there is no parameter "{key}"', remedy=suggest(key, _WORDS))
-    answer = service.answers.ask(service.project(), name, Words(measure, by, grain, start, end, where, limit))
+    words = Words(measure, by, grain, start, end, where, limit)
+    answer = visit.service.answers.ask(visit.project, name, words)
+    action = Action.EXPORT if format == "csv" else Action.READ
+    visit.note(action, f"metrics {name}: {', '.join(answer.rows.column_names)}")
     text = io.StringIO()
     write = plain.write_csv if format == "csv" else plain.write_json
     write(answer.rows.column_names, plain.rows(answer.rows.to_batches()), text)

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from honeyhouse.errors import UsageError
 from honeyhouse.monitoring.caveats import Caveat
+from honeyhouse.project.graph import Project
 from honeyhouse.reports import catalogue
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.downloads import write_csv
@@ -62,17 +63,17 @@ class _Anchors(Links):
 
 def offline_report(service: Service) -> str:
     """One HTML file with every report that has data, and its tables' pages. It opens with no server."""
+    project = service.project()
     boards = {
-        file: service.dashboard(file.report, {}, TABLE_ROWS)
+        file: service.dashboard(project, file.report, {}, TABLE_ROWS)
         for file in read_reports(service.root)
         if file.report
     }
-    return offline_pages(service, {file: board for file, board in boards.items() if board.has_data})
+    return offline_pages(service, project, {file: board for file, board in boards.items() if board.has_data})
 
 
-def offline_pages(service: Service, boards: Mapping[ReportFile, Dashboard]) -> str:
+def offline_pages(service: Service, project: Project, boards: Mapping[ReportFile, Dashboard]) -> str:
     """The same, of some reports."""
-    project = service.project()
     shown = {each.table for board in boards.values() for each in board.panels} & project.tables.keys()
     tables = {name: catalogue.define(project, name, boards) for name in sorted(shown)}
     return render(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
@@ -18,14 +19,16 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
-from honeyhouse.metrics.files import read_metrics
+from honeyhouse.errors import HoneyhouseError
+from honeyhouse.metrics.files import MetricsFile, metrics_of, read_metrics
 from honeyhouse.metrics.model import label_of
 from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.periods import to_local
 from honeyhouse.phrases import counted
 from honeyhouse.reports import wording
-from honeyhouse.reports.files import read_reports
+from honeyhouse.reports.files import ReportFile, read_reports, reports_of
 from honeyhouse.web.service import Service, service_of
+from honeyhouse.web.visitors import REPORTS, Visit
 
 # The parts of the Ace editor that pages use.
 _ACE = (
@@ -47,6 +50,8 @@ class Links:
 
     base: str
     asked: Mapping[str, str] = field(default_factory=dict)
+    # Whether the reader may see the Health page.
+    has_health: bool = True
     is_offline = False
 
     def to(self, *path: str) -> str:
@@ -55,7 +60,7 @@ class Links:
 
     def cause(self, caveat: Caveat, path: Sequence[str]) -> str:
         """Where a badge on the page at `path` leads."""
-        return f"{self.to('health')}#{quote(caveat.anchor)}"
+        return f"{self.to('health')}#{quote(caveat.anchor)}" if self.has_health else "#caveats"
 
     def explore(self, name: str, *parameters: Sequence[tuple[str, str]]) -> str:
         """Explore, with some lists of parameters.
@@ -111,7 +116,7 @@ def _with_code(message: str) -> Markup:
     return Markup(re.sub(r"`(honeyhouse [^`\n]*)`", r"<code>\1</code>", str(escape(message))))
 
 
-def _sentence(error: Exception) -> str:
+def sentence(error: Exception) -> str:
     """An error's message, beginning with a capital."""
     text = str(error)
     return text[:1].upper() + text[1:]
@@ -132,7 +137,7 @@ _TEMPLATES.filters.update(
     counted=counted,
     day=wording.day,
     filter_label=wording.filter_label,
-    sentence=_sentence,
+    sentence=sentence,
     span=wording.span,
     number=wording.number,
     places_in=wording.places_in,
@@ -160,11 +165,9 @@ def render(template: str, service: Service, links: Links, **values: Any) -> str:
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """Answer a request with a template, inside the menu that its visitor may see."""
     service = service_of(request)
-    visitor = getattr(request.state, "visitor", None)
-    may_look = visitor and visitor.may("reports")
-    if "reports" not in values:
-        values["reports"] = read_reports(service.root) if may_look else []
-    values["explorable"] = read_metrics(service.root) if may_look else []
+    visit: Visit | None = getattr(request.state, "visit", None)
+    visitor = visit.visitor if visit else None
+    values["reports"], values["explorable"] = _menu(visit) if visit else ([], [])
     values["visitor"] = visitor
     values["login"] = request.app.state.login
     values["has_old_settings"] = request.app.state.services.is_behind
@@ -173,5 +176,15 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
         # Its links name the days on show, which the default range would not do tomorrow.
         asked = {name: text for name, text in asked.items() if name.startswith(("sort.", "page."))}
         asked = board.selection.parameters | asked
-    links = Links(request.scope.get("root_path", ""), asked)
+    links = Links(request.scope.get("root_path", ""), asked, has_health=not (visitor and visitor.role))
     return HTMLResponse(render(template, service, links, **values), status)
+
+
+def _menu(visit: Visit) -> tuple[list[ReportFile], list[MetricsFile]]:
+    """An error's page has it too, so it does without the project where it can."""
+    if visit.visitor.may(REPORTS):
+        if visit.visitor.role is None:
+            return read_reports(visit.service.root), read_metrics(visit.service.root)
+        with suppress(HoneyhouseError):
+            return reports_of(visit.project), metrics_of(visit.project)
+    return [], []

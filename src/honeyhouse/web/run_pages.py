@@ -1,8 +1,9 @@
-"""The pages that watch the warehouse at work: the timeline of runs, and the graph of the project."""
+"""The pages that watch the warehouse at work: its health, the timeline of runs, and the project's graph."""
 
 from __future__ import annotations
 
 from datetime import date, timedelta
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Request, Response
@@ -10,19 +11,34 @@ from fastapi import APIRouter, Request, Response
 from honeyhouse.monitoring.timeline import runs_of
 from honeyhouse.periods import to_local
 from honeyhouse.reports import graph
+from honeyhouse.reports.health import health_of
+from honeyhouse.state.audit import Action
 from honeyhouse.state.history import entries
-from honeyhouse.web.access import REPORTS, may
+from honeyhouse.web.access import may
 from honeyhouse.web.rendering import page
-from honeyhouse.web.service import Served
+from honeyhouse.web.visitors import OVERSEE, Visit
 
-router = APIRouter(dependencies=[may(REPORTS)], include_in_schema=False)
+router = APIRouter(include_in_schema=False)
+Overseeing = Annotated[Visit, may(OVERSEE)]
 _MOST_RUNS = 200
 _MOST_BATCHES = 300
 
 
+@router.get("/health")
+def health(request: Request, visit: Overseeing) -> Response:
+    """What needs attention, each source's records and rejects, and each task's state."""
+    service = visit.service
+    assessment = service.watch.of_everything(visit.project, service.publications.of())
+    found = health_of(visit.project, service.ledger, assessment)
+    visit.note(Action.READ, "health")
+    return page(request, "health.html", health=found, path=("health",))
+
+
 @router.get("/runs")
-def runs(request: Request, service: Served, day: date | None = None, run: str | None = None) -> Response:
+def runs(request: Request, visit: Overseeing, day: date | None = None, run: str | None = None) -> Response:
     """The runs that began on a day, by default the last that had any, and the steps of one of them."""
+    service = visit.service
+    visit.note(Action.READ, "runs")
     zone = ZoneInfo(service.settings.timezone)
     every = runs_of(entries(service.ledger.database, service.ledger.environment))
     days = {each.name: to_local(each.started_at, zone).date() for each in every}
@@ -54,9 +70,9 @@ def runs(request: Request, service: Served, day: date | None = None, run: str | 
 
 
 @router.get("/graph")
-def project_graph(request: Request, service: Served) -> Response:
+def project_graph(request: Request, visit: Overseeing) -> Response:
     """Every source and task, coloured by its state."""
-    project = service.project()
-    status = service.watch.of_tables(project, [*project.writers]).status
+    project = visit.project
+    status = visit.service.watch.of_tables(project, [*project.writers]).status
     laid_out = graph.lay_out(project, {each.table: each.state for each in status.tables})
     return page(request, "graph.html", path=("graph",), graph=laid_out, box=(graph.WIDTH, graph.HEIGHT))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from honeyhouse import servers
 from honeyhouse.config.reopening import Reopening
-from honeyhouse.web.access import TokenGate
+from honeyhouse.web.access import TokenGate, proxy_secret
 from honeyhouse.web.app import create_app
 from honeyhouse.web.service import Service
 
@@ -17,6 +17,8 @@ def serve(
     services: Reopening[Service], listener: socket.socket, on_ready: Callable[[str, str | None], None]
 ) -> None:
     """Answer until a signal comes. `on_ready` gets the URL and, on loopback, the link that signs one in."""
+    if proxy := services.latest.settings.sign_in.proxy:
+        proxy_secret(proxy)  # A variable that is not set shows now, and not at the first visit.
     host, port, *_ = listener.getsockname()
     is_local = servers.is_loopback(host)
     secret = secrets.token_urlsafe(32) if is_local else None

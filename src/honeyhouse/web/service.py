@@ -16,6 +16,7 @@ from honeyhouse.engines import open_engine
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import Answers
 from honeyhouse.project.cache import remembered
+from honeyhouse.project.graph import Project
 from honeyhouse.project.loader import cached_project
 from honeyhouse.project.modules import data_stamp
 from honeyhouse.reports.dashboard import Dashboard
@@ -23,6 +24,7 @@ from honeyhouse.reports.files import Report
 from honeyhouse.reports.previews import Previews
 from honeyhouse.reports.published import Publications
 from honeyhouse.settings import FILE
+from honeyhouse.state.audit import AuditLog
 from honeyhouse.state.database import Database
 from honeyhouse.state.jobs import Jobs
 from honeyhouse.state.migrations import migrate
@@ -49,6 +51,7 @@ class Service:
         self.watch = Watch(workspace)
         self.answers = Answers(self.root, workspace.target, self.settings, self.ledger, self.watch.of_tables)
         self.tokens = Tokens(self.ledger.database)
+        self.audit = AuditLog(self.ledger.database)
         self.submitted = submitted or threading.Event()
         in_place = workspace.target.neighbours.read_in_place
         self.project = remembered(
@@ -73,14 +76,17 @@ class Service:
             recover(self.root, self.ledger)
         self.jobs = Jobs(self._pages_database, self.settings.jobs.keep)
 
-    def dashboard(self, report: Report, asked: Mapping[str, str], page_rows: int = 10) -> Dashboard:
-        """A report, as a URL's parameters ask for it."""
+    def dashboard(
+        self, project: Project, report: Report, asked: Mapping[str, str], page_rows: int = 10
+    ) -> Dashboard:
+        """A report, as a URL's parameters ask for it, and under the project's role if it has one."""
         return Dashboard(
-            report, self.publications, self.answers, self.project(), self.watch.of_tables, asked, page_rows
+            report, self.publications, self.answers, project, self.watch.of_tables, asked, page_rows
         )
 
     def close(self) -> None:
         """Close the idle connections. A request that is under way still finishes."""
+        self.audit.flush()
         self.answers.close()
         self.supervisors.close()
         self.ledger.database.close()

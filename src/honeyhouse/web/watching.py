@@ -86,7 +86,7 @@ class _Kept:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     assessment: Assessment | None = None
-    project: Project | None = None
+    nodes: object = None
     state: object = None
     made_at: float = -math.inf
 
@@ -97,7 +97,8 @@ class Watch:
     def __init__(self, workspace: Workspace) -> None:
         self._ledger = workspace.ledger
         self._storage = _StorageWatch(workspace)
-        self._kept: dict[frozenset[str], _Kept] = {}
+        # By the tables, and by whether it is for a role.
+        self._kept: dict[tuple[frozenset[str], bool], _Kept] = {}
 
     def of_tables(self, project: Project, tables: Collection[str]) -> Assessment:
         """The assessment of some tables, and of what they are made from."""
@@ -105,14 +106,14 @@ class Watch:
         storage = self._storage.latest(project, stamp)
         today = to_local(utc_now(), project.zone).date()
         state = (stamp, storage.lost, storage.incidents, today)
-        kept = self._kept.setdefault(frozenset(tables), _Kept())
+        kept = self._kept.setdefault((frozenset(tables), project.role is not None), _Kept())
         with kept.lock:
-            if kept.project is not project or kept.state != state:
+            if kept.nodes is not project.nodes or kept.state != state:
                 kept.assessment = None
             if kept.assessment is None or time.monotonic() >= kept.made_at + _STATUS_SECONDS:
                 part = part_behind(project, self._ledger, tables)
                 kept.assessment = assess(part, self._ledger, tables, storage, kept.assessment)
-                kept.project = project
+                kept.nodes = project.nodes
                 kept.state = state
                 kept.made_at = time.monotonic()
             return kept.assessment

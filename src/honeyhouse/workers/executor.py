@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 from multiprocessing.connection import Connection
@@ -28,6 +28,8 @@ from honeyhouse.jobs.results import to_chunks
 from honeyhouse.jobs.submitted import parse_query
 from honeyhouse.jobs.templates import read_template
 from honeyhouse.querying import inspecting
+from honeyhouse.querying.query import OnTables
+from honeyhouse.roles import Role
 from honeyhouse.settings import JobLimits
 from honeyhouse.state.jobs import JobRequest
 from honeyhouse.workspace import Workspace
@@ -43,12 +45,13 @@ _LET_GO = threading.Event()
 class Call(NamedTuple):
     """A function that a server wants run within the limits, and for at most `seconds`.
 
-    It gets the workspace before its `arguments`.
+    It gets the workspace before its `arguments`. `role` is as a job's.
     """
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     seconds: float
+    role: dict[str, Any] | None
 
 
 class JobOutcome(NamedTuple):
@@ -58,6 +61,7 @@ class JobOutcome(NamedTuple):
     error: str = ""
     is_transient: bool = False
     value: Any = None
+    tables_read: Collection[str] = ()
 
 
 def limits_of(request: JobRequest | Call, limits: JobLimits) -> tuple[float, float]:
@@ -107,16 +111,20 @@ def _answer(workspace: Workspace, request: JobRequest | Call, pipe: Connection) 
     """Run one request, sending its result's chunks down the pipe as they come."""
     from honeyhouse.hiveql.arrow import from_arrow
 
+    tables_read: set[str] = set()
     try:
+        # The workspace goes from one person's request to another's.
+        workspace.role = None if request.role is None else Role.from_json(request.role)
         if isinstance(request, Call):
             return JobOutcome(value=request.function(workspace, *request.arguments))
         try:
-            with _rows(workspace, request) as reader:
+            with _rows(workspace, request, tables_read.update) as reader:
                 for chunk in to_chunks(reader, workspace.settings.jobs):
                     pipe.send(chunk)
         finally:
             workspace.engine.discard()
-        return JobOutcome([{"name": each.name, "type": str(from_arrow(each.type))} for each in reader.schema])
+        columns = [{"name": each.name, "type": str(from_arrow(each.type))} for each in reader.schema]
+        return JobOutcome(columns, tables_read=tables_read)
     except HoneyhouseError as error:
         return JobOutcome(error=str(error), is_transient=isinstance(error, TransientError))
     except RecursionError:
@@ -135,23 +143,23 @@ def _answer(workspace: Workspace, request: JobRequest | Call, pipe: Connection) 
 
 
 @contextmanager
-def _rows(workspace: Workspace, request: JobRequest) -> Iterator[pa.RecordBatchReader]:
+def _rows(workspace: Workspace, request: JobRequest, on_read: OnTables) -> Iterator[pa.RecordBatchReader]:
     """A job's rows. A fault in a template is given that template's file."""
     if errands.is_errand(request):
         yield errands.perform(workspace, request)
     elif request.template:
-        template = read_template(workspace.root, request.template)
+        template = read_template(workspace.root, request.template, workspace.role)
         try:
-            with workspace.answer(template.query(_parameters(request.params))) as reader:
+            with workspace.answer(template.query(_parameters(request.params)), on_read=on_read) as reader:
                 yield reader
         except ProjectError as error:
             raise error.at(template.file) from None
     else:
-        with _answer_sql(workspace, request.sql_text or "") as reader:
+        with _answer_sql(workspace, request.sql_text or "", on_read) as reader:
             yield reader
 
 
-def _answer_sql(workspace: Workspace, sql: str) -> pa.RecordBatchReader:
+def _answer_sql(workspace: Workspace, sql: str, on_read: OnTables) -> pa.RecordBatchReader:
     inner = inspecting.explained(sql)
     if inner is None and inspecting.is_inspection(sql):
         return workspace.query(sql)
@@ -159,7 +167,7 @@ def _answer_sql(workspace: Workspace, sql: str) -> pa.RecordBatchReader:
     if placeholder := query.find(exp.Placeholder):
         remedy = "Send the value itself, or make the query a template."
         raise SqlError("only a template has parameters", line=syntax.line_of(placeholder), remedy=remedy)
-    return workspace.answer(query, explain=inner is not None)
+    return workspace.answer(query, explain=inner is not None, on_read=on_read)
 
 
 def _parameters(text: str | None) -> dict[str, object]:

@@ -10,7 +10,7 @@ from honeyhouse.engines.protocol import Engine
 from honeyhouse.engines.writes import Writes
 from honeyhouse.errors import ProjectError, SqlError
 from honeyhouse.hiveql.anonymous import anonymous
-from honeyhouse.hiveql.tables import FormerNames, Table
+from honeyhouse.hiveql.tables import STORE, FormerNames, Table
 from honeyhouse.hiveql.template import Rendered
 from honeyhouse.hiveql.tree import Query
 from honeyhouse.hiveql.windows import Read
@@ -21,7 +21,7 @@ from honeyhouse.project.parsed import BindContext, BoundTask, ParsedTask, SqlPro
 from honeyhouse.scripts import slices
 from honeyhouse.scripts import statements as s
 from honeyhouse.scripts.outputs import ScriptOutput, is_overwritten, plan_output
-from honeyhouse.scripts.program import STORE, Delete, Program, Put, bind_program
+from honeyhouse.scripts.program import Delete, Program, Put, bind_program
 
 
 @dataclass(frozen=True)

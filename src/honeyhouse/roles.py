@@ -1,0 +1,170 @@
+"""The `roles` and `sign_in` of `warehouse.yaml`: what each kind of person may see, and who is which."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import pydantic
+
+from honeyhouse.config import Form, OneOrMore
+from honeyhouse.errors import UsageError, suggest
+
+
+class Scope(StrEnum):
+    """What someone may do. A role says with which data."""
+
+    REPORTS = "reports"
+    TEMPLATES = "templates"
+    SQL = "sql"
+    EDIT = "edit"
+    DOCUMENTS = "documents"
+
+
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _role_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError("a role's name has up to 64 letters, digits, - and _")
+    return name
+
+
+_AnyCase = pydantic.BeforeValidator(_lower_case)
+_Name = Annotated[str, _AnyCase]
+_Header = Annotated[str, pydantic.Field(pattern=r"^[A-Za-z0-9-]+$")]
+RoleName = Annotated[_Name, pydantic.AfterValidator(_role_name)]
+
+
+class TableRule(Form):
+    """How much of a table a role has: the `rows` of which some HiveQL is true, less the columns to `hide`."""
+
+    rows: str | None = pydantic.Field(default=None, pattern=r"\S")
+    hide: OneOrMore[_Name] = ()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether that is all of it."""
+        return not (self.rows or self.hide)
+
+
+class RoleSettings(Form):
+    """One entry under `roles`. It allows only what it names."""
+
+    reports: OneOrMore[str] = ()
+    templates: OneOrMore[str] = ()
+    tables: dict[str, TableRule] = pydantic.Field(default_factory=dict)
+
+    @pydantic.field_validator("tables", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        """A table that is only named is allowed whole."""
+        items = given if isinstance(given, list) else [given]
+        rules: dict[str, Any] = {}
+        for item in items:
+            for written, rule in (item if isinstance(item, dict) else {str(item): None}).items():
+                name = str(written).strip().lower().removeprefix("default.")
+                if name in rules:
+                    raise ValueError(f'"{name}" is named twice')
+                rules[name] = {} if rule is None else rule
+        return rules
+
+
+@dataclass(frozen=True)
+class Role:
+    """A role as one person has it. `user` is who they are, if a condition calls `current_user()`.
+
+    In the editor, `draft` has the files that they have changed. The tables of those are their own.
+    """
+
+    name: str
+    allowed: RoleSettings
+    user: str = ""
+    draft: frozenset[str] = frozenset()
+
+    @cached_property
+    def key(self) -> str:
+        """A word that changes whenever what it allows does."""
+        return hashlib.sha256(repr(self.to_json()).encode()).hexdigest()[:16]
+
+    def has_all_of(self, table: str) -> bool:
+        """Whether it has a table with every row and column."""
+        return table in self.allowed.tables and self.allowed.tables[table].is_open
+
+    def to_json(self) -> dict[str, Any]:
+        """As a job keeps it."""
+        return {"name": self.name, "user": self.user, "allowed": self.allowed.model_dump(mode="json")}
+
+    @classmethod
+    def from_json(cls, kept: Mapping[str, Any]) -> Self:
+        """The inverse of `to_json`."""
+        return cls(kept["name"], RoleSettings.model_validate(kept["allowed"]), kept["user"])
+
+
+def role_named(roles: Mapping[str, RoleSettings], name: str, user: str = "") -> Role:
+    """One of the settings' roles, for a user."""
+    name = name.strip().lower()
+    if name not in roles:
+        remedy = suggest(name, roles) or "Define it under `roles` in warehouse.yaml."
+        raise UsageError(f'there is no role "{name}"', remedy=remedy)
+    conditions = (rule.rows or "" for rule in roles[name].tables.values())
+    # Otherwise all who have the role see the same, and so share what is cached.
+    is_personal = any("current_user" in each.lower() for each in conditions)
+    return Role(name, roles[name], user if is_personal else "")
+
+
+class Admission(Form):
+    """One entry of `people`: whom it is for, and the scope and role that it gives them."""
+
+    user: OneOrMore[str] = ()
+    group: OneOrMore[str] = ()
+    scope: Annotated[Scope | None, _AnyCase] = None
+    role: RoleName | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _is_for_someone(self) -> Self:
+        if bool(self.user) == bool(self.group):
+            raise ValueError('an entry names either a "user" or a "group"')
+        if self.scope is Scope.DOCUMENTS:
+            raise ValueError("the scope documents is for a program's token")
+        if self.given("role") and not self.role:
+            raise ValueError('"role" is blank. To give every table, leave the key out')
+        return self
+
+    def is_for(self, user: str, groups: Collection[str]) -> bool:
+        """Letter case makes no difference, and a `*` in a name stands for any text."""
+        patterns, names = (self.user, [user]) if self.user else (self.group, groups)
+        return any(fnmatchcase(name.lower(), each.lower()) for name in names for each in patterns)
+
+
+class Proxy(Form):
+    """A proxy that signs people in: the `secret` that it proves itself by, and the headers that it sets."""
+
+    secret: str
+    user: _Header = "X-Forwarded-User"
+    groups: _Header = "X-Forwarded-Groups"
+
+
+class SignIn(Form):
+    """With `always`, nobody sees a page without signing in. Of `people`, the first entry that fits counts."""
+
+    always: bool = False
+    proxy: Proxy | None = None
+    people: tuple[Admission, ...] = ()
+
+    @pydantic.model_validator(mode="after")
+    def _proxy_has_people(self) -> Self:
+        if self.proxy and not self.people:
+            raise ValueError('a "proxy" needs "people", which says whom to let in')
+        return self
+
+    def admission_of(self, user: str, groups: Collection[str]) -> Admission | None:
+        """The entry for someone whom a proxy or Airflow has signed in, if there is one."""
+        return next((each for each in self.people if each.is_for(user, groups)), None)
