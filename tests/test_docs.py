@@ -121,6 +121,15 @@ def test_the_example_report_and_template_are_sound(reference):
     assert "No errors" in reference.cli("check").stderr
 
 
+def test_the_example_of_a_role(reference):
+    roles, sign_in = blocks("docs/access.md", "yaml")
+    reference.write("warehouse.yaml", roles + sign_in)
+    reference.load("access_log", [hit(path="/brand/wax"), hit(path="/other")])
+    reference.run("pageviews")
+    printed = run_shell("".join(shell_blocks("access.md")), reference.root)
+    assert ["/brand/wax" in printed, "/other" in printed, "192.0.2.1" in printed] == [True, False, False]
+
+
 def test_every_command_and_option_is_documented():
     rows = (ROOT / "docs/commands.md").read_text().splitlines()
     for name, command in typer.main.get_command(app).commands.items():

@@ -150,6 +150,18 @@ def test_pages_and_jobs_are_behind_airflow_s_login_and_roles(airflow):
         for body in ({"sql": "SELECT 1"}, {"template": "audience"}):
             assert page.request.post(f"{base}/api/jobs", data=body).status == 403
         assert page.request.get(f"{base}/api/edit/files").status == 403
+
+        # Airflow's role is the user's group. An entry gives no right that Airflow does not.
+        settings = (airflow.shop.root / "warehouse.yaml").read_text()
+        role = {"reports": "traffic", "tables": {"traffic_daily": {"hide": "bytes"}}}
+        people = [{"group": "viewer", "role": "some", "scope": "edit"}]
+        airflow.shop.configure(roles={"some": role}, sign_in={"people": people})
+        heading = page.request.get(f"{base}/tables/traffic_daily/rows.csv").text().splitlines()[0]
+        assert ("Requests" in heading, "Bytes" in heading) == (True, False)
+        for path in ("tables/access_log", "health", "api/edit/files"):
+            assert page.request.get(f"{base}/{path}").status == 403
+        assert airflow.http.get("/honeyhouse/tables").status_code == 403
+        airflow.shop.write("warehouse.yaml", settings)
         page.close()
 
         page = signed_in(browser, airflow, "admin")
