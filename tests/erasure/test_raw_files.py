@@ -222,6 +222,16 @@ def test_only_that_very_value_goes(shop):
     assert counts(shop) == (2, 2, 0, 8)
 
 
+def test_it_says_so_if_only_their_record_showed_how_dates_are_written(shop):
+    version = {"type": "csv", "ref": [WHO, {"name": "day", "type": "date"}]}
+    unpartitioned(shop, version)
+    shop.load("events", [f"{GONE},13/02/2024", "ann,01/02/2024"])
+    assert 'Set "day_first"' in shop.cli("erase", f"user={GONE}").stderr
+    unpartitioned(shop, version | {"day_first": True})
+    shop.run()
+    assert shop.rows("SELECT who, month(day) FROM events") == [("ann", 2)]
+
+
 def test_a_database_is_pulled_without_them(shop):
     with closing(sqlite3.connect(shop.root / "shop.db", isolation_level=None)) as database:
         database.execute("CREATE TABLE orders (n int, who text)")

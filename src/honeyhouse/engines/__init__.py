@@ -54,10 +54,10 @@ def hive_views(name: str, query: Query, timezone: str) -> list[str]:
 
 
 @contextmanager
-def scratch_engine(timezone: str) -> Iterator[Engine]:
-    """An embedded engine with no tables, which leaves nothing behind."""
+def scratch_engine(timezone: str, parent: Path | None = None) -> Iterator[Engine]:
+    """An embedded engine with no tables, which leaves nothing behind in a `parent` folder or the system's."""
     with (
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory(dir=parent) as folder,
         closing(open_engine(Target("", "duckdb", folder, ""), timezone)) as engine,
     ):
         yield engine

@@ -22,16 +22,21 @@ _MESSAGES = {
     schema.arrivals: ("error",),
     schema.refusals: ("path", "error"),
     schema.reasons: ("commonest",),
-    schema.alerts: ("subject",),
     schema.sent: ("error",),
 }
-_WRITINGS = {schema.drafts: ("text",), schema.edits: ("text_before", "text_after", "message")}
+# Here a short number is far likelier to be a limit in someone's SQL, or part of a date, than a person.
+_WRITINGS = {
+    schema.drafts: ("text",),
+    schema.edits: ("text_before", "text_after", "message"),
+    schema.alerts: ("subject",),
+}
+# The editor's job that runs tasks. It shows no rows, and may be the one that is finishing this erasure.
+_EDITORS_RUN = "edit:run"
 
 
 def redact(database: Database, erased: Erased, report: Report) -> None:
     """Put a placeholder for each value in messages, drafts and edits."""
     for table, names in (_MESSAGES | _WRITINGS).items():
-        # In someone's SQL, a 7 is far likelier to be a limit than the user 7.
         change = partial(erased.redacted, spares_short_numbers=table in _WRITINGS)
         for name in names:
             column = table.c[name]
@@ -57,7 +62,7 @@ def remove_jobs(database: Database, erased: Erased, report: Report, name: str) -
     if not report.is_dry_run:
         with database.transaction() as connection:
             # One that is running may have read the people. It is taken from its worker, and runs anew.
-            running = sa.update(jobs).filter_by(status="running")
+            running = sa.update(jobs).where(jobs.c.status == "running", jobs.c.template.is_distinct_from(_EDITORS_RUN))
             connection.execute(
                 running.values(status="pending", worker=None, lease_until=None, started_at=None)
             )

@@ -75,6 +75,12 @@ class SourceErasure:
         parser = Parser(self.source, self.context.engine, self.store.open_checked)
         change = SourceChange(self.context, parser, before, after)
         change.parse_new()
+        for id_ in found:
+            if after[id_].rejects > before[id_].rejects:
+                self.report.note(
+                    f"Without the erased records, file #{id_} of {self.source.name} no longer shows how it"
+                    ' writes dates or numbers, and has more rejects. Set "day_first" or "decimal_mark".'
+                )
         differing = {
             name
             for id_ in found

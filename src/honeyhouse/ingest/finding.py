@@ -60,7 +60,7 @@ def find(
     unparsed: Sequence[RawFile] = (),
 ) -> dict[int, Found]:
     """By id, what is to go from those of some files that have any. Of the `unparsed`, only skipped lines."""
-    with scratch_engine(source.compiler.zone) as engine:
+    with scratch_engine(source.compiler.zone, store.spool_folder()) as engine:
         finder = _Finder(source, engine, store, erased)
         finder.search(files)
         for file in unparsed:

@@ -64,12 +64,16 @@ class RawStore:
             raise LoadError(f"it cannot be copied: {error.strerror}") from None
         return key
 
+    def spool_folder(self) -> Path:
+        """The local folder of the spool. If this process is killed, a later one deletes it."""
+        self._spool = self._spool or make_scratch(self._spool_parent)
+        return self._spool
+
     @contextmanager
     def spooling(self, source: str, like: str | None = None) -> Iterator[tuple[str, IO[bytes]]]:
         """A new file in the spool, and its key. It is gzipped if the file of the key `like` is compressed."""
         key = f"raw/{source}/{uuid4().hex}"
-        self._spool = self._spool or make_scratch(self._spool_parent)
-        self._spooled[key] = self._spool / uuid4().hex
+        self._spooled[key] = self.spool_folder() / uuid4().hex
         is_compressed = False
         if like:
             with self._open_stored(like) as stored:
