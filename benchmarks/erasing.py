@@ -23,7 +23,8 @@ def processor_time(*arguments, cwd):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     taken = measure(*HONEYHOUSE, *arguments, cwd=cwd)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return taken._replace(seconds=after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Measure(seconds, output=taken.output)
 
 
 def write_days(folder, lines):
@@ -73,5 +74,6 @@ def main(lines=2_000_000, rounds=3):
         one, thousand = alternate(lambda: erase(1), lambda: erase(1000), rounds=rounds)
         report("Erasing one address (processor time)", one, "loading and building all", everything, goal=0.5)
         report("Erasing 1,000 addresses of one day (processor time)", thousand, "one address", one, goal=1.5)
-        again = processor_time("load", "access_log", folder / "logs", "--origin", "other", cwd=project)
-        report("Loading after that (processor time)", again, "before any erasure", load, goal=2)
+        again = ("load", "access_log", folder / "logs", "--origin", "other")
+        after, before = (processor_time(*again, cwd=each) for each in (project, built))
+        report("Loading as much again after that (processor time)", after, "with no erasure", before, goal=2)

@@ -62,7 +62,9 @@ def remove_jobs(database: Database, erased: Erased, report: Report, name: str) -
     if not report.is_dry_run:
         with database.transaction() as connection:
             # One that is running may have read the people. It is taken from its worker, and runs anew.
-            running = sa.update(jobs).where(jobs.c.status == "running", jobs.c.template.is_distinct_from(_EDITORS_RUN))
+            running = sa.update(jobs).where(
+                jobs.c.status == "running", jobs.c.template.is_distinct_from(_EDITORS_RUN)
+            )
             connection.execute(
                 running.values(status="pending", worker=None, lease_until=None, started_at=None)
             )
