@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import logging.handlers
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -142,3 +143,10 @@ def test_check_finds_an_address_that_is_no_chat_s():
     )
     errors = list(map(str, notify_errors(Notify(chat=(*wrong, "${UNSET}", "wecombot://key")))))
     assert (len(errors), "s3cret" in str(errors)) == (len(wrong), False)
+
+
+def test_a_mistyped_address_is_not_logged(monkeypatch):
+    log = logging.handlers.BufferingHandler(100)
+    monkeypatch.setattr(logging.getLogger(), "handlers", [log])
+    assert len(list(notify_errors(Notify(chat=("https://127.0.0.1/s3cret", "slack://s3cret"))))) == 2
+    assert not [record for record in log.buffer if "s3cret" in record.getMessage()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 import sys
 import threading
@@ -32,6 +33,8 @@ def service(setting: str) -> Any:
         from apprise import Apprise
     except ModuleNotFoundError:
         raise ProjectError("notify.chat needs the package apprise", remedy=install("chat")) from None
+    # Apprise logs a mistyped address with its token, which Airflow would keep in the task's log.
+    logging.getLogger("apprise").propagate = False
     try:
         found = Apprise.instantiate(_apprise_url(expand(setting).strip()))
     except ValueError:
