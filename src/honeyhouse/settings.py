@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import SplitResult, quote, urlsplit
+from urllib.parse import SplitResult, quote
 
 from pydantic import AfterValidator, ByteSize, Field, PositiveInt, TypeAdapter, ValidationError
 
@@ -20,6 +20,7 @@ from honeyhouse.errors import ProjectError, UsageError, suggest
 from honeyhouse.events.beacon import Event
 from honeyhouse.periods import Grain
 from honeyhouse.roles import RoleName, RoleSettings, SignIn
+from honeyhouse.urls import split_with_login
 
 FILE = "warehouse.yaml"
 # The engine needs this much for the buffers of even a small query.
@@ -310,9 +311,8 @@ def choose_hbase(settings: Settings, name: str | None) -> str | None:
 
 def split_url(setting: str, key: str, schemes: tuple[str, ...], example: str) -> SplitResult:
     """The parts of a setting that is a URL. The error does not show it, as it may hold a secret."""
-    text = expand(setting).strip()
+    parts = split_with_login(expand(setting).strip(), key)
     with suppress(ValueError):  # Reading `port` is what checks it.
-        parts = urlsplit(text)
         if parts.scheme in schemes and parts.hostname and parts.port != 0 and " " not in parts.hostname:
             return parts
     raise ProjectError(f"{key} is not a valid address", file=FILE, remedy=f"Write it as {example}.")

@@ -101,6 +101,7 @@ def test_postgresql_s_certificate_is_checked(shop, database_server):
         ("read_timout=5", 'Did you mean "read_timeout"'),
         ("read_timeout=5s", "not a number of seconds"),
         ("ssl-mode=VERIFY_CA&ssl-ca=missing.pem", "cannot be read"),
+        ("local_infile=maybe", "wrong value.*maybe"),
     ],
 )
 def test_a_wrong_option_is_named(options, message):

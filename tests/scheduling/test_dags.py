@@ -122,7 +122,7 @@ os.environ |= {
     "AIRFLOW_CONN_PLAIN": "hiveserver2://etl:p%40ss@hive:10009/bi?auth_mechanism=PLAIN&run_set_variable_statements=false",
     "AIRFLOW_CONN_KDC": "hiveserver2://hive/bi?auth_mechanism=Kerberos&kerberos_service_name=hs2&tez.queue.name=etl",
     "AIRFLOW_CONN_CLI": "hive-cli://hive/bi?principal=hs2%2F_HOST%40CORP.EXAMPLE&use_beeline=true&proxy_user=&high_availability=false",
-    "AIRFLOW_CONN_FILES": "webhdfs://etl@namenode:9870/warehouse",
+    "AIRFLOW_CONN_FILES": "webhdfs://etl@namenode:9870/warehouse?use_ssl=True",
     "AIRFLOW_CONN_MAIL": "smtp://bot:secret@mail:587",
 }
 found = []
@@ -136,7 +136,7 @@ found += [opened.target.storage, opened.settings.notify.smtp]
         ["hive:10009", "p@ss", "LDAP", "hive", {}],
         ["hive:10000", None, "KERBEROS", "hs2", {"tez.queue.name": "etl"}],
         ["hive:10000", None, "KERBEROS", "hs2", {}],
-        "webhdfs://etl@namenode:9870/warehouse",
+        "webhdfs://etl@namenode:9870/warehouse?use_https=true",
         "smtp://bot:secret@mail:587/",
     ]
 

@@ -132,8 +132,21 @@ def _postgres_options(extras: dict[str, Any]) -> dict[str, Any]:
     return _without(extras, "cursor", "sqlalchemy_scheme", "sqlalchemy_query")
 
 
+def _webhdfs_options(extras: dict[str, Any]) -> dict[str, Any]:
+    """The HDFS provider's `use_ssl` is the storage's `use_https`."""
+    options = _without(extras, "use_ssl")
+    if _is_on(extras.get("use_ssl")):
+        options["use_https"] = "true"
+    return options
+
+
 def _is_on(value: object) -> bool:
     return str(value).lower() in ("true", "1", "yes")
 
 
-_OPTIONS = {"hive": _hive_options, "mysql": _mysql_options, "postgres": _postgres_options}
+_OPTIONS = {
+    "hive": _hive_options,
+    "mysql": _mysql_options,
+    "postgres": _postgres_options,
+    "webhdfs": _webhdfs_options,
+}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ import sqlalchemy as sa
 
 from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, TransientError, install
 from honeyhouse.state import mysql
+from honeyhouse.urls import ENCODE_PASSWORD
 
 _SQLITE_WAIT_SECONDS = 600
 # How long a server may be silent: at a login or a ping, after a statement, and after one on a whole table.
@@ -39,10 +41,7 @@ class Database:
 
     def __init__(self, url: str, *, is_ours: bool = True, setting: str = "database") -> None:
         """A SQLite file that is not ours is only read: it is neither made, nor put in WAL mode."""
-        try:
-            parsed = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
-            parsed = sa.make_url("unknown://")
+        parsed = _parse(url)
         self.is_sqlite = parsed.drivername == "sqlite"
         self.is_postgresql = parsed.get_backend_name() in ("postgresql", "postgres")
         self._driver: _Driver | None = None
@@ -55,14 +54,16 @@ class Database:
         elif parsed.database and parsed.get_backend_name() in ("mysql", "mariadb"):
             self._open_server(parsed, mysql)
         else:
-            raise ProjectError(
-                f"the {setting} setting is not understood",
-                remedy="Write mysql://USER:PASSWORD@HOST/NAME, or sqlite:///PATH.",
-            )
+            remedy = "Write mysql://USER:PASSWORD@HOST/NAME, or sqlite:///PATH."
+            if url.count("@") > 1:
+                remedy = ENCODE_PASSWORD
+            elif self.is_postgresql:
+                remedy = "Write postgresql://USER:PASSWORD@HOST/NAME."
+            raise ProjectError(f"the {setting} setting is not understood", remedy=remedy)
 
     def _open_server(self, url: sa.URL, driver: _Driver) -> None:
         self._driver = driver
-        self.label = f"{driver.NAME} at {url.host}:{url.port or driver.PORT}/{url.database}"
+        self.label = f"{driver.NAME} at {url.host or 'localhost'}:{url.port or driver.PORT}/{url.database}"
         self._read_timeout = _seconds(url, "read_timeout")
         login_seconds = _seconds(url, "connect_timeout") or _LOGIN_SECONDS
         self._engine = driver.open_engine(
@@ -145,9 +146,25 @@ _REMEDIES = {
     # SQLite says no more than this when it has no room for its index of the log.
     "disk I/O": "Check whether the disk is full.",
     "certificate verify failed": "Check the URL's host, and the certificate authority that it names.",
+    "insecure transport": "Write ?ssl-mode=REQUIRED in the URL.",
     "SSL is required but": "Turn TLS on in the server, or take ssl-mode out of the URL.",
     "a row is too wide": "Publish fewer columns, or gather some of them in a map or a struct.",
 }
+
+
+def _parse(url: str) -> sa.URL:
+    """A URL that cannot be read, or whose password has run into its host, is of no known kind."""
+    # SQLAlchemy would end a password at its first @.
+    if login := re.match(r"([\w+]+://[^:/]*:)([^/?]*)(@.*)", url):
+        url = login[1] + login[2].replace("@", "%40") + login[3]
+    unknown = sa.make_url("unknown://")
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        return unknown
+    if parsed.host and ("@" in parsed.host or re.search("@.*/", parsed.database or "")):
+        return unknown
+    return parsed
 
 
 def _postgresql() -> _Driver:

@@ -40,11 +40,17 @@ def open_engine(url: sa.URL, login_seconds: int, **pool: Any) -> sa.Engine:
         "read_timeout": login_seconds,
         "write_timeout": login_seconds,
     }
+    # PyMySQL sends a password in Latin-1, and fails on any other character.
+    if url.password and max(url.password) > "\xff":
+        arguments["password"] = url.password.encode()
     if "ssl_mode" in options:
         tls = {name: options.pop(name) for name in list(options) if name.startswith("ssl_")}
         arguments |= _tls_arguments(tls)
     url = url.set(drivername="mysql+pymysql", query=options)
-    engine = sa.create_engine(url, connect_args=arguments, **pool)
+    try:
+        engine = sa.create_engine(url, connect_args=arguments, **pool)
+    except ValueError as error:
+        raise ProjectError(f"an option of a MySQL URL has a wrong value: {error}") from None
     if "ssl" in arguments:
         sa.event.listen(engine, "do_connect", _connect_only_with_tls)
     return engine

@@ -22,6 +22,7 @@ _REFUSALS = (
     "permission denied",
     "support SSL",
     "certificate",
+    "invalid sslmode",
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fsspec
 
 from honeyhouse.errors import EngineError, ProjectError, install
-from honeyhouse.storage.volume import Volume
+from honeyhouse.storage.volume import Volume, first_line
 
 
 def open_volume(url: str) -> Volume:
@@ -25,7 +25,7 @@ def open_volume(url: str) -> Volume:
         files, root = fsspec.core.url_to_fs(url)
     except (ValueError, ImportError, OSError) as error:
         raise ProjectError(
-            f"a storage at {scheme}:// cannot be opened: {error}",
+            f"a storage at {scheme}:// cannot be opened: {first_line(str(error))}",
             remedy="Use a local folder, webhdfs://namenode:9870/folder or s3://bucket/folder.",
         ) from error
     root = root.rstrip("/")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import S3FileSystem
@@ -12,6 +12,7 @@ from pyarrow.fs import S3FileSystem
 from honeyhouse.errors import EngineError, HoneyhouseError, ProjectError, TransientError
 from honeyhouse.storage.urls import read_options
 from honeyhouse.storage.volume import Volume, first_line
+from honeyhouse.urls import split_with_login
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 60
@@ -31,7 +32,7 @@ _UNTRUSTED = re.compile(r"curlCode: 60\b")
 
 def open_s3(url: str) -> Volume:
     """Open `s3://[KEY:SECRET@]bucket/folder`. With no keys there, AWS's usual places are searched."""
-    parts = urlsplit(url)
+    parts = split_with_login(url, "the storage's URL")
     options = read_options(parts.query, ("endpoint_url", "region"))
     bucket = parts.netloc.rpartition("@")[2]
     if not re.fullmatch(r"[\w.-]+", bucket) or bool(parts.username) != bool(parts.password):
@@ -52,7 +53,7 @@ def open_s3(url: str) -> Volume:
         # So a small file takes one request, and not the three of an upload in parts.
         allow_delayed_open=True,
     )
-    root = f"{bucket}{parts.path}".rstrip("/")
+    root = re.sub("/+", "/", f"{bucket}{parts.path}").rstrip("/")
     # Apache Hadoop has no s3://, and every distribution has s3a://.
     return _Bucket(ArrowFSWrapper(client, skip_instance_cache=True), root, f"s3a://{root}")
 
@@ -72,6 +73,10 @@ class _Bucket(Volume):
             return EngineError(
                 "the certificate of the storage's S3 server is not trusted",
                 remedy="Name the certificate of its authority in SSL_CERT_FILE.",
+            )
+        if "wrong version number" in message:
+            return EngineError(
+                "the storage's S3 server does not speak HTTPS", remedy="Begin endpoint_url= with http://."
             )
         if _PASSING.search(message):
             return TransientError(

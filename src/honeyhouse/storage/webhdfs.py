@@ -14,6 +14,7 @@ from honeyhouse import kerberos_login
 from honeyhouse.errors import EngineError, ProjectError, TransientError
 from honeyhouse.storage.urls import is_on, read_options
 from honeyhouse.storage.volume import Volume, first_line
+from honeyhouse.urls import split_with_login
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 60
@@ -25,15 +26,16 @@ HDFS_NOT_READY = re.compile(
 )
 _LOST = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
 _GATEWAY_FAILURES = (502, 503, 504)
+_WRONG_PORT = "Name the NameNode's web port in the storage's URL: as a rule 9870, and not 8020 or 9000."
 
 
 def open_webhdfs(url: str) -> Volume:
     """Open `webhdfs://[USER[:PASSWORD]@]HOST:PORT[,HOST:PORT]/folder`, or `swebhdfs://` for HTTPS."""
-    parts = urlsplit(url)
+    parts = split_with_login(url, "the storage's URL")
     options = read_options(parts.query, ("kerberos", "use_https"))
     is_https = parts.scheme == "swebhdfs" or is_on(options, "use_https")
     is_kerberos = is_on(options, "kerberos")
-    name_nodes = [_with_port(host, is_https) for host in parts.netloc.rpartition("@")[2].split(",")]
+    name_nodes = _name_nodes(parts.netloc.rpartition("@")[2], is_https)
     host, _, port = name_nodes[0].rpartition(":")
     given: dict[str, Any] = {}
     if is_https:
@@ -48,15 +50,21 @@ def open_webhdfs(url: str) -> Volume:
     return Volume(files, parts.path.rstrip("/"), None)
 
 
-def _with_port(host: str, is_https: bool) -> str:
-    found = re.fullmatch(r"([\w.-]+|\[[\w:]+\])(?::(\d{1,5}))?", host.strip().lower())
-    if not found:
-        raise ProjectError(
-            "the storage's URL is not valid",
-            remedy="Write webhdfs://user@namenode:9870/folder, with a comma between NameNodes.",
-        )
+def _name_nodes(hosts: str, is_https: bool) -> list[str]:
+    """Each as HOST:PORT. One with no port has that of the next, as in `first,second:9870`."""
     # 50070 is fsspec's default, and Hadoop 2's.
-    return f"{found[1]}:{found[2] or (9871 if is_https else 50070)}"
+    port = "9871" if is_https else "50070"
+    name_nodes: list[str] = []
+    for host in reversed(hosts.split(",")):
+        found = re.fullmatch(r"([\w.-]+|\[[\w:]+\])(?::(\d{1,5}))?", host.strip().lower())
+        if not found:
+            raise ProjectError(
+                "the storage's URL is not valid",
+                remedy="Write webhdfs://user@namenode:9870/folder, with a comma between NameNodes.",
+            )
+        port = found[2] or port
+        name_nodes.insert(0, f"{found[1]}:{port}")
+    return name_nodes
 
 
 class _Session(requests.Session):
@@ -105,7 +113,15 @@ class _Session(requests.Session):
             raise _unreachable(server, error) from error
         if not response.ok:
             raise _refusal(server, response)
+        if _is_web_page(response):
+            raise EngineError(f"{server} answered with a web page, and not as WebHDFS", remedy=_WRONG_PORT)
         return response
+
+
+def _is_web_page(response: requests.Response) -> bool:
+    """Such as another program's, or a gateway's form for signing in."""
+    is_html = response.headers.get("Content-Type", "").startswith("text/html")
+    return response.status_code == 200 and is_html and response.content.lstrip().startswith(b"<")
 
 
 def _unreachable(server: str, error: Exception) -> Exception:
@@ -144,4 +160,6 @@ def _refusal(server: str, response: requests.Response) -> Exception:
         return EngineError(
             f"{server} denied access: {message}", remedy="Let that user read and write the storage's folder."
         )
+    if response.status_code == 404 and not kind:
+        return EngineError(f"{server} has no WebHDFS: {message}", remedy=_WRONG_PORT)
     return EngineError(f"{server} failed: {message}")

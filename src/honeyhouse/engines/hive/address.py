@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from pyhive import hive
 from TCLIService import TCLIService, ttypes
@@ -18,6 +18,7 @@ from honeyhouse import kerberos_login
 from honeyhouse.engines.hive import transports
 from honeyhouse.errors import ProjectError, suggest
 from honeyhouse.settings import FILE
+from honeyhouse.urls import split_with_login
 
 _OPTIONS = ("auth", "kerberos_service_name", "location")
 _AUTHS = ("NONE", "NOSASL", "LDAP", "CUSTOM", "KERBEROS")
@@ -50,14 +51,13 @@ class Address:
     @staticmethod
     def parse(url: str) -> Address:
         """Read a URL such as `hive://user@host:10000/database?auth=LDAP`."""
+        parts = split_with_login(url, "the engine's URL")
         try:
-            parts = urlsplit(url)
             port = parts.port or (10000 if parts.scheme == "hive" else 10001)
         except ValueError:
-            parts = urlsplit("")
             port = 0
         database = parts.path.strip("/").lower() or "default"
-        if not parts.hostname or not re.fullmatch(r"\w+", database):
+        if not parts.hostname or not port or not re.fullmatch(r"\w+", database):
             raise ProjectError(
                 "the engine's URL is not valid", file=FILE, remedy="Write hive://user@host:10000/database."
             )
