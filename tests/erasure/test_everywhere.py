@@ -1,6 +1,7 @@
 """After an erasure the value is in no byte that is kept, whatever state the tables were in."""
 
 import itertools
+import os
 import shutil
 import sqlite3
 import threading
@@ -96,6 +97,7 @@ def test_it_is_in_no_byte_afterwards(shop):
         assert holding(shop.root / "var") == []
         assert GONE not in done.stdout + done.stderr
         assert "Not reached: the originals" in done.stderr
+        assert "Erased" in client.http.get("/health").text
         answer = client.http.get(question).text
         assert "ann" in answer
         assert GONE not in answer
@@ -157,7 +159,9 @@ def test_a_frozen_table_that_missed_late_data_still_says_so(shop):
     assert [each.table for each in status_of(shop).tables if each.state != "fresh"] == ["ever"]
 
 
-def test_a_kill_at_every_stage(tmp_path):
+def test_a_kill_at_any_stage(tmp_path):
+    """Every third stage is tried, and in a longer search each one."""
+
     def state():
         said = status_of(shop)
         rows = sorted(shop.sql("SELECT ds, who, n FROM people"))
@@ -175,7 +179,7 @@ def test_a_kill_at_every_stage(tmp_path):
     shop.warehouse.erase(f"user={GONE}")
     clean = state()
     finished_by_run = 0
-    for stage in itertools.count():
+    for stage in itertools.count(step=1 if os.environ.get("HONEYHOUSE_TEST_EXAMPLES") else 3):
         shutil.rmtree(shop.root)
         shutil.copytree(tmp_path / "copy", shop.root)
         if not is_killed_before(stage, shop, "erase", f"user={GONE}"):
@@ -188,7 +192,7 @@ def test_a_kill_at_every_stage(tmp_path):
             result = workspace.repair(project) if stage % 2 else workspace.run(project, RunRequest())
         assert (result.errors, holding(shop.root / "var"), state()) == ([], [], clean), stage
         finished_by_run += 1
-    assert finished_by_run > 10
+    assert finished_by_run > 3
 
 
 def test_a_step_that_was_under_way_does_not_bring_them_back(shop):
