@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -37,6 +36,28 @@ def _role_name(name: str) -> str:
     return name
 
 
+def _named_once(given: Any) -> Any:
+    """Of two roles whose names differ only in letter case, one would silently take the other's place."""
+    if isinstance(given, dict):
+        names = [str(each).strip().lower() for each in given]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f'"{name}" is named twice')
+    return given
+
+
+def refuse_blank(given: Any, key: str, without_it: str) -> None:
+    """Elsewhere a blank key has its default. Where that is to allow everything, it must not."""
+    if isinstance(given, dict) and key in given and (given[key] is None or not str(given[key]).strip()):
+        raise ValueError(f'"{key}" is blank. To {without_it}, leave the key out')
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Only `*` is special, so a group may be called `[BI] Admins`."""
+    parts = map(re.escape, pattern.strip().lower().split("*"))
+    return re.fullmatch(".*".join(parts), name.lower()) is not None
+
+
 _AnyCase = pydantic.BeforeValidator(_lower_case)
 _Name = Annotated[str, _AnyCase]
 _Header = Annotated[str, pydantic.Field(pattern=r"^[A-Za-z0-9-]+$")]
@@ -46,8 +67,25 @@ RoleName = Annotated[_Name, pydantic.AfterValidator(_role_name)]
 class TableRule(Form):
     """How much of a table a role has: the `rows` of which some HiveQL is true, less the columns to `hide`."""
 
-    rows: str | None = pydantic.Field(default=None, pattern=r"\S")
+    rows: str | None = None
     hide: OneOrMore[_Name] = ()
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_no_blank(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            raise ValueError('a rule is written as {rows: "CONDITION", hide: [COLUMN]}')
+        refuse_blank(given, "rows", "give every row")
+        refuse_blank(given, "hide", "give every column")
+        return given
+
+    @pydantic.field_validator("rows")
+    @classmethod
+    def _has_no_variable(cls, rows: str) -> str:
+        """Between quotes it would be mere text, and `brand <> '${OTHER}'` would be true of every row."""
+        if re.search(r"\$\{[\w:.]+\}|\{\{.*\}\}", rows):
+            raise ValueError("a condition has no variables or Jinja. Write the value itself, or call a macro")
+        return rows
 
     @property
     def is_open(self) -> bool:
@@ -69,12 +107,17 @@ class RoleSettings(Form):
         items = given if isinstance(given, list) else [given]
         rules: dict[str, Any] = {}
         for item in items:
+            if item is None:
+                continue
             for written, rule in (item if isinstance(item, dict) else {str(item): None}).items():
                 name = str(written).strip().lower().removeprefix("default.")
                 if name in rules:
                     raise ValueError(f'"{name}" is named twice')
                 rules[name] = {} if rule is None else rule
         return rules
+
+
+Roles = Annotated[dict[RoleName, RoleSettings], pydantic.BeforeValidator(_named_once)]
 
 
 @dataclass(frozen=True)
@@ -100,7 +143,8 @@ class Role:
 
     def to_json(self) -> dict[str, Any]:
         """As a job keeps it."""
-        return {"name": self.name, "user": self.user, "allowed": self.allowed.model_dump(mode="json")}
+        allowed = self.allowed.model_dump(mode="json", exclude_defaults=True)
+        return {"name": self.name, "user": self.user, "allowed": allowed}
 
     @classmethod
     def from_json(cls, kept: Mapping[str, Any]) -> Self:
@@ -128,20 +172,24 @@ class Admission(Form):
     scope: Annotated[Scope | None, _AnyCase] = None
     role: RoleName | None = None
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_no_blank(cls, given: Any) -> Any:
+        refuse_blank(given, "role", "give every table")
+        return given
+
     @pydantic.model_validator(mode="after")
     def _is_for_someone(self) -> Self:
         if bool(self.user) == bool(self.group):
             raise ValueError('an entry names either a "user" or a "group"')
         if self.scope is Scope.DOCUMENTS:
             raise ValueError("the scope documents is for a program's token")
-        if self.given("role") and not self.role:
-            raise ValueError('"role" is blank. To give every table, leave the key out')
         return self
 
     def is_for(self, user: str, groups: Collection[str]) -> bool:
         """Letter case makes no difference, and a `*` in a name stands for any text."""
         patterns, names = (self.user, [user]) if self.user else (self.group, groups)
-        return any(fnmatchcase(name.lower(), each.lower()) for name in names for each in patterns)
+        return any(_fits(name, each) for name in names for each in patterns)
 
 
 class Proxy(Form):
@@ -157,7 +205,14 @@ class SignIn(Form):
 
     always: bool = False
     proxy: Proxy | None = None
-    people: tuple[Admission, ...] = ()
+    people: OneOrMore[Admission] = ()
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_no_blank(cls, given: Any) -> Any:
+        refuse_blank(given, "always", "ask nobody on this machine")
+        refuse_blank(given, "people", "give Airflow's users every table")
+        return given
 
     @pydantic.model_validator(mode="after")
     def _proxy_has_people(self) -> Self:

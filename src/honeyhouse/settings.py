@@ -19,7 +19,7 @@ from honeyhouse.config import Duration, Form, OneOrMore, Variables, Zone
 from honeyhouse.errors import ProjectError, UsageError, suggest
 from honeyhouse.events.beacon import Event
 from honeyhouse.periods import Grain
-from honeyhouse.roles import RoleName, RoleSettings, SignIn
+from honeyhouse.roles import Roles, SignIn
 from honeyhouse.urls import split_with_login
 
 FILE = "warehouse.yaml"
@@ -174,7 +174,7 @@ class Settings(Form):
     metrics: MetricLimits = MetricLimits()
     environments: EnvironmentSettings = EnvironmentSettings()
     history: HistorySettings = HistorySettings()
-    roles: dict[RoleName, RoleSettings] = {}
+    roles: Roles = {}
     sign_in: SignIn = SignIn()
     audit: AuditSettings = AuditSettings()
     targets: dict[str, TargetSettings | None] = {}

@@ -121,3 +121,46 @@ def test_a_draft_cannot_change_what_decides_its_rows(site, ann):
     shop.configure(roles={"north": NORTH})
     owners.unlink()
     priced.unlink()
+
+
+def test_a_drafted_report_is_checked_under_the_role(ann):
+    def errors(panel):
+        ann.save(
+            "reports/mine.yaml", f"title: Mine\nfilters: zzz\npanels: [{{title: A, type: table, {panel}}}]"
+        )
+        return " ".join(ann.errors("reports/mine.yaml"))
+
+    for panel in ("table: pay, by: zzz", "table: secret_plans", "metrics: secret_pay, values: zzz"):
+        [_, suggested] = errors(panel).split("your role has no ")
+        assert not any(word in suggested for word in ("name", "amount", "sql/tasks"))
+    assert errors("table: buyers, by: zzz").count("Choose from: ds, n.") == 2
+    assert 'may not read the column "email"' in errors("table: buyers, by: email")
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "rows"),
+    [
+        ("sales", "brand, item, amount", [["north", "honey", "2", DAY], ["north", "wax", "4", DAY]]),
+        ("buyers", "n", [["1", DAY]] * 3),
+    ],
+)
+def test_a_table_like_another_has_its_partitions_and_the_role_s_columns(ann, table, columns, rows):
+    ann.save(
+        "sql/alike.sql",
+        f"CREATE TABLE IF NOT EXISTS alike LIKE {table};"
+        " INSERT OVERWRITE TABLE alike PARTITION (ds = '{{ ds }}')"
+        f" SELECT {columns} FROM {table} WHERE ds = '{{{{ ds }}}}'",
+    )
+    assert previewed(ann, "sql/alike.sql") == rows
+
+
+def test_a_preview_follows_a_macro_that_the_condition_calls(site, ann):
+    ann.save("sql/following.sql", DAILY)
+    assert len(previewed(ann, "sql/following.sql")) == 2
+    macro = site.shop.root / "macros/brands.sql"
+    before = macro.read_text()
+    macro.write_text(before.replace("lower(a) = b", "upper(a) = b"))
+    try:
+        assert previewed(ann, "sql/following.sql") == []
+    finally:
+        macro.write_text(before)

@@ -194,6 +194,8 @@ class _Loader:
                 library = restricted(self.library, author, drafted)
                 # With other code than anyone else's, what it builds is never taken over.
                 library.used.add(author.key)
+                # The role's conditions may call these, and so a change of one may change its rows.
+                library.used.update(each.code for each in self.library.functions.values())
             owned = file.survey.filled | {
                 table for table in file.survey.declares if self._makers[table] == name
             }

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from honeyhouse import config
-from honeyhouse.errors import HoneyhouseError, ProjectError, each_of, suggest
+from honeyhouse.errors import Forbidden, HoneyhouseError, ProjectError, each_of, suggest
 from honeyhouse.metrics.check import bind_unbuilt
-from honeyhouse.metrics.files import UnknownMetrics, metrics_named, read_metrics
+from honeyhouse.metrics.files import UnknownMetrics, metrics_named, metrics_of
 from honeyhouse.monitoring.mail import addresses
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.files import FOLDER, Report, read_reports
@@ -53,10 +53,15 @@ def _faults(project: Project, report: Report) -> Iterator[tuple[_KeyPath, Honeyh
 
 def _filterable(project: Project, report: Report) -> set[str] | None:
     """The columns and dimensions of all that a report reads. None if a fault hides some."""
-    metrics = {each.name: each.metrics for each in read_metrics(project.root) if each.metrics}
-    if set(report.tables) - project.tables.keys() or set(report.metrics) - metrics.keys():
+    metrics = {each.name: each.metrics for each in metrics_of(project) if each.metrics}
+    tables = set(filter(project.library.allows, project.tables))
+    if set(report.tables) - tables or set(report.metrics) - metrics.keys():
         return None
-    columns = {column.name for name in report.tables for column in project.tables[name].all_columns}
+    try:
+        visible = [project.library.visible_columns(project.tables[name]) for name in report.tables]
+    except Forbidden:
+        return None
+    columns = {column.name for listed in visible for column in listed}
     return columns.union(*(metrics[name].dimensions for name in report.metrics))
 
 
@@ -80,6 +85,7 @@ def _check_metric_panel(project: Project, panel: Panel) -> None:
 
 
 def _check_table_panel(project: Project, panel: Panel) -> None:
+    project.library.require(panel.table)
     node = project.writers.get(panel.table)
     if node and node.is_broken:
         return  # Its own errors are listed.
@@ -94,5 +100,5 @@ def _check_table_panel(project: Project, panel: Panel) -> None:
             f"{panel.table} is not published, and a panel's table must be in the database",
             remedy=f"Put `publish: true` in the header of {where}, or define metrics on it.",
         )
-    source = Published(panel.table, project.tables[panel.table], ())
+    source = Published(panel.table, project.tables[panel.table], ()).under(project.library.restriction)
     check_sums(project, PANEL_TYPES[panel.type].query(panel, source))

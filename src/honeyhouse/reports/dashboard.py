@@ -149,7 +149,6 @@ class Dashboard:
     def _fault(self, panel: Panel) -> HoneyhouseError | None:
         """Why a panel's table is not in the database, unless it just has not been built."""
         try:
-            self._project.library.require(panel.table)
             check_panel(self._project, panel)
         except ProjectError as error:
             return error

@@ -29,6 +29,7 @@ from honeyhouse.reports.sources import MOST_CHOICES
 
 _STORED = "stored"
 _PANEL = "panel"
+_TAKE_ANY_TYPE = ("count", "isnull", "isnotnull")
 
 
 class EngineReader(TableReader):
@@ -75,7 +76,7 @@ class EngineReader(TableReader):
         return self._run(Select(outputs, self._reading.relation, is_nameable), self._source.partitions)[0]
 
     def choices(self, column: str, text: str, partitions: Sequence[PublishedPartition]) -> list[Any]:
-        value = self._column(column)
+        value = _comparable(self._column(column))
         position = call("instr", call("lower", cast(value, types.STRING)), call("lower", text_literal(text)))
         holds = call(">", position, Literal(0, types.INT)) if text else call("isnotnull", value)
         commonest = (
@@ -125,7 +126,8 @@ class EngineReader(TableReader):
             yield self._over_stored(condition, query)
         for name, text in selection.filters.items():
             if name in query.types:
-                yield call("=", self._stored_column(name), filter_literal(name, text, query.types[name]))
+                column = _comparable(self._stored_column(name))
+                yield call("=", column, filter_literal(name, text, query.types[name]))
         if query.panel.time:
             days = (text_literal(f"{day:%Y%m%d}") for day in (selection.start, selection.end))
             yield call("between", self._day(query), *days)
@@ -136,6 +138,9 @@ class EngineReader(TableReader):
         def replaced(node: tree.TreeNode) -> tree.TreeNode:
             if node == IS_LATEST:
                 return self._is_in(query.latest)
+            if isinstance(node, tree.Call) and node.name not in _TAKE_ANY_TYPE:
+                for argument in node.args:
+                    _comparable(argument)
             return self._column(node.name) if isinstance(node, Ref) else node
 
         return tree.transform(formula, replaced)
@@ -174,6 +179,17 @@ class EngineReader(TableReader):
             is_finite = call("<=", call("abs", value), Literal(sys.float_info.max, types.DOUBLE))
             return call("if", is_finite, value, NULL)
         return cast(value, as_published(Column(name, value.type)).type)
+
+
+def _comparable(value: Expr) -> Expr:
+    """To a formula these types are text. The engine would spell that otherwise than the database has it."""
+    if isinstance(value, Ref) and (value.type.is_nested or value.type == types.BINARY):
+        raise ProjectError(
+            f"{value.name} is of type {value.type}, which a role with a condition on rows can list"
+            " and count, and not compare",
+            remedy="Make it a text column in the task.",
+        )
+    return value
 
 
 def _as_in_database(value: Any) -> Any:

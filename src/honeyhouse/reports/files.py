@@ -6,7 +6,7 @@ import math
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import pydantic
 
@@ -18,7 +18,7 @@ from honeyhouse.project.graph import Project
 from honeyhouse.project.header import valid_cron
 from honeyhouse.reports.model import Names, Panel, slug
 from honeyhouse.reports.panel_types import PANEL_TYPES
-from honeyhouse.roles import RoleName
+from honeyhouse.roles import RoleName, refuse_blank
 
 FOLDER = "reports"
 MOST_PANELS = 100
@@ -50,6 +50,12 @@ class Sending(Form):
     schedule: Annotated[str, pydantic.AfterValidator(valid_cron)]
     wait: Duration = timedelta(hours=3)
     role: RoleName | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _has_no_blank(cls, given: Any) -> Any:
+        refuse_blank(given, "role", "mail the figures of all rows")
+        return given
 
     @pydantic.model_validator(mode="after")
     def _before_the_next(self) -> Self:

@@ -9,6 +9,7 @@ from typing import Any
 
 from honeyhouse.errors import EngineError, ProjectError, UsageError
 from honeyhouse.hiveql.types import Type
+from honeyhouse.metrics.running import Busy
 from honeyhouse.monitoring.caveats import Assessment, Caveat
 from honeyhouse.periods import Grain
 from honeyhouse.project.graph import Project
@@ -76,7 +77,8 @@ class TableSource(PanelSource):
                     shown.fill(TableRequest(query, selection, paging, self._reader))
                 else:
                     shown.state = PanelState.NO_INPUT
-        except (ProjectError, EngineError) as error:
+        except (ProjectError, EngineError, UsageError, Busy) as error:
+            # The last two are the limits of a question, where the engine answers.
             shown.fail(error)
         return shown
 

@@ -245,9 +245,12 @@ class _ScriptBinder:
             return
         shape = Table("", each.columns, each.partition_by, null_text=each.null_text)
         if query:
-            scans = tree.scans(query)
-            is_table = isinstance(query.body, tree.Select) and isinstance(query.body.source, tree.Scan)
-            shape = scans[0].table if is_table else Table("", query.columns)
+            assert each.query
+            if self.library.expand(each.query).find(exp.Subquery):
+                shape = Table("", query.columns)  # It is like a view.
+            else:
+                table = tree.scans(query)[0].table
+                shape = table.without(self.library.withheld(table))
         self.create(each.name, shape, continuing=not each.temporary)
 
     def _store(self, name: str) -> Table:
