@@ -56,6 +56,19 @@ def test_a_preview_has_the_role_s_rows_and_is_never_taken_over(site, ann):
     assert 'the table "mine" is there already' in refusal(ann, "sql/mine_too.sql")
 
 
+def test_a_draft_of_a_file_that_has_gone_out_of_reach_can_be_discarded(site, ann):
+    ann.save("sql/taken.sql", DAILY)
+    ann.save("sql/other.sql", DAILY)
+    file = site.shop.write("sql/taken.sql", "SELECT 'secret' AS word")
+    assert "discard it" in refusal(ann, "sql/other.sql")
+    opened = ann.open("sql/taken.sql")
+    assert (opened["text"], SECRET in json.dumps(opened)) == (DAILY, False)
+    assert ann.call("DELETE", "file", params={"path": "sql/taken.sql"})["text"] is None
+    ann.call("GET", "file", 403, params={"path": "sql/taken.sql"})
+    assert len(previewed(ann, "sql/other.sql")) == 2
+    file.unlink()
+
+
 def test_only_the_role_s_files_are_in_reach(ann):
     listed = [each["path"] for each in ann.call("GET", "files")["files"]]
     assert listed == [

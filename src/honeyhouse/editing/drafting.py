@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from honeyhouse.config.files import MAX_FILE_BYTES
 from honeyhouse.editing import files, headers, under_role
-from honeyhouse.editing.files import Changes, digest_of, read_file
+from honeyhouse.editing.files import Changes, ProjectFile, digest_of, read_file
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.project.files import task_name
 from honeyhouse.project.graph import Project
@@ -59,6 +59,10 @@ class Draft:
         role = self._restricted.role if self._restricted else None
         return self.author._replace(owner=self.author.owner + role.key).key if role else self.author.key
 
+    def is_in_reach(self, path: str) -> bool:
+        """Whether the author's role, if they have one, lets them open the project's file."""
+        return self._restricted is None or under_role.is_in_reach(self._restricted, path)
+
     def require_in_reach(self, path: str) -> None:
         """Raise if the author's role keeps a file from them."""
         if self._restricted:
@@ -100,9 +104,13 @@ class Draft:
     def opened(self, path: str) -> dict[str, Any]:
         """A file's text, and what the page must send back with a change of it."""
         kind = files.require_shown(self.root, path)
-        self.require_in_reach(path)
-        current = read_file(self.root, path)
         drafted = self.store.files().get(path)
+        if drafted and not self.is_in_reach(path):
+            # The project has gained the file since, or the role has lost it. Their own text stays theirs.
+            current = ProjectFile(None, None)
+        else:
+            self.require_in_reach(path)
+            current = read_file(self.root, path)
         text = drafted.text if drafted else current.text
         form = None
         if kind == files.TASK and text is not None:

@@ -30,13 +30,20 @@ def files_in_reach(project: Project) -> set[str]:
     }
 
 
-def require_in_reach(project: Project, path: str) -> None:
-    """Raise unless the role may open a file, or make one at a path that is free."""
+def is_in_reach(project: Project, path: str) -> bool:
+    """Whether the role may open a file, or make one at a path that is free."""
     kind = files.kind_of(path)
     is_new = kind not in (files.DESCRIPTOR, files.READ_ONLY) and not (project.root / path).exists()
     # A path of no kind is refused wherever it is opened, and a task's unit tests only move with it.
-    if kind and not (is_new or path in files_in_reach(project)):
-        raise Forbidden("your role may not open this file", file=path)
+    return not kind or is_new or path in files_in_reach(project)
+
+
+def require_in_reach(project: Project, path: str) -> None:
+    """Raise unless it may."""
+    if not is_in_reach(project, path):
+        raise Forbidden(
+            "your role may not open this file", file=path, remedy="If your draft has it, discard it there."
+        )
 
 
 def faults_of_draft(real: Project, drafted: Project, ledger: Ledger) -> Iterator[HoneyhouseError]:

@@ -159,7 +159,7 @@ def save_file(saved: Annotated[_Saved, _body(_Saved)], draft: Own) -> Any:
 def discard_file(path: str, draft: Own) -> Any:
     """Take a file out of the draft."""
     draft.discard(path)
-    return draft.opened(path)
+    return draft.opened(path) if draft.is_in_reach(path) else {"path": path, "text": None}
 
 
 @router.post("/api/edit/rename")
