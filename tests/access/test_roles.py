@@ -89,6 +89,12 @@ def test_views_environments_templates_and_functions_open_no_other_door(site, nor
     assert "your role has no table" in north.refusal("SELECT * FROM hh_env_dev.extra")
 
 
+def test_a_function_reads_a_table_whose_condition_calls_a_function(site, north):
+    with north_with(site, orders={"rows": "brand = 'north' AND refuse(brand)"}):
+        [[seen]] = north.rows("SELECT everything_in('orders')")
+    assert (seen.count("north"), "south" in seen) == (3, False)
+
+
 def test_a_worker_goes_from_one_role_to_another(site, north):
     owner = site.client("owner")
     totals = [client.rows("SELECT sum(amount) FROM orders") for client in (north, owner, north, owner)]

@@ -284,6 +284,8 @@ class FunctionRunner:
 
     def _table(self, prepare: Callable[[pa.Table], Any] | None, name: str) -> Any:
         if (prepare, name) not in self._prepared:
-            rows = self._engine.query(self._rows_of(name)).read_all()
+            # A role's condition on the table may itself call a function. This is the thread for that already.
+            here = FunctionRunner(self._engine, self._project, self._rows_of)
+            rows = self._engine.query(join_back(self._rows_of(name), here, self._engine)).read_all()
             self._prepared[prepare, name] = prepare(rows) if prepare else rows
         return self._prepared[prepare, name]
