@@ -77,6 +77,7 @@ def _java(folder, main, memory, product="hive"):
         *java,
         f"-Xmx{memory}",
         f"-Dhive.log.dir={folder}/logs",
+        "-Dhive.log.level=WARN",
         *_JVM,
         "-cp",
         os.pathsep.join(map(str, path)),
