@@ -6,28 +6,14 @@ import hashlib
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 import pydantic
 
-from honeyhouse.config import Form, OneOrMore
+from honeyhouse.config import AnyCase, Form, OneOrMore
 from honeyhouse.errors import UsageError, suggest
-
-
-class Scope(StrEnum):
-    """What someone may do. A role says with which data."""
-
-    REPORTS = "reports"
-    TEMPLATES = "templates"
-    SQL = "sql"
-    EDIT = "edit"
-    DOCUMENTS = "documents"
-
-
-def _lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+from honeyhouse.scopes import Scope
 
 
 def _role_name(name: str) -> str:
@@ -58,8 +44,7 @@ def _fits(name: str, pattern: str) -> bool:
     return re.fullmatch(".*".join(parts), name.lower()) is not None
 
 
-_AnyCase = pydantic.BeforeValidator(_lower_case)
-_Name = Annotated[str, _AnyCase]
+_Name = Annotated[str, AnyCase]
 _Header = Annotated[str, pydantic.Field(pattern=r"^[A-Za-z0-9-]+$")]
 RoleName = Annotated[_Name, pydantic.AfterValidator(_role_name)]
 
@@ -169,7 +154,7 @@ class Admission(Form):
 
     user: OneOrMore[str] = ()
     group: OneOrMore[str] = ()
-    scope: Annotated[Scope | None, _AnyCase] = None
+    scope: Annotated[Scope | None, AnyCase] = None
     role: RoleName | None = None
 
     @pydantic.model_validator(mode="before")

@@ -11,7 +11,7 @@ import happybase
 import pytest
 import redis
 
-from honeyhouse import EngineError, TransientError, workspace
+from honeyhouse import EngineError, TransientError, opening
 from honeyhouse.profiles import hbase as hbase_module
 from honeyhouse.profiles.hbase import HBaseProfiles, HBasePushes, after
 from honeyhouse.profiles.hbase_table import HBaseTable
@@ -167,7 +167,7 @@ def test_increments_count_once_and_fill_an_empty_host(shop, hbase, new_host):
 
 def test_a_run_with_nothing_to_build_fills_an_hbase_that_is_new_to_the_target(shop, hbase, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(workspace, "choose_hbase", lambda *_: None)
+        patch.setattr(opening, "choose_hbase", lambda *_: None)
         publish(shop, small_push())
     with Running(shop).refresh().stack:
         assert hbase.row("current") == {}

@@ -65,7 +65,7 @@ class _Gate:
         from fastapi import HTTPException
         from fastapi.concurrency import run_in_threadpool
 
-        from honeyhouse.roles import Scope
+        from honeyhouse.scopes import Scope
         from honeyhouse.web.access import admit
         from honeyhouse.web.service import service_of
         from honeyhouse.web.visitors import RIGHTS, Visitor

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -14,20 +13,11 @@ from honeyhouse.cli.serving import jobs_of
 from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.phrases import counted
+from honeyhouse.scopes import Scope
 
 commands = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke bearer tokens.")
 commands.add_typer(token, name="token")
-
-
-class TokenScope(StrEnum):
-    """The values of `roles.Scope`, whose module is too slow to import for `--help`."""
-
-    REPORTS = "reports"
-    TEMPLATES = "templates"
-    SQL = "sql"
-    EDIT = "edit"
-    DOCUMENTS = "documents"
 
 
 @token.command()
@@ -35,13 +25,13 @@ def create(
     context: typer.Context,
     name: str,
     scope: Annotated[
-        TokenScope,
+        Scope,
         typer.Option(
             case_sensitive=False,
             help="Only dashboards; only templates; those and any SQL; all that and the editor;"
             " or writes to the recommender.",
         ),
-    ] = TokenScope.SQL,
+    ] = Scope.SQL,
     role: Annotated[
         str | None, typer.Option("--role", metavar="ROLE", help="Let it read only what this role names.")
     ] = None,
@@ -57,7 +47,7 @@ def create(
     workspace = workspace_of(context)
     described = f"the token {name}, with the scope {scope}"
     if role is not None:
-        if scope is TokenScope.DOCUMENTS:
+        if scope is Scope.DOCUMENTS:
             raise UsageError("a token of the scope documents reads no table, so it takes no role")
         role = role_named(workspace.settings.roles, role).name
         described += f" and the role {role}"

@@ -2,10 +2,21 @@
 
 from honeyhouse.config.files import read_text
 from honeyhouse.config.json_text import parse_json
-from honeyhouse.config.models import Documented, Duration, Form, Model, OneOrMore, Variables, Zone, validate
+from honeyhouse.config.models import (
+    AnyCase,
+    Documented,
+    Duration,
+    Form,
+    Model,
+    OneOrMore,
+    Variables,
+    Zone,
+    validate,
+)
 from honeyhouse.config.yaml_text import locate, parse_yaml
 
 __all__ = [
+    "AnyCase",
     "Documented",
     "Duration",
     "Form",

@@ -64,6 +64,10 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def _unambiguous(value: Any) -> Any:
     if isinstance(value, YesOrNo):
         raise ValueError(f'{value} may be a switch or a word. Write true or false, or "{value}" in quotes')
@@ -77,6 +81,7 @@ def _unambiguous(value: Any) -> Any:
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
+AnyCase = pydantic.BeforeValidator(_lower_case)
 OneOrMore = Annotated[tuple[T, ...], pydantic.BeforeValidator(_listed)]
 Variables = dict[str, Annotated[Any, pydantic.AfterValidator(_unambiguous)]]
 Zone = Annotated[str, pydantic.AfterValidator(_zone)]

@@ -7,15 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
-from honeyhouse.config import Form, OneOrMore
+from honeyhouse.config import AnyCase, Form, OneOrMore
 from honeyhouse.periods import Grain
 
 # The column of an answer that has a grain.
 PERIOD = "period"
-
-
-def _lower_case(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _word(name: str) -> str:
@@ -24,7 +20,6 @@ def _word(name: str) -> str:
     return name
 
 
-AnyCase = pydantic.BeforeValidator(_lower_case)
 Name = Annotated[str, AnyCase]
 Format = Annotated[Literal["number", "percent", "bytes", "seconds"], AnyCase]
 Better = Annotated[Literal["higher", "lower"], AnyCase]
@@ -114,7 +109,9 @@ class Metrics(Form):
             # A dimension with no formula is the column of its name.
             given = given | {"dimensions": {name: value or f"`{name}`" for name, value in dimensions.items()}}
         for key in ("dimensions", "measures"):
-            names = list(map(_lower_case, given[key])) if isinstance(given.get(key), dict) else []
+            names = (
+                [str(name).strip().lower() for name in given[key]] if isinstance(given.get(key), dict) else []
+            )
             if len(set(names)) < len(names):
                 raise ValueError(f"two {key} have names that differ only in letter case")
         return given

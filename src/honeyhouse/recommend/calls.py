@@ -12,7 +12,7 @@ import thriftpy2
 from honeyhouse.errors import HoneyhouseError, UsageError
 from honeyhouse.recommend.answers import DEFAULT_N, Question, Recommender
 from honeyhouse.recommend.catalog import COUNTS
-from honeyhouse.roles import Scope
+from honeyhouse.scopes import Scope
 from honeyhouse.state.tokens import Tokens
 
 IDL_FILE = Path(__file__).with_name("recommender.thrift")

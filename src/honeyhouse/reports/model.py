@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
-from honeyhouse.config import Form
-from honeyhouse.metrics.model import PERIOD, AnyCase, Better, Format, Name, label_of, refuse_cut_formulas
+from honeyhouse.config import AnyCase, Form
+from honeyhouse.metrics.model import PERIOD, Better, Format, Name, label_of, refuse_cut_formulas
 
 
 def _split_at_commas(value: Any) -> Any:

@@ -14,7 +14,8 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from honeyhouse.errors import ProjectError
-from honeyhouse.roles import Proxy, Role, Scope, role_named
+from honeyhouse.roles import Proxy, Role, role_named
+from honeyhouse.scopes import Scope
 from honeyhouse.servers import is_loopback
 from honeyhouse.settings import FILE, Settings, expand
 from honeyhouse.state.audit import local_user

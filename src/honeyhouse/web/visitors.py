@@ -12,7 +12,8 @@ from fastapi import HTTPException
 from honeyhouse.project.graph import Project
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import Report
-from honeyhouse.roles import Role, Scope
+from honeyhouse.roles import Role
+from honeyhouse.scopes import Scope
 from honeyhouse.state.audit import Action
 from honeyhouse.web.service import Service
 
