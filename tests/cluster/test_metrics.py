@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import datetime
 
 import pyarrow.parquet as pq
+import pytest
 
 from honeyhouse.metrics.question import Words
 from honeyhouse.roles import role_named
@@ -30,17 +31,18 @@ def test_a_question_copies_what_it_needs_and_sees_late_data(shop, target):
     assert visitors() == [{"visitors": wanted + 1}]
 
 
+@pytest.mark.parametrize("server", ["hive"])
 def test_a_role_s_job_and_question(shop, target):
     rule = {"rows": "lower(page) = '/'", "hide": ["paid"]}
     shop.configure(targets={"local": target}, roles={"home": {"tables": {"visits": rule}}})
     shop.source("visits", DESCRIPTOR)
     shop.write("metrics/visits.yaml", METRICS)
     day = datetime(2024, 3, 2)
-    load(shop, [Visit(day, "ann", "/", 200, "1"), Visit(day, "bo", "/private", 500, "2")])
+    load(shop, [Visit(day, "ann", "/", 200, "1"), Visit(day, "bo", "/private(", 500, "2")])
     with closing(Workspace(shop.root)) as workspace:
         workspace.role = role_named(workspace.settings.roles, "home")
-        # A server may test the reader's condition first, and would then fail at the other row.
-        sql = "SELECT page FROM visits WHERE assert_true(coalesce(status, 0) < 500) IS NULL"
+        # Hive tests the reader's condition first, and the other row's page is no pattern.
+        sql = "SELECT page FROM visits WHERE '/' RLIKE page"
         assert workspace.query(sql).read_all().to_pylist() == [{"page": "/"}]
         assert workspace.ask("visits", Words(["requests"])).rows.to_pylist() == [{"requests": 1}]
     [copy] = (shop.root / "var/cache/metrics/tables").rglob("*.parquet")

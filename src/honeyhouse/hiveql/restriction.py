@@ -5,8 +5,8 @@ With the rule `rows: kind = 'shop'` and `hide: [ip]`, the table `log (ip, kind, 
     SELECT if(kind = 'shop', kind, NULL) AS kind, if(kind = 'shop', path, NULL) AS path
     FROM log WHERE kind = 'shop'
 
-An engine may test the reader's own conditions before that WHERE. If it does, they see only NULLs of the
-other rows. Without the `if`, a condition that fails, such as `raise_error(path)`, would tell of them.
+Hive tests the reader's own conditions before that WHERE, and they then see only NULLs of the other rows.
+Without the `if`, a condition that can fail, such as `'x' RLIKE path`, would tell of those rows.
 """
 
 from __future__ import annotations
