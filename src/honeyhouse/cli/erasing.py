@@ -51,8 +51,11 @@ def erase(
 def _lines_of(file: str) -> list[str]:
     try:
         content = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        return [line for line in content.decode("utf-8-sig").splitlines() if line.strip()]
+        lines = content.decode("utf-8-sig").splitlines()
     except OSError as error:
         raise UsageError(str(error.strerror), file=file) from None
     except UnicodeDecodeError:
-        raise UsageError("it is not UTF-8 text", file=file) from None
+        raise UsageError("it is not UTF-8 text", file=file, remedy="Save it as UTF-8.") from None
+    # A spreadsheet pads its rows with separators, and files that were joined have a BOM inside.
+    people = (line.strip().strip("\ufeff,; \t") for line in lines)
+    return [each for each in people if each and not each.startswith("#")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.erased import Hashed, hashed
 
 _LONGEST_VALUE = 1000
+_QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 
 
 class Person(NamedTuple):
@@ -49,13 +51,19 @@ def read_people(project: Project, typed: Iterable[str]) -> set[Person]:
             remedy='Mark each such field with its kind, as in "person": "user".',
         )
     kinds = f"The kinds are {', '.join(sorted(has_numbers))}."
+    another_person = re.compile(rf"""[\s,;]["']?(?:{"|".join(has_numbers)})\s*=""", re.IGNORECASE)
     people = set()
     for number, text in enumerate(typed, 1):
-        kind, equals, value = (part.strip() for part in text.partition("="))
+        kind, equals, value = map(_unquoted, _unquoted(text).partition("="))
         if not (equals and value):
-            raise UsageError(f"person number {number} is not written as KIND=VALUE", remedy=kinds)
+            remedy = f"{kinds} In a file, put # before a heading." if number == 1 else kinds
+            raise UsageError(f"person number {number} is not written as KIND=VALUE", remedy=remedy)
         if len(value) > _LONGEST_VALUE:
             raise UsageError(f"person number {number} is over the limit of {_LONGEST_VALUE:,} characters")
+        if another_person.search(value):
+            raise UsageError(
+                f"person number {number} looks like several", remedy="Give each an argument or a line."
+            )
         kind = kind.lower()
         if kind not in has_numbers:
             remedy = f"{suggest(kind, has_numbers) or ''} {kinds}".strip()
@@ -64,6 +72,14 @@ def read_people(project: Project, typed: Iterable[str]) -> set[Person]:
     if not people:
         raise UsageError("there is nobody to erase", remedy=f"Give KIND=VALUE, or --file. {kinds}")
     return people
+
+
+def _unquoted(text: str) -> str:
+    """Without spaces around it, nor the quotes that a person or a spreadsheet has put there."""
+    text = text.strip()
+    if len(text) >= 2 and text[0] + text[-1] in _QUOTES:
+        return text[1:-1].replace(text[-1] * 2, text[-1]).strip()
+    return text
 
 
 def hashes_of(people: Iterable[Person], key: bytes) -> set[Hashed]:
