@@ -1,9 +1,11 @@
 """Erasing one person beside a thousand, and beside building everything, from 14 daily logs."""
 
 import json
+import re
 import resource
 import shutil
 import tempfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.logs import write_access_log
@@ -37,6 +39,14 @@ def write_days(folder, lines):
     for day in range(DAYS):
         own = every[day * per_day : (day + 1) * per_day]
         (folder / f"{day:02}.log").write_text("".join(f"{day + 20}.{line.partition('.')[2]}" for line in own))
+
+
+def write_later(logs, folder):
+    """The same files, with every line dated an hour from now."""
+    folder.mkdir()
+    stamp = f"[{datetime.now(UTC) + timedelta(hours=1):%d/%b/%Y:%H:%M:%S} +0000]"
+    for path in logs.iterdir():
+        (folder / path.name).write_text(re.sub(r"\[\d\d/[^]]+\]", stamp, path.read_text()))
 
 
 def write_project(root):
@@ -74,6 +84,9 @@ def main(lines=2_000_000, rounds=3):
         one, thousand = alternate(lambda: erase(1), lambda: erase(1000), rounds=rounds)
         report("Erasing one address (processor time)", one, "loading and building all", everything, goal=0.5)
         report("Erasing 1,000 addresses of one day (processor time)", thousand, "one address", one, goal=1.5)
-        again = ("load", "access_log", folder / "logs", "--origin", "other")
-        after, before = (processor_time(*again, cwd=each) for each in (project, built))
-        report("Loading as much again after that (processor time)", after, "with no erasure", before, goal=2)
+        write_later(folder / "logs", folder / "later")
+        loads = {"later": ("as many later lines", 1.2), "logs": ("the old lines for another origin", 3)}
+        for logs, (what, goal) in loads.items():
+            again = ("load", "access_log", folder / logs, "--origin", logs)
+            after, before = (processor_time(*again, cwd=each) for each in (project, built))
+            report(f"Loading {what} (processor time)", after, "with no erasure", before, goal=goal)

@@ -150,6 +150,49 @@ def test_a_number_that_only_counts_people_is_nobody(shop):
     assert shop.rows("SELECT tag FROM tags") == [("user:ann-marie",)]
 
 
+def with_fields(*fields):
+    return {"sources": {"v1": {"type": "custom", "ref": [*MARKED["sources"]["v1"]["ref"], *fields]}}}
+
+
+def test_a_frozen_table_loses_what_an_expr_made_of_the_value(shop):
+    shop.configure(retention={"events": "5000d"})
+    tag = {"name": "tag", "expr": "concat('user:', who)"}
+    address = {"name": "ip", "expr": "regexp_replace(client, ':[0-9]+$', '')", "person": "ip"}
+    shop.source(descriptor=with_fields({"name": "client"}, tag, address))
+    shop.task("tags", f"SELECT tag FROM events {TODAY}")
+    shop.task("clients", f"SELECT client FROM events {TODAY}")
+    shop.load("events", [event("2001-01-01", GONE) + "\t10.0.0.1:80", event("2001-01-01") + "\t10.0.0.12:80"])
+    freeze(shop)
+    shop.warehouse.erase(f"user={GONE}", "ip=10.0.0.1")
+    assert shop.rows("SELECT tag FROM tags") == [("user:ann",)]
+    assert shop.rows("SELECT client FROM clients") == [("10.0.0.12:80",)]
+
+
+def test_an_environment_of_another_branch_loses_them_and_the_target_takes_over_nothing_short(shop):
+    def branch():
+        shop.source(descriptor=with_fields({"name": "tag", "expr": "concat('user:', who)"}))
+        return shop.task("tags", f"SELECT tag AS label FROM events {TODAY}")
+
+    shop.source(descriptor=MARKED)
+    shop.load("events", [*RECENT, "bad"], f"{GONE}_export.log")
+    shop.load("events", [event("2024-03-02", f"friend of {GONE}")])
+    task = branch()
+    Warehouse(shop.root, env="dev").run()
+    task.unlink()
+    shop.source(descriptor=MARKED)
+    shop.warehouse.erase(f"user={GONE}")
+    # Only the friend's own record is left.
+    assert [name.split("/")[:2] for name in holding(shop.root / "var")] == [
+        ["raw", "events"],
+        ["tables", "events"],
+    ]
+    branch()
+    shop.run()
+    labels = [("user:ann",), (f"user:friend of {GONE}",)]
+    assert shop.rows("SELECT label FROM tags ORDER BY label") == labels
+    assert counts(shop) == (2, 1, 0, 2)
+
+
 def test_a_frozen_table_that_missed_late_data_still_says_so(shop):
     begin(shop)
     shop.task("ever", "SELECT who, count(*) AS n FROM events GROUP BY who")

@@ -43,7 +43,7 @@ def test_a_recommender_that_is_stopped(site):
     site.warehouse.load("file_pv_track", site.root / "inbox/file_pv_track")
     # Its copy is lost, so only the collector's own file tells what the new bytes are.
     next((site.root / "var/raw/file_pv_track").iterdir()).unlink()
-    site.warehouse.erase(f"user={GONE}")
+    site.warehouse.erase(f"user={GONE}", "session=bob", "ip=bob")
     assert holding(site.root / "var") == holding(site.root / "inbox") == []
     assert GONE not in in_store(site)
     assert "session/user:bob" in in_store(site)

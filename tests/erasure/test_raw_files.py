@@ -165,7 +165,11 @@ FILES = {
     "holes": (f"ann,1\r\0\0bob,x{chr(0) * 20}{GONE},2\ncy,4\n".encode(), CSV_TYPE, {}),
     "escaped": ("\n".join(map(json.dumps, OBJECTS)).replace(GONE, r"\u007aebulon"), JSON_TYPE, {}),
     "array": (json.dumps(OBJECTS, indent=2, ensure_ascii=False), JSON_TYPE, {}),
-    "keyed": (json.dumps({"all": OBJECTS}), JSON_TYPE | {"records": "all"}, {}),
+    "keyed": (
+        json.dumps({"by": [GONE, "é"], "all": OBJECTS, "for": GONE}),
+        JSON_TYPE | {"records": "all"},
+        {},
+    ),
     "multi-line": (
         f"> ann 1\n at\n> {GONE} 2\n trace-of-theirs\n> bob x\n> cy 4\n",
         TRACES,
@@ -249,12 +253,22 @@ def test_a_database_is_pulled_without_them(shop):
     assert holding(shop.root / "var") == []
 
 
+def test_a_list_of_people_as_a_spreadsheet_saves_it(shop):
+    shop.source(descriptor=MARKED)
+    people = ["ann", "Lee, Bo", "cy", 'd"i', "o'neil"]
+    shop.load("events", [event("2024-03-01", who) for who in (*people, "stays")])
+    listed = """\ufeff# To erase,\r\n,\r\nuser=ann,\r\n"user=Lee, Bo",\r\nuser='cy'\r\n"user=d""i"\r\nuser=o'neil"""
+    shop.cli("erase", "--file", shop.write("people.csv", listed))
+    assert names(shop) == ["stays"]
+
+
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
         ([f"usr={GONE}"], 'Did you mean "user"'),
         (["user=a", GONE], "person number 2 is not written as KIND=VALUE"),
         (["user= "], "is not written as KIND=VALUE"),
+        ([f"user=ann, user={GONE}"], "looks like several"),
         ([], "there is nobody to erase"),
     ],
 )

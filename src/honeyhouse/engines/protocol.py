@@ -23,12 +23,16 @@ class Staged:
 
 
 class Tally(NamedTuple):
-    """What one file gave to one partition. `latest` is the last time that a row itself bore."""
+    """What one file gave to one partition.
+
+    `latest` is the last time that a row itself bore. `earliest` is the first, or None if any row bore none.
+    """
 
     file_id: int
     partition: str
     rows: int
     latest: datetime | None
+    earliest: datetime | None
 
 
 @dataclass

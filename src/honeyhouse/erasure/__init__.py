@@ -5,6 +5,7 @@ from its start by whoever finds it unfinished. `erasing` takes it through these 
 
     people      reads `KIND=VALUE`
     sources     rewrites the raw files, with `ingest/scrubbing.py`, and their partitions
+    names       takes people out of those files' names, and out of a pull's cursor
     collected   overwrites the collector's files and its queue
     rebuilding  has the planner build again what read those partitions, and publishes it
     tracing     finds the columns to which a value has come, in the tables that cannot be rebuilt

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,12 +15,12 @@ from honeyhouse.state import schema
 from honeyhouse.state.database import Database
 from honeyhouse.state.erased import Erased
 
-# The columns whose messages may quote a record, or name a file for its person.
-_MESSAGES = {
+# The columns whose messages may quote a record.
+_MESSAGES: dict[sa.Table, tuple[str, ...]] = {
     schema.steps: ("error", "warnings"),
     schema.history: ("error",),
     schema.arrivals: ("error",),
-    schema.refusals: ("path", "error"),
+    schema.refusals: ("error",),
     schema.reasons: ("commonest",),
     schema.sent: ("error",),
 }
@@ -30,27 +30,44 @@ _WRITINGS = {
     schema.edits: ("text_before", "text_after", "message"),
     schema.alerts: ("subject",),
 }
+# A file may be named for its person, and a message may name a file.
+_FILE_NAMES = _MESSAGES | {
+    schema.arrivals: ("path", "error"),
+    schema.refusals: ("path", "error"),
+    schema.alerts: ("subject",),
+}
 # The editor's job that runs tasks. It shows no rows, and may be the one that is finishing this erasure.
 _EDITORS_RUN = "edit:run"
 
 
 def redact(database: Database, erased: Erased, report: Report) -> None:
-    """Put a placeholder for each value in messages, drafts and edits."""
-    for table, names in (_MESSAGES | _WRITINGS).items():
-        change = partial(erased.redacted, spares_short_numbers=table in _WRITINGS)
-        for name in names:
-            column = table.c[name]
-            for *key, old in database.rows(sa.select(*table.primary_key, column).where(column.is_not(None))):
-                if (new := _with_texts_changed(old, change)) == old:
-                    continue
-                report.add("ledger", table.name, "redacted", 1, "texts")
-                if not report.is_dry_run:
-                    same_row = (each == value for each, value in zip(table.primary_key, key, strict=True))
-                    with database.transaction() as connection:
-                        connection.execute(sa.update(table).where(*same_row).values({name: new}))
+    """Put a placeholder for each value in messages, drafts, edits and paths."""
+    rules: list[tuple[dict[sa.Table, tuple[str, ...]], Callable[[str], str]]] = [
+        (_MESSAGES, erased.redacted),
+        (_WRITINGS, partial(erased.redacted, spares_short_numbers=True)),
+        (_FILE_NAMES, erased.redacted_name),
+    ]
+    for columns, change in rules:
+        for table, names in columns.items():
+            for name in names:
+                _redact_column(database, table.c[name], change, report)
 
 
-def _with_texts_changed(value: Any, change: partial[str]) -> Any:
+def _redact_column(
+    database: Database, column: sa.Column[Any], change: Callable[[str], str], report: Report
+) -> None:
+    table = column.table
+    for *key, old in database.rows(sa.select(*table.primary_key, column).where(column.is_not(None))):
+        if (new := _with_texts_changed(old, change)) == old:
+            continue
+        report.add("ledger", table.name, "redacted", 1, "texts")
+        if not report.is_dry_run:
+            same_row = (each == value for each, value in zip(table.primary_key, key, strict=True))
+            with database.transaction() as connection:
+                connection.execute(sa.update(table).where(*same_row).values({column.name: new}))
+
+
+def _with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [_with_texts_changed(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

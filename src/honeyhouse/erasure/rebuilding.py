@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from honeyhouse.environments.tidying import hold_environment
 from honeyhouse.erasure import rows
@@ -20,6 +21,7 @@ from honeyhouse.planning.policy import Policy, after_erasure
 from honeyhouse.planning.request import RunRequest
 from honeyhouse.planning.snapshot import take_snapshot
 from honeyhouse.planning.steps import Plan, Reason
+from honeyhouse.project.nodes import Task
 from honeyhouse.publish.publisher import catch_copies_up
 from honeyhouse.runs import Runs
 from honeyhouse.state import upkeep
@@ -35,6 +37,18 @@ def missing_late_data(planned: Plan) -> set[str]:
     """The frozen steps that miss late data, or will once the plan's steps are taken, as `NODE/PERIOD`."""
     both = (*planned.left_behind.items(), *planned.passed_over.items())
     return {f"{node}/{period.key}" for node, periods in both for period in periods}
+
+
+def _cannot_run(task: Task, planned: Plan) -> bool:
+    has_error = any(error.file == task.file for error in planned.errors)
+    return has_error or task.name in planned.blocked or task.name in planned.waiting
+
+
+class _Doubtful(NamedTuple):
+    """The partitions of a table that may still hold someone. Only today's code has a lineage."""
+
+    of_todays_code: list[str]
+    of_other_code: list[str]
 
 
 @dataclass
@@ -124,7 +138,8 @@ class TableErasure:
         records = self._ledger.steps(stored.node)
         again = rows.cut_short(records, name)
         has_removed = False
-        for is_todays_code, partitions in self._doubtful(stored, records, planned, due):
+        doubtful = self._doubtful(stored, records, planned, due)
+        for is_todays_code, partitions in ((True, doubtful.of_todays_code), (False, doubtful.of_other_code)):
             traces = self._tracer.of(stored, is_todays_code=is_todays_code)
             search = rows.Search(self._context, self.erased, stored, traces)
             holding = search.holding(partitions) if traces else {}
@@ -150,33 +165,31 @@ class TableErasure:
         records: Mapping[Period, StepRecord],
         planned: Plan,
         due: set[tuple[str, Period]],
-    ) -> Iterator[tuple[bool, list[str]]]:
-        """The partitions that may still hold someone: those that today's code built, and then the others."""
-        node = plain_name(stored.node) if environment_of(stored.node) else stored.node
-        task = self._project.tasks.get(node)
-        if task is None or (
-            stored.table.name not in self._project.writers and not environment_of(stored.node)
-        ):
-            yield False, list(stored.partitions)
-            return
+    ) -> _Doubtful:
+        """All of a table's partitions, but for those that today's code built from today's input."""
+        every = list(stored.partitions)
+        is_environments = bool(environment_of(stored.node))
+        task = self._project.tasks.get(plain_name(stored.node) if is_environments else stored.node)
+        # Its task was deleted, or has ceased to write it.
+        if task is None or not (is_environments or stored.table.name in self._project.writers):
+            return _Doubtful([], every)
+
         todays = {step for step, record in records.items() if record.code == task.code}
-        fresh = {step for step in todays if (node, step) not in due and not records[step].intent}
-        is_stopped = node in planned.blocked or any(error.file == task.file for error in planned.errors)
+        fresh = {step for step in todays if (task.name, step) not in due and not records[step].intent}
         if task.periods_share_partitions and fresh != records.keys():
             # A partition is the sum of many periods, and its step is only the last of them.
-            yield todays == records.keys(), list(stored.partitions)
-            return
-        if is_stopped or node in planned.waiting or environment_of(stored.node):
+            return _Doubtful(every, []) if todays == records.keys() else _Doubtful([], every)
+        if is_environments or _cannot_run(task, planned):
+            # The plan says nothing of its steps.
             fresh = set()
-        yield (
-            True,
-            [
-                name
-                for name, each in stored.partitions.items()
-                if each.step in todays and each.step not in fresh
-            ],
-        )
-        yield False, [name for name, each in stored.partitions.items() if each.step not in todays]
+
+        doubtful = _Doubtful([], [])
+        for name, partition in stored.partitions.items():
+            if partition.step not in todays:
+                doubtful.of_other_code.append(name)
+            elif partition.step not in fresh:
+                doubtful.of_todays_code.append(name)
+        return doubtful
 
     def _clear_badges(self, planned: Plan, left_behind: Collection[str]) -> None:
         """A frozen step's input has changed, but no data has come that it would miss."""

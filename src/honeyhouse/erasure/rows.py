@@ -21,6 +21,7 @@ from honeyhouse.hiveql.expressions import SqlCatalog
 from honeyhouse.hiveql.tables import Table, partition_values
 from honeyhouse.periods import Period
 from honeyhouse.project.nodes import Node
+from honeyhouse.state.environments import environment_of
 from honeyhouse.state.erased import Erased
 from honeyhouse.state.records import OTHER_CODE, Kept, Partition, StepRecord, StoredTable
 
@@ -166,8 +167,9 @@ def _product(search: Search, partitions: Collection[str], step: Period, record: 
     unnamed = cut_short({step: record}, table.name) - stored.partitions.keys()
     writes += [Write(name, step, None) for name in sorted(unnamed)]
     kept = {(table.name, each.name): Kept(has_old_columns=stored.has_old_columns(each)) for each in own}
-    if record.intent and record.intent.code != ERASING:
-        # This commit ends the intent of one that was cut short, which must still be built again.
+    # This commit ends the intent of one that was cut short, which must still be built again. So must an
+    # environment's step: it may lose a row that only mentions someone, and the target must not take it so.
+    if (record.intent and record.intent.code != ERASING) or environment_of(stored.node):
         record = replace(record, code=OTHER_CODE, logic=())
     product = Product({table: writes}, record, kept=kept)
     return replace(product, marks=own[0].marks) if own else product

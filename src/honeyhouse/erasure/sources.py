@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from honeyhouse.building.step import RunContext
 from honeyhouse.erasure import rows, tracing
+from honeyhouse.erasure.names import Renaming
 from honeyhouse.erasure.report import Report
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.ingest import identity
@@ -43,22 +44,41 @@ class SourceErasure:
         ledger = self.context.ledger
         name = self.source.name
         if self.report.is_dry_run:
-            self._find(ledger.files.of(name))
+            files = ledger.files.of(name)
+            self._find(files)
+            self._renaming.renamed(files)
             self._remove_rows_of_unreadable()
             return
-        for search in filter(None, map(self._search, self.source.tables)):
-            if again := rows.cut_short(ledger.steps(name), search.stored.table.name):
-                rows.remove_rows(search, again)
+        self._finish_removing_rows()
         change_files(self.context, self.store, self.source, self._decide)
+        self._renaming.rename_in_environments(ledger)
         self._remove_rows_of_unreadable()
         with ledger.leases.hold_step(name):
             self._recount_unreadable()
             present = self.store.kept(name)
-            self._scrub_strays(present - {file.stored_as for file in ledger.files.of(name).values()})
+            registered = {file.stored_as for file in ledger.files.of(name).values()}
+            self._scrub_strays(present - registered)
         for file in self._unreadable.values():
+            # A file that is lost holds nobody. One that is there and damaged may.
             if file.stored_as in present:
                 ledger.files.note_damage(name, file.stored_as, is_damaged=True)
                 raise DamagedFile(file)
+
+    @property
+    def _renaming(self) -> Renaming:
+        return Renaming(self.store, self.source, self.erased, self.report)
+
+    @property
+    def _parser(self) -> Parser:
+        return Parser(self.source, self.context.engine, self.store.open_checked)
+
+    def _finish_removing_rows(self) -> None:
+        """Commit again what a killed erasure was committing."""
+        for table in self.source.tables:
+            search = self._search(table)
+            partitions = rows.cut_short(self.context.ledger.steps(self.source.name), table.name)
+            if search and partitions:
+                rows.remove_rows(search, partitions)
 
     def _search(self, table: Table) -> rows.Search | None:
         stored = self.context.ledger.table(table.name)
@@ -66,28 +86,26 @@ class SourceErasure:
         return rows.Search(self.context, self.erased, stored, traces) if stored else None
 
     def _decide(self, before: dict[int, RawFile]) -> SourceChange | None:
+        """The files without the people, and the partitions that this changes."""
         found = self._find(before)
-        if not found:
-            return None
         after = dict(before)
         for id_, each in found.items():
             after[id_] = scrubbed(self.store, self.source, self.erased, before[id_], each.records)
-        parser = Parser(self.source, self.context.engine, self.store.open_checked)
-        change = SourceChange(self.context, parser, before, after)
+        after |= self._renaming.renamed(after)
+        if after == before:
+            return None
+        change = SourceChange(self.context, self._parser, before, after)
         change.parse_new()
+        differing: set[str] = set()
         for id_ in found:
+            differing |= _differing_partitions(before[id_], after[id_])
             if after[id_].rejects > before[id_].rejects:
                 self.report.note(
                     f"Without the erased records, file #{id_} of {self.source.name} no longer shows how it"
                     ' writes dates or numbers, and has more rejects. Set "day_first" or "decimal_mark".'
                 )
-        differing = {
-            name
-            for id_ in found
-            for name in {*before[id_].rows_in, *after[id_].rows_in}
-            if before[id_].rows_in.get(name) != after[id_].rows_in.get(name)
-        }
-        self._readable([file for file in before.values() if differing.intersection(file.rows_in)])
+        # A partition is parsed again from all its files, so each of those must be readable.
+        self._note_unreadable([file for file in before.values() if differing.intersection(file.rows_in)])
         change.restrict_to(differing - self._unbuildable())
         return change
 
@@ -99,11 +117,10 @@ class SourceErasure:
         # A skipped line is in no table, so only reading the file tells what it holds.
         unparsed = self._readable([file for file in stored if file.skipped and file.id not in likely])
         found = find(self.store, self.source, self.erased, parsed, unparsed) if parsed or unparsed else {}
-        parser = Parser(self.source, self.context.engine, self.store.open_checked)
         self.report.add("raw files", self.source.name, "rewritten", len(found), "files")
         for id_, each in found.items():
             # The file's start may be another's, and is counted there.
-            start = parser.whole(files[id_]).after
+            start = self._parser.whole(files[id_]).after
             records = sum(number > start for number in each.records)
             self.report.add("source", self.source.name, "removed", records, "records")
             self.changed |= each.partitions
@@ -127,11 +144,15 @@ class SourceErasure:
             likely.update(id_ for (id_,) in rejects.counted_by(["file_id"], [""]))
         return likely
 
-    def _readable(self, files: list[RawFile]) -> list[RawFile]:
+    def _note_unreadable(self, files: list[RawFile]) -> None:
         self._unreadable.update({file.id: file for file in files if not self.store.is_intact(file)})
+
+    def _readable(self, files: list[RawFile]) -> list[RawFile]:
+        self._note_unreadable(files)
         return [file for file in files if file.id not in self._unreadable]
 
     def _unbuildable(self) -> set[str]:
+        """The partitions that have rows of an unreadable file."""
         return {name for file in self._unreadable.values() for name in file.rows_in}
 
     def _remove_rows_of_unreadable(self) -> None:
@@ -174,6 +195,10 @@ class SourceErasure:
                     clean = scrubbed(self.store, self.source, self.erased, file, found[0].records)
                     self.store.keep_as(clean.stored_as, key)
                     self.report.add("raw files", self.source.name, "rewritten", 1, "files")
+
+
+def _differing_partitions(old: RawFile, new: RawFile) -> set[str]:
+    return {name for name in {*old.rows_in, *new.rows_in} if old.rows_in.get(name) != new.rows_in.get(name)}
 
 
 def unregistered(store: RawStore, key: str, id_: int) -> RawFile:

@@ -4,11 +4,13 @@ Say that `who` is marked, and a task selects `who AS name, concat('user:', who) 
 Then `name` has the value itself, and `reader` has it among other text. `n` does not have it, so it stays.
 
 Rows that today's code did not build have no lineage to go by. There a column is taken for the one of the same
-name in the tables that were read, and any other is looked at for a text that equals the value.
+name in the tables that were read, and any other is looked at for a text that equals the value. An
+environment builds again what it loses, so there any column that holds the value anywhere counts.
 """
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
@@ -37,6 +39,8 @@ class Way(Enum):
     WITHIN = auto()
     # Anywhere in a record that did not parse.
     IN_REJECT = auto()
+    # In the name of a file.
+    IN_FILE_NAME = auto()
     # Perhaps whole. A number would be someone else's as often as not, so only other text counts.
     GUESSED = auto()
 
@@ -59,6 +63,8 @@ class Trace(NamedTuple):
             return False
         if self.way is Way.GUESSED:
             return isinstance(value, str) and not as_number(value) and bool(erased.when(value, kinds))
+        if self.way is Way.IN_FILE_NAME:
+            return erased.redacted_name(str(value)) != str(value)
         if self.way is Way.WHOLE or not isinstance(value, str):
             return bool(erased_at(erased, Mark("", self.kind or "", self.prefix), value))
         return erased.is_in(value, kinds, joins_names=self.way is Way.WITHIN)
@@ -74,6 +80,8 @@ def of_source(source: Source) -> dict[str, Traces]:
     for column, kind, prefix in source.descriptor.marks:
         rows[column].add(Trace(Way.WHOLE, kind, prefix))
     rejects = {name: {Trace(Way.IN_REJECT)} for name in ("line", "reason")}
+    if not source.database:
+        rejects["file"] = {Trace(Way.IN_FILE_NAME)}
     return {source.table.name: dict(rows), source.rejects.name: rejects}
 
 
@@ -96,10 +104,31 @@ class Tracer:
         for table, traces in of_source(source).items():
             for column, each in traces.items():
                 self._known[table][column] |= each
+        self._add_expressions(source)
         # A custom field's own column has the text from which its members were read.
         for field in source.descriptor.fields:
             for mark in field.marks() if field.members and field.name else ():
                 self._known[source.name][str(field.name).lower()].add(Trace(Way.WITHIN, mark.kind))
+
+    def _add_expressions(self, source: Source) -> None:
+        """Text that an `expr` makes from a marked field may hold the value. So may what one is cut from."""
+        known = self._known[source.name]
+        columns = source.table.columns
+        texts = {column.name for column in columns if column.type.is_text or column.type.is_nested}
+        # Each computed column, with the words of its `expr`. Some of those are other columns' names.
+        computed = [
+            (str(field.name).lower(), set(re.findall(r"\w+", field.expr.lower())))
+            for field in source.descriptor.fields
+            if field.expr
+        ]
+        for name, words in computed:
+            if name in texts:
+                kinds = {trace.kind for word in words - {name} for trace in known.get(word, ())}
+                known[name].update(Trace(Way.WITHIN, kind) for kind in kinds)
+        marks = source.descriptor.marks
+        for name, words in computed:
+            for origin in texts.intersection(words - {name}):
+                known[origin].update(Trace(Way.WITHIN, mark.kind) for mark in marks if mark.column == name)
 
     def _add_task(self, task: Task) -> bool:
         """Returns whether it has learnt of any more."""
@@ -129,13 +158,15 @@ class Tracer:
             kinds = {trace.kind for traces in upstream for each in traces.values() for trace in each}
             for column in _columns(stored):
                 found[column.name].update(*(traces.get(column.name, ()) for traces in upstream))
-                if column.type.is_text or column.type.is_nested:
+                if environment_of(name):
+                    found[column.name].update(Trace(Way.WITHIN, kind) for kind in kinds if kind)
+                elif column.type.is_text or column.type.is_nested:
                     found[column.name].update(Trace(Way.GUESSED, kind) for kind in kinds if kind)
         return {column: traces for column, traces in found.items() if traces}
 
     def _upstream(self, table: str) -> list[str]:
         """The tables that a table's steps have read, however indirectly."""
-        found = [table]
+        found = [table, plain_name(table)] if environment_of(table) else [table]
         for name in found:
             found += self._inputs.get(name, set()).difference(found)
         return found

@@ -19,7 +19,9 @@ FIRST = "\x18"
 LATER = "\x19"
 # In a JSON document it is this object, and then spaces.
 OBJECT = '{"":0}'
-_BLANK_BYTES = re.compile(rb'\0{0,3}[\x18\x19][\x18\x19\0]*|\{"":0\} *')
+# A string beside a document's records becomes this, and then spaces.
+STRING = '""'
+_BLANK_BYTES = re.compile(rb'\0{0,3}[\x18\x19][\x18\x19\0]*|\{"":0\} *|"" +')
 # Where `lines.blocks` ends a line, although the file does not.
 _HOLE = re.compile("(?<=[^\0])(\0{16,})")
 _WIDE_BOMS = {

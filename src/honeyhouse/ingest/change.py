@@ -107,6 +107,11 @@ class SourceChange:
             self.suspect.update(loss.rows_in)
             self.after[id_] = self._recounted(self.after[id_], self._kept.get(id_), gain, loss)
 
+    @property
+    def new_rejects(self) -> Staged | None:
+        """Those that `parse_new` has found."""
+        return self._new.rejects
+
     def _recounted(self, file: RawFile, old: RawFile | None, gain: Count, loss: Count) -> RawFile:
         if old is None:
             old = replace(file, rows_in={}, rejects=0, skipped=0, erased=0)
@@ -229,7 +234,11 @@ class SourceChange:
             rows = self._union([reparsed.rejects, new])
             return _Rejects(rows, reasons.tally(engine, rows))
         had = {id_: file for id_, file in self.before.items() if file.rejects}
-        edited = [id_ for id_, file in had.items() if id_ not in self._kept or id_ in self._settled]
+        edited = [
+            id_
+            for id_, file in had.items()
+            if id_ not in self._kept or id_ in self._settled or file.name != self.after[id_].name
+        ]
         if not (edited or new):
             return None
         if had and new and not edited:
@@ -243,9 +252,10 @@ class SourceChange:
 
     def _old_rejects(self, table: Table, edited: list[int]) -> Staged:
         """The stored rejects that still hold, under the names that their files have now."""
-        grown = [id_ for id_ in edited if id_ in self._kept]
-        names = "".join(f" WHEN {id_} THEN {quoting.text(self.after[id_].name)}" for id_ in grown)
-        limits = "".join(f" WHEN {id_} THEN line_no <= {self._settled.get(id_, 0)}" for id_ in edited)
+        kept = [id_ for id_ in edited if id_ in self._kept]
+        names = "".join(f" WHEN {id_} THEN {quoting.text(self.after[id_].name)}" for id_ in kept)
+        cut = [id_ for id_ in edited if id_ not in self._kept or id_ in self._settled]
+        limits = "".join(f" WHEN {id_} THEN line_no <= {self._settled.get(id_, 0)}" for id_ in cut)
         sql = (
             f"SELECT {f'CASE file_id{names} ELSE file END' if names else 'file'}"
             " AS file, line_no, reason, line, file_id"

@@ -1,8 +1,7 @@
 """Finding the records of erased people in raw files.
 
 A row is a person's if a marked field, as it is parsed, equals their value. A reject or a skipped line has no
-fields, and is theirs if its text holds the value. The embedded engine parses, so that no cluster is sent a
-record only to find that it must go.
+fields, and is theirs if its text holds the value. The embedded engine parses, whatever the target's is.
 """
 
 from __future__ import annotations
@@ -11,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +21,7 @@ from honeyhouse.engines import scratch_engine
 from honeyhouse.engines.protocol import Engine, Staged
 from honeyhouse.hiveql import plain, tree
 from honeyhouse.hiveql.tables import Table
-from honeyhouse.ingest.parsing import Parser, Span, blaming
+from honeyhouse.ingest.parsing import Count, Parser, Span, blaming
 from honeyhouse.ingest.reader import RecordReader
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import to_utc
@@ -39,6 +37,8 @@ class Found:
     records: dict[int, Sequence[int]] = field(default_factory=dict)
     # The partitions that some of them are rows of.
     partitions: set[str] = field(default_factory=set)
+    # What the whole file gives with them.
+    count: Count = field(default_factory=Count)
 
 
 def erased_at(erased: Erased, mark: Mark, value: Any) -> datetime | None:
@@ -74,7 +74,7 @@ class _Finder(Parser):
     """Parses only the marked fields, with each record's place and time."""
 
     def __init__(self, source: Source, engine: Engine, store: RawStore, erased: Erased) -> None:
-        super().__init__(source, engine, store.open_checked)
+        super().__init__(source, engine, store.open_checked, on_skipped=self._take_if_held)
         self.found: dict[int, Found] = defaultdict(Found)
         self._erased = erased
         self._readers: dict[int, RecordReader] = {}
@@ -88,13 +88,12 @@ class _Finder(Parser):
 
     def reader(self, span: Span) -> RecordReader:
         reader = super().reader(span)
-        reader.on_skipped = partial(self._take_if_held, span.file.id)
         self._readers[span.file.id] = reader
         return reader
 
     def search(self, files: Sequence[RawFile]) -> None:
         """Add the files' records to `found`."""
-        parsed, _ = self.parse([Span(file) for file in files])
+        parsed, counts = self.parse([Span(file) for file in files])
         by_id = {file.id: file for file in files}
         for staged in parsed.partitions.values():
             for batch in self._read(staged):
@@ -103,6 +102,8 @@ class _Finder(Parser):
         for batch in self._read(parsed.rejects) if parsed.rejects else ():
             for file_id, number, text in plain.rows([batch.select(["file_id", "line_no", "line"])]):
                 self._take_if_held(file_id, number, text)
+        for file_id, found in self.found.items():
+            found.count = counts[file_id]
 
     def _read(self, staged: Staged) -> pa.RecordBatchReader:
         return self.engine.query(tree.Query(tree.read(staged.table)))

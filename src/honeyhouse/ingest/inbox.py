@@ -30,18 +30,18 @@ def scan(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
     root = context.project.root
     arrivals = context.ledger.arrivals
     with context.ledger.leases.hold(f"inbox:{source.name}"):
-        known = arrivals.in_inbox(source.name)
         try:
             present = matching(root, source)
         except HoneyhouseError as error:
             # Kept as a refused file is, so that it is an incident until the inbox can be read.
             arrivals.save(source.name, [Arrival(source.file, source.code, f"its inbox: {error}")])
             raise
-        arrivals.save(source.name, (), known.keys() - map(storable, present))
+        arrivals.forget_all_but(source.name, present)
+        known = arrivals.in_inbox(source.name, present)
         fresh: dict[str, dict[str, str]] = {}
         for path, origin in present.items():
             stamp = _stamp(path)
-            seen = known.get(storable(path))
+            seen = known.get(path)
             if stamp and not (seen and seen.stamp == (_refused(stamp, source) if seen.error else stamp)):
                 fresh.setdefault(origin, {})[path] = stamp
         if source.descriptor.files_are_snapshots:
@@ -62,7 +62,7 @@ def _snapshots(
     context: RunContext, store: RawStore, source: Source, fresh: dict[str, str], present: dict[str, str]
 ) -> list[Delivery]:
     """Load each fresh file in place of the last, the oldest first. `present` has each file's origin."""
-    known = context.ledger.arrivals.in_inbox(source.name)
+    known = context.ledger.arrivals.in_inbox(source.name, fresh)
     in_order = sorted(present, key=lambda path: (_modified(_stamp(path)), path))
 
     def series(path: str) -> tuple[str, str | None]:
@@ -71,7 +71,7 @@ def _snapshots(
     newest = {series(path): path for path in in_order}
     deliveries = []
     for path in filter(fresh.__contains__, in_order):
-        seen = known.get(storable(path))
+        seen = known.get(path)
         if seen and _modified(seen.stamp) == _modified(fresh[path]) and newest[series(path)] != path:
             # It is an old delivery whose owner or descriptor has changed, and must not come back.
             context.ledger.arrivals.save(source.name, [Arrival(path, fresh[path])])

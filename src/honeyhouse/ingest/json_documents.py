@@ -31,6 +31,7 @@ _START = re.compile(
     rf"[\ufeff\s]*(?:{_ARRAY}|{_INDENTED}|{_RUN_TOGETHER}|{_WITH_COMMAS}|{re.escape(blanks.OBJECT)})"
 )
 _BETWEEN_VALUES = re.compile(r"[\ufeff\s,:]*")
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _LINE_BREAK = re.compile(r"\n\s*")
 # What can remain of a value that is cut off, after the place at which the parser stops.
 _CUT_OFF = re.compile(r"[\w.+\\-]*\s*")
@@ -72,22 +73,34 @@ def blank(
     codec: str,
     key: str | None,
     numbers: Collection[int],
+    is_erased: Callable[[str], bool],
 ) -> None:
-    """Copy a document, with the objects of some numbers overwritten. It is open twice: `again` is copied."""
+    """Copy a document, with the objects of some numbers overwritten. It is open twice: `again` is copied.
+
+    Around the list of records, each string that `is_erased` is emptied.
+    """
     scanned, reader, writer = (
         io.TextIOWrapper(each, codec, blanks.errors_for(codec), newline="") for each in (stream, again, copy)
     )
-    scanner = _Scanner(scanned)
-    places = [
-        (scanner.position - len(text), len(text)) for text in scanner.records(key) if scanner.count in numbers
-    ]
+    # Each place's start and length, and what is to stand there.
+    places: list[tuple[int, int, str]] = []
+
+    def search(start: int, text: str) -> None:
+        for string in _STRING.finditer(text):
+            if is_erased(string[0]):
+                places.append((start + string.start(), len(string[0]), blanks.STRING))
+
+    scanner = _Scanner(scanned, on_other_value=search)
+    for text in scanner.records(key):
+        if scanner.count in numbers:
+            places.append((scanner.position - len(text), len(text), blanks.OBJECT))
     if scanner.count + 1 in numbers:
-        places.append((scanner.position, len(scanner.rest)))
+        places.append((scanner.position, len(scanner.rest), blanks.OBJECT))
     done = 0
-    for start, length in places:
+    for start, length, stand_in in places:
         while done < start:
             done += writer.write(reader.read(min(start - done, BLOCK_CHARACTERS)))
-        writer.write(blanks.OBJECT + blanks.filled(reader.read(length), " ", codec)[len(blanks.OBJECT) :])
+        writer.write(stand_in + blanks.filled(reader.read(length), " ", codec)[len(stand_in) :])
         done += length
     shutil.copyfileobj(reader, writer)
     for each in (scanned, reader, writer):
@@ -99,9 +112,15 @@ class _EndOfFile(Exception):
 
 
 class _Scanner:
-    """Steps through a text's JSON values. Afterwards, `rest` is the start of one that was cut off."""
+    """Steps through a text's JSON values. Afterwards, `rest` is the start of one that was cut off.
 
-    def __init__(self, reader: io.TextIOWrapper) -> None:
+    `on_other_value` hears of the position and the text of each value beside the list of records.
+    """
+
+    def __init__(
+        self, reader: io.TextIOWrapper, on_other_value: Callable[[int, str], None] = lambda *_: None
+    ) -> None:
+        self._on_other_value = on_other_value
         self.count = 0
         self.is_cut_off = False
         self.rest = ""
@@ -150,7 +169,8 @@ class _Scanner:
                 is_found = True
                 yield from self._items()
             else:
-                self._value()
+                text = self._value()
+                self._on_other_value(self.position - len(text), text)
         if not is_found:
             raise LoadError(
                 f'its JSON has no list at "{key}"', line=self._line(self._at), remedy='Check "records".'

@@ -13,17 +13,19 @@ from pathlib import Path
 from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import LoadError, UsageError
-from honeyhouse.ingest import identity, keys, scrubbing
+from honeyhouse.ingest import cursors, identity, keys, scrubbing
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.lookalikes import Lookalikes
-from honeyhouse.ingest.parse_rules import too_many_rejects
-from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile
+from honeyhouse.ingest.parse_rules import refusal
+from honeyhouse.ingest.parsing import Count, Parser, UnreadableFile, blaming
 from honeyhouse.ingest.refresh import change_files
+from honeyhouse.ingest.screening import Screen
 from honeyhouse.ingest.store import STDIN, DamagedFile, RawStore
 from honeyhouse.ingest.warnings import repeats_warning, warn_once
 from honeyhouse.periods import Grain, Period, parse_period, utc_now
 from honeyhouse.project.files import files_in
 from honeyhouse.project.kinds.source import Source
+from honeyhouse.state.erased import Erased
 from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.files import RawFile
 
@@ -132,6 +134,8 @@ class _Load:
 
     def decide(self, before: dict[int, RawFile]) -> SourceChange | None:
         """All files are parsed together. If one is refused, the rest are parsed again without it."""
+        erased = Erasures(self.context.ledger.database).erased()
+        self._redact_names(erased)
         while True:
             after, brought = self._merge(before)
             if self.options.replace and any(each.error for each in self.deliveries):
@@ -140,13 +144,7 @@ class _Load:
             if after == before:
                 return None
             try:
-                after |= self._scrubbed({id_: after[id_] for id_ in brought}, before.values())
-                if self.source.database and self.source.database.key:
-                    after = keys.without_old_rows(
-                        self.store, self.source.name, after, self.source.database.key_columns
-                    )
-                change = SourceChange(self.context, self._parser(after, brought), before, after)
-                change.parse_new()
+                change = self._parsed_without_erased(erased, before, after, brought)
             except UnreadableFile as error:
                 if error.file_id not in brought:
                     raise
@@ -156,14 +154,57 @@ class _Load:
                 for id_ in brought.keys() & change.counts.keys():
                     self._judge(brought[id_], change.after[id_], before.get(id_), change.counts[id_])
                 if not any(each.error for each in brought.values()):
-                    self._warn_of_repeats(before, after, brought)
+                    self._warn_of_repeats(before, change.after, brought)
                     return change
             self.context.engine.discard()
 
-    def _scrubbed(self, new: Files, known: Iterable[RawFile]) -> dict[int, RawFile]:
+    def _redact_names(self, erased: Erased) -> None:
+        """A file may be named for its person. A pull sees to its own file's name, which is its cursor."""
+        if erased and self.source.descriptor.marks:
+            for delivery in self.deliveries:
+                if not (self.source.database and cursors.has_cursor(delivery.name)):
+                    delivery.name = erased.redacted_name(delivery.name)
+
+    def _parsed_without_erased(
+        self, erased: Erased, before: Files, after: Files, brought: Mapping[int, Delivery]
+    ) -> SourceChange:
+        screen = Screen(self.store, self.source, erased, before)
+        new = {id_: after[id_] for id_ in brought}
+        searched = screen.before_parsing(new)
+        files = {**after, **self._scrubbed(erased, searched, before, brought)}
+        change = self._parsed(before, files, brought, screen)
+        others = {id_: file for id_, file in new.items() if id_ not in searched}
+        if clean := self._scrubbed(erased, screen.after_parsing(others, change), before, brought):
+            self.context.engine.discard()
+            change = self._parsed(before, files | clean, brought, screen)
+        return change
+
+    def _parsed(self, before: Files, after: Files, brought: Iterable[int], screen: Screen) -> SourceChange:
+        if self.source.database and self.source.database.key:
+            after = keys.without_old_rows(
+                self.store, self.source.name, after, self.source.database.key_columns
+            )
+        parser = replace(self._parser(after, brought), on_skipped=screen.hear_skipped)
+        change = SourceChange(self.context, parser, before, dict(after))
+        change.parse_new()
+        return change
+
+    def _scrubbed(
+        self, erased: Erased, new: Files, before: Files, brought: Mapping[int, Delivery]
+    ) -> dict[int, RawFile]:
         """Those of some files that have erased people's records, without them."""
-        erased = Erasures(self.context.ledger.database).erased()
-        return scrubbing.scrub_deliveries(self.store, self.source, erased, new, known) if erased else {}
+        clean = {}
+        found = scrubbing.find_in_deliveries(self.store, self.source, erased, new, before.values())
+        for id_, each in found.items():
+            # In a file of another format, every line is a reject, and any may hold a number that was erased.
+            # It is judged as it came, so that it is refused, and its lines are not overwritten.
+            count = each.count
+            as_it_came = replace(new[id_], rows_in=count.rows_in, rejects=count.rejects, erased=count.erased)
+            if error := refusal(self.source, as_it_came, count, brought[id_].path):
+                with blaming(as_it_came):
+                    raise error
+            clean[id_] = scrubbing.scrubbed(self.store, self.source, erased, new[id_], each.records)
+        return clean
 
     def _has_its_erased(self, file: RawFile, content: identity.Content) -> bool:
         erased = Erasures(self.context.ledger.database).erased()
@@ -214,7 +255,9 @@ class _Load:
         source = self.source
         key = self.store.spool_start(source.name, delivery.key, damaged.length)
         copy = replace(damaged, stored_as=key, stored=identity.measure_against(self.store, key, ()).whole)
-        copy = self._scrubbed({copy.id: copy}, ()).get(copy.id, copy)
+        erased = Erasures(self.context.ledger.database).erased()
+        if found := scrubbing.find_in_deliveries(self.store, source, erased, {copy.id: copy}, ()):
+            copy = scrubbing.scrubbed(self.store, source, erased, copy, found[copy.id].records)
         if copy.stored == (damaged.stored or damaged.stages[-1]):
             self.store.keep_as(copy.stored_as, damaged.stored_as)
             self.context.ledger.files.note_damage(source.name, damaged.stored_as, is_damaged=False)
@@ -359,28 +402,4 @@ class _Load:
         delivery.garbled = count.garbled
         delivery.examples = count.examples
         delivery.warnings = list(count.warnings)
-        if count.needs_date:
-            delivery.error = LoadError(
-                "it has rows with no date of their own",
-                file=delivery.path,
-                remedy="Give their day with --date.",
-            )
-        elif count.rejects and too_many_rejects(self.source, file):
-            total = file.rows + file.rejects
-            limit = self.source.descriptor.max_rejects
-            how_many = (
-                f"{file.rejects:,} of its {total:,} records do not fit"
-                if file.rows
-                else "none of its records fits"
-            )
-            line, reason = count.examples[0]
-            remedy = (
-                "Nothing of it was loaded."
-                f" `honeyhouse parse {self.source.file} {delivery.path}` shows the reasons."
-            )
-            if count.garbled:
-                remedy += f' It is not {self.source.descriptor.encoding} text: set "encoding".'
-            over = f" (max_rejects is {limit:g})" if file.rows else ""
-            delivery.error = LoadError(
-                f"{reason}; {how_many} {self.source.file}{over}", file=delivery.path, line=line, remedy=remedy
-            )
+        delivery.error = refusal(self.source, file, count, delivery.path)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from honeyhouse.errors import ProjectError
+from honeyhouse.errors import LoadError, ProjectError
 from honeyhouse.ingest.change import Files, SourceChange, period_of
+from honeyhouse.ingest.parsing import Count
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.files import RawFile
 from honeyhouse.state.records import StoredTable
@@ -15,6 +16,26 @@ def too_many_rejects(source: Source, file: RawFile) -> bool:
     """Whether a file is over its descriptor's `max_rejects`, or gives nothing but rejects."""
     share = file.rejects / max(file.rows + file.rejects + file.erased, 1)
     return share == 1 or (file.rejects > TOLERATED_REJECTS and share > source.descriptor.tolerated_rejects)
+
+
+def refusal(source: Source, file: RawFile, count: Count, path: str) -> LoadError | None:
+    """Why a file that is delivered from a path cannot be loaded. `count` is of what it would add."""
+    if count.needs_date:
+        return LoadError(
+            "it has rows with no date of their own", file=path, remedy="Give their day with --date."
+        )
+    if not (count.rejects and too_many_rejects(source, file)):
+        return None
+    total = file.rows + file.rejects
+    how_many = (
+        f"{file.rejects:,} of its {total:,} records do not fit" if file.rows else "none of its records fits"
+    )
+    line, reason = count.examples[0]
+    remedy = f"Nothing of it was loaded. `honeyhouse parse {source.file} {path}` shows the reasons."
+    if count.garbled:
+        remedy += f' It is not {source.descriptor.encoding} text: set "encoding".'
+    over = f" (max_rejects is {source.descriptor.max_rejects:g})" if file.rows else ""
+    return LoadError(f"{reason}; {how_many} {source.file}{over}", file=path, line=line, remedy=remedy)
 
 
 def require_few_rejects(source: Source, change: SourceChange, before: Files) -> None:

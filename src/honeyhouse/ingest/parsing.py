@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import IO, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -75,7 +76,9 @@ class Count:
     erased: int = 0
     garbled: int = 0
     first: int | None = None
+    earliest: datetime | None = None
     latest: datetime | None = None
+    has_undated_rows: bool = False
     needs_date: bool = False
     examples: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -83,12 +86,16 @@ class Count:
 
 @dataclass
 class Parser:
-    """Has the engine parse a source's raw files. `on_bytes` hears of the progress through them."""
+    """Has the engine parse a source's raw files.
+
+    `on_bytes` hears of the progress through them, and `on_skipped` of a skipped line's file, number and text.
+    """
 
     source: Source
     engine: Engine
     open: Opener
     on_bytes: Callable[[int], None] = lambda _: None
+    on_skipped: Callable[[int, int, str], None] = lambda *_: None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -106,7 +113,8 @@ class Parser:
 
     def reader(self, span: Span) -> RecordReader:
         """A new reader of a span's records."""
-        return RecordReader(self.source.descriptor, span.after, span.until)
+        on_skipped = partial(self.on_skipped, span.file.id)
+        return RecordReader(self.source.descriptor, span.after, span.until, on_skipped=on_skipped)
 
     def lines_in(self, file: RawFile, length: int) -> tuple[int, bool]:
         """How many whole lines a file's first bytes hold, and whether part of another follows."""
@@ -131,6 +139,8 @@ class Parser:
         for tally in parsed.tallies:
             count = counts[tally.file_id]
             count.rows_in[tally.partition] = count.rows_in.get(tally.partition, 0) + tally.rows
+            count.earliest = min(filter(None, [count.earliest, tally.earliest]), default=None)
+            count.has_undated_rows |= tally.earliest is None
             count.latest = max(filter(None, [count.latest, tally.latest]), default=None)
         if parsed.rejects:
             summary = bind_sql(_REJECT_SUMMARY, SqlCatalog({"rejects": parsed.rejects.table}))

@@ -20,7 +20,7 @@ from honeyhouse.descriptors.model import Version
 from honeyhouse.descriptors.times import patterns_of
 from honeyhouse.errors import LoadError, ProjectError, suggest
 from honeyhouse.hiveql.quoting import name as quote
-from honeyhouse.ingest import ties
+from honeyhouse.ingest import cursors, ties
 from honeyhouse.ingest.cells import text_of
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.ingest.ties import Row
@@ -28,8 +28,6 @@ from honeyhouse.settings import Settings, expand
 from honeyhouse.state.database import Database
 from honeyhouse.state.files import RawFile
 
-# A pulled file is named for the last value of the cursor in it, so unloading it pulls its rows again.
-_THROUGH = " through "
 # A file is known by its content, and a new row may equal an old one. This key sets their files apart.
 _FOLLOWS = "hh_follows_file"
 _DATES = (FIELD_TYPE.DATE, FIELD_TYPE.DATETIME, FIELD_TYPE.TIMESTAMP)
@@ -47,14 +45,14 @@ class Pull:
     settings: Settings
     store: RawStore
     loaded: list[RawFile]
-    # Whether a row is an erased person's.
-    is_erased: Callable[[Row], bool] = lambda _: False
+    # Whether a row, or some columns of one, is an erased person's. None if nobody was erased.
+    is_erased: Callable[[Row], bool] | None = None
 
     def __post_init__(self) -> None:
         self._first = self.version.column_of(str(self.version.read_fields[0].name))
         self._cursor = self.version.cursor or self._first
         self._marked = [
-            file for file in self.loaded if _THROUGH in file.name and self.version.mode == "append"
+            file for file in self.loaded if cursors.has_cursor(file.name) and self.version.mode == "append"
         ]
         # The cursor's value in the last row that was read.
         self._last: Any = None
@@ -90,13 +88,13 @@ class Pull:
             return path
         if not path.stat().st_size:
             return None
-        mark = json.dumps(self._last if isinstance(self._last, int) else text_of(self._last))
-        return path.rename(folder / f"{self._cursor}{_THROUGH}{mark}".replace("/", "\u2215"))
+        last = self._last if isinstance(self._last, int) else text_of(self._last)
+        return path.rename(folder / cursors.name_for(self._cursor, last))
 
     def _after(self) -> Any:
         if not self._marked:
             return None
-        return json.loads(self._marked[-1].name.partition(_THROUGH)[2].replace("\u2215", "/"))
+        return cursors.cursor_in(self._marked[-1].name)[1]
 
     def _sql(self) -> str:
         """The SELECT. Its first column says whether a row has the cursor's last value."""
@@ -122,15 +120,18 @@ class Pull:
                 raise LoadError(
                     f'the database has no column "{name}" for "key"', remedy=suggest(name, columns)
                 )
-        cursor_at = columns.index(self._cursor.lower()) if self.version.mode == "append" else 0
+        is_append = self.version.mode == "append"
+        cursor = self._cursor.lower()
+        cursor_at = columns.index(cursor) if is_append else 0
         zone = self.settings.timezone
         for row in result:
             values = row[1:]
+            texts = {key: _text(values[at], kinds[at], field, zone) for key, (at, field) in keys.items()}
+            # No file may be named for an erased value. So the cursor stays before it, and meets it again.
+            if is_append and self.is_erased and self.is_erased({cursor: texts[cursor]}):
+                continue
             self._last = values[cursor_at]
-            yield (
-                bool(row[0]),
-                {key: _text(values[at], kinds[at], field, zone) for key, (at, field) in keys.items()},
-            )
+            yield bool(row[0]), texts
 
     def _new_ties(self, pulled: list[Row]) -> list[Row]:
         files = [file for file in self._marked if file.name == self._marked[-1].name]
@@ -140,7 +141,7 @@ class Pull:
         loaded = list(ties.loaded_ties(self.store, files, self._cursor.lower()))
         # With a key, an updated row is wanted. Without, the first field is the likeliest to tell it by.
         new = ties.new_among(pulled, loaded, None if self.version.key else self._first.lower())
-        if any(file.erased for file in files):
+        if self.is_erased and any(file.erased for file in files):
             # A tie that was erased is not among those loaded, and would be new at every pull.
             new = [row for row in new if not self.is_erased(row)]
         if new:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -12,12 +12,12 @@ from pathlib import Path
 from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.queries import PeriodQuery, query_of
 from honeyhouse.errors import HoneyhouseError, raise_all
+from honeyhouse.ingest import cursors
 from honeyhouse.ingest.load import Delivery, Options, load
 from honeyhouse.ingest.store import RawStore
 from honeyhouse.periods import Grain, Period, calendar, from_key, to_local, to_utc, utc_now
 from honeyhouse.project.kinds.source import Source
 from honeyhouse.state.arrivals import Arrival
-from honeyhouse.state.erased import Erased
 from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.files import ALL_ORIGINS
 
@@ -69,21 +69,13 @@ def _pull(
         loaded = [file for file in loaded if file.date == period.key]
     with tempfile.TemporaryDirectory() as folder:
         try:
-            is_erased = partial(_is_erased, source, Erasures(context.ledger.database).erased())
+            erased = Erasures(context.ledger.database).erased()
+            is_erased = partial(cursors.is_erased, source, erased) if erased else None
             pull = Pull(source.database, sql, context.project.settings, store, loaded, is_erased)
             path = pull.write(Path(folder))
         except HoneyhouseError as error:
             raise error.at(source.file) from None
         return load(context, store, source, [str(path)], options, on_progress) if path else []
-
-
-def _is_erased(source: Source, erased: Erased, row: Mapping[str, str | None]) -> bool:
-    assert source.database
-    for mark in source.descriptor.marks:
-        text = row.get(source.database.column_of(mark.column).lower()) or ""
-        if text.startswith(mark.prefix) and erased.when(text.removeprefix(mark.prefix), [mark.kind]):
-            return True
-    return False
 
 
 def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]:
@@ -98,7 +90,7 @@ def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
     current = _current(context, grain)
     pulled = Arrival(source.file, f"{current.key} {source.code}")
     with context.ledger.leases.hold(f"inbox:{source.name}"):
-        known = arrivals.in_inbox(source.name)
+        known = arrivals.in_inbox(source.name, [source.file])
         previous = Period.holding(current.start - timedelta(seconds=1), grain)
         last = known.get(source.file, Arrival(source.file, previous.key))
         if source.database.mode == "snapshot" and last == pulled:
@@ -117,7 +109,8 @@ def poll(context: RunContext, store: RawStore, source: Source) -> list[Delivery]
             raise
         if query_grain is not Grain.NONE:
             _declare_complete(context, source, current)
-        arrivals.save(source.name, [pulled], known.keys() - {source.file})
+        arrivals.save(source.name, [pulled])
+        arrivals.forget_all_but(source.name, [source.file])
         return [each for each in deliveries if not each.known_as]
 
 

@@ -32,7 +32,9 @@ def scrubbed(
             blanks.blank_lines(stream, copy, codec, records)
         elif container is Container.JSON_DOCUMENT:
             with store.open(file.stored_as) as again:
-                json_documents.blank(stream, again, copy, codec, descriptor.records, records.keys())
+                json_documents.blank(
+                    stream, again, copy, codec, descriptor.records, records.keys(), erased.is_in
+                )
         elif container is Container.PARQUET:
             from honeyhouse.ingest import parquet
 
@@ -50,17 +52,21 @@ def scrubbed(
     return replace(file, stored_as=key, stored=content.whole)
 
 
-def scrub_deliveries(
+def find_in_deliveries(
     store: RawStore, source: Source, erased: Erased, new: Mapping[int, RawFile], known: Iterable[RawFile]
-) -> dict[int, RawFile]:
-    """Those of some spooled files that have records to erase, without them. `known` are the loaded files."""
-    found = find(store, source, erased, list(new.values())) if new and source.descriptor.marks else {}
+) -> dict[int, Found]:
+    """What is to go from those of some spooled files that have any. `known` are the loaded files."""
+    if not (new and erased):
+        return {}
+    found = find(store, source, erased, list(new.values())) if source.descriptor.marks else {}
     for old in (each for each in known if each.stored):
         for id_, file in new.items():
             shared = set(old.stages).intersection(file.stages)
             if shared and (again := _blank_records(store, source, old, max(shared).length)):
-                found.setdefault(id_, Found()).records.update(again)
-    return {id_: scrubbed(store, source, erased, new[id_], each.records) for id_, each in found.items()}
+                each = found.setdefault(id_, Found())
+                # A record that ended the old file may have gained lines since.
+                each.records = {**again, **each.records}
+    return found
 
 
 def has_its_erased(

@@ -41,7 +41,7 @@ def poll_web(context: RunContext, store: RawStore, source: Source) -> list[Deliv
     today = to_local(utc_now(), context.project.zone).date()
     pulled = Arrival(source.file, f"{today} {source.code}")
     with context.ledger.leases.hold(f"inbox:{source.name}"):
-        known = arrivals.in_inbox(source.name)
+        known = arrivals.in_inbox(source.name, [source.file])
         try:
             recheck = known.get(source.file) != pulled
             deliveries = _pull(context, store, source, recheck=recheck, at_most=_POLL_SECONDS)
@@ -50,7 +50,8 @@ def poll_web(context: RunContext, store: RawStore, source: Source) -> list[Deliv
             # Kept as a refused file is, so that it is an incident until a pull succeeds.
             arrivals.save(source.name, [pulled._replace(error=str(error))])
             raise
-        arrivals.save(source.name, [pulled], known.keys() - {source.file})
+        arrivals.save(source.name, [pulled])
+        arrivals.forget_all_but(source.name, [source.file])
         return [each for each in deliveries if not each.known_as]
 
 

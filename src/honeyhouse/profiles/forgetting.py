@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # In a store's folder: the id of the last erasure that its recommender has applied.
 _APPLIED = "erased"
+_KNOWN_KINDS = {"user", "session", "ip"}
 
 
 def last_applied(folder: Path) -> int:
@@ -33,7 +34,9 @@ def note_applied(folder: Path, erasure_id: int) -> None:
 
 def _is_erased(erased: Erased, reader: str, moment: float = 0) -> bool:
     """Whether what a reader did by a time, in seconds since 1970, is to go."""
-    erased_at = erased.when(reader.partition(":")[2])
+    kind, _, value = reader.partition(":")
+    # A project may have its own word for a user or a session, so only the kinds that we know are ruled out.
+    erased_at = erased.when(value, erased.kinds - (_KNOWN_KINDS - {kind}))
     return erased_at is not None and moment <= erased_at.replace(tzinfo=UTC).timestamp()
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from honeyhouse.periods import utc_now
 from honeyhouse.state.database import Database, put
+from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.schema import arrivals, refusals
 
 _BY_HAND = ""
@@ -47,18 +48,24 @@ def storable(text: str) -> str:
 
 
 class Arrivals:
-    """The ledger's part that knows what each inbox held at its last scan, and what was refused."""
+    """The ledger's part that knows what each inbox held at its last scan, and what was refused.
+
+    A file is known by its path's hash. The path that is kept is only for showing, and names no erased person.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def in_inbox(self, source: str) -> dict[str, Arrival]:
-        """By their `storable` paths."""
-        return {each.path: each for each in self._where(source, arrivals.c.stamp != _BY_HAND)}
+    def in_inbox(self, source: str, paths: Iterable[str]) -> dict[str, Arrival]:
+        """Those of some paths that were there at the last scan."""
+        rows = {row.path_hash: row for row in self._where(source, arrivals.c.stamp != _BY_HAND)}
+        known = ((path, rows.get(_hash(path))) for path in paths)
+        return {path: Arrival(path, row.stamp, row.error) for path, row in known if row}
 
     def refused(self, source: str) -> list[Arrival]:
         """The files whose refusal is still an incident."""
-        return self._where(source, arrivals.c.error.is_not(None))
+        rows = self._where(source, arrivals.c.error.is_not(None))
+        return sorted(Arrival(row.path, row.stamp, row.error) for row in rows)
 
     def refusals(self) -> list[Refusal]:
         """Every source's last refusals, the latest first. They stay when their incidents are over."""
@@ -67,17 +74,36 @@ class Arrivals:
             (Refusal(row.refused_at, row.source, row.path, row.error) for row in rows), reverse=True
         )
 
-    def save(self, source: str, seen: Iterable[Arrival], gone: Iterable[str] = ()) -> None:
-        """Record some files as they were just `seen`, and forget those that have `gone`."""
+    def save(self, source: str, seen: Iterable[Arrival]) -> None:
+        """Record some files as they were just seen."""
+        self._change(source, seen, ())
+
+    def forget_all_but(self, source: str, paths: Iterable[str]) -> None:
+        """Forget the files that have left the inbox."""
+        known = {row.path_hash for row in self._where(source, arrivals.c.stamp != _BY_HAND)}
+        if gone := known.difference(map(_hash, paths)):
+            self._change(source, (), gone)
+
+    def note_refusals(self, source: str, errors: Mapping[str, str]) -> None:
+        """Keep what a load by hand refused, by path, until the source's next such load."""
+        earlier = [row.path_hash for row in self._where(source, arrivals.c.stamp == _BY_HAND)]
+        if earlier or errors:
+            self._change(source, [Arrival(path, _BY_HAND, error) for path, error in errors.items()], earlier)
+
+    def _change(self, source: str, seen: Iterable[Arrival], gone_hashes: Iterable[str]) -> None:
+        erased = Erasures(self._database).erased()
         with self._database.transaction() as connection:
-            for path in gone:
-                connection.execute(sa.delete(arrivals).filter_by(source=source, path_hash=_hash(path)))
+            for path_hash in gone_hashes:
+                connection.execute(sa.delete(arrivals).filter_by(source=source, path_hash=path_hash))
             # MySQL would round this column up to the next second.
             now = utc_now().replace(microsecond=0)
             has_refused = False
             for path, stamp, error in seen:
                 key = {"source": source, "path_hash": _hash(path)}
-                row = {"path": storable(path), "error": error and storable(error)[:4000]}
+                row = {
+                    "path": erased.redacted_name(storable(path)),
+                    "error": error and erased.redacted_name(storable(error))[:4000],
+                }
                 put(connection, arrivals, **key, **row, stamp=stamp)
                 if error:
                     put(connection, refusals, **key, **row, refused_at=now)
@@ -85,15 +111,8 @@ class Arrivals:
             if has_refused:
                 _forget_oldest_refusals(connection, source)
 
-    def note_refusals(self, source: str, errors: Mapping[str, str]) -> None:
-        """Keep what a load by hand refused, by path, until the source's next such load."""
-        earlier = [each.path for each in self._where(source, arrivals.c.stamp == _BY_HAND)]
-        if earlier or errors:
-            self.save(source, [Arrival(path, _BY_HAND, error) for path, error in errors.items()], earlier)
-
-    def _where(self, source: str, condition: sa.ColumnElement[bool]) -> list[Arrival]:
-        rows = self._database.rows(sa.select(arrivals).filter_by(source=source).where(condition))
-        return sorted(Arrival(row.path, row.stamp, row.error) for row in rows)
+    def _where(self, source: str, condition: sa.ColumnElement[bool]) -> Sequence[sa.Row[Any]]:
+        return self._database.rows(sa.select(arrivals).filter_by(source=source).where(condition))
 
 
 def _forget_oldest_refusals(connection: sa.Connection, source: str) -> None:

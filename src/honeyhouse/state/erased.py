@@ -21,6 +21,8 @@ _WORD_OR_SIGN = re.compile(rf"{_LETTER}+(?:(?<=\d)\.\d{_LETTER}*)*|.", re.DOTALL
 _NAME_OR_SIGN = re.compile(
     rf"{_LETTER}+(?:(?<=\d)\.\d{_LETTER}*|(?<=[^\W\d])[-.'@][^\W\d]{_LETTER}*)*|.", re.DOTALL
 )
+# As the first, and an underscore parts words too, as in ann_2024.csv.
+_WORD_IN_FILE_NAME = re.compile(r"[^\W_\u2e80-\ud7ff]+(?:(?<=\d)\.\d+)*|.", re.DOTALL)
 _SHORT_NUMBER = re.compile(r"\d{1,4}")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,38}(\.[0-9]{0,38})?")
 _MORE_OF_AN_ADDRESS = re.compile(r":[0-9a-fA-F:]")
@@ -74,12 +76,17 @@ def _digest(key: bytes, text: str) -> str:
 
 
 class Erased:
-    """The people of some erasures. It is false if there are none."""
+    """The people of some erasures. It is false if there are none.
+
+    `kinds` are all of theirs, and `last` is the UTC time of the last erasure.
+    """
 
     def __init__(self, key: bytes = b"") -> None:
         self._key = key
         self._people: dict[str, list[tuple[Hashed, datetime]]] = defaultdict(list)
         self._lengths: set[int] = set()
+        self.kinds: set[str] = set()
+        self.last = datetime.min
 
     def __bool__(self) -> bool:
         return bool(self._people)
@@ -88,6 +95,8 @@ class Erased:
         """Take in someone who was erased at a UTC time."""
         self._people[person.digest].append((person, erased_at))
         self._lengths.add(person.length)
+        self.kinds.add(person.kind)
+        self.last = max(self.last, erased_at)
 
     def when(self, value: object, kinds: Collection[str] | None = None) -> datetime | None:
         """The UTC time at which a text or a number was last erased, as one of some kinds or as any."""
@@ -112,14 +121,20 @@ class Erased:
 
     def redacted(self, text: str, *, spares_short_numbers: bool = False) -> str:
         """A text with `REDACTED` for each value. A line that has one in disguise is replaced whole."""
+        return self._redacted(text, _WORD_OR_SIGN, spares_short_numbers=spares_short_numbers)
 
+    def redacted_name(self, name: str) -> str:
+        """The same for a file's name or path. The 7 of access.log.7 is nobody."""
+        return self._redacted(name, _WORD_IN_FILE_NAME, spares_short_numbers=True)
+
+    def _redacted(self, text: str, word: re.Pattern[str], *, spares_short_numbers: bool) -> str:
         def places(reading: str) -> list[tuple[int, int]]:
-            found = self._places(reading, None, _WORD_OR_SIGN)
+            found = self._places(reading, None, word)
             return [
                 at for at in found if not (spares_short_numbers and _SHORT_NUMBER.fullmatch(reading, *at))
             ]
 
-        if not any(map(places, _readings(text))):
+        if not (self and any(map(places, _readings(text)))):
             return text
         pieces = []
         done = 0

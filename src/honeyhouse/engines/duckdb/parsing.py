@@ -55,7 +55,9 @@ def parse(
                 names = [f"_{name}" for name in reject_schema.names]
                 files.add(_REJECTS, pa.table(rejects.select(names).columns, schema=reject_schema))
             for file_id, partition, rows in _runs(result):
-                parsed.tallies.append(Tally(file_id, partition, len(rows), pc.max(rows["_time"]).as_py()))
+                latest = pc.max(rows["_time"]).as_py()
+                earliest = pc.min(rows["_time"], skip_nulls=False).as_py()
+                parsed.tallies.append(Tally(file_id, partition, len(rows), latest, earliest))
                 files.add(partition, pa.table(rows.select(row_schema.names).columns, schema=row_schema))
         for key in list(files.rows):
             if key == _REJECTS:

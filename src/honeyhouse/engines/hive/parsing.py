@@ -16,7 +16,10 @@ from honeyhouse.hiveql.types import STRING, TIMESTAMP
 
 # The partition's name in hexadecimal, which no file system or metastore escapes.
 KEY = "hh_key"
-TALLIES = f"SELECT hh_file_id, {KEY}, count(*), max(hh_time) FROM {{}} GROUP BY hh_file_id, {KEY}"
+TALLIES = (
+    f"SELECT hh_file_id, {KEY}, count(*), max(hh_time), min(hh_time), count(hh_time)"
+    f" FROM {{}} GROUP BY hh_file_id, {KEY}"
+)
 _REJECTS = "rejects"
 # A partition's files keep these beside its own columns. Tables read Parquet by name, and pass them over.
 _EXTRAS = (*(Column(f"hh_{c.name}", c.type) for c in REJECT_COLUMNS), Column("hh_time", TIMESTAMP))
@@ -51,18 +54,20 @@ def collect(
     stage: Callable[[Query], Staged],
 ) -> Parsed:
     """The scratch table's folders as staged partitions. Raises unless every record is accounted for."""
-    if (found := sum(rows for _, _, rows, _ in tallies)) != records:
+    if (found := sum(rows for _, _, rows, *_ in tallies)) != records:
         raise EngineError(f"the server gave {found:,} rows and rejects for {records:,} records")
     parsed = Parsed()
-    for file_id, key, rows, latest in sorted(tallies):
+    for file_id, key, rows, latest, earliest, timed in sorted(tallies):
         if key != _REJECTS:
             partition = bytes.fromhex(key[1:]).decode()
-            parsed.tallies.append(Tally(file_id, partition, rows, latest))
+            parsed.tallies.append(
+                Tally(file_id, partition, rows, latest, earliest if timed == rows else None)
+            )
             rows += parsed.partitions[partition].rows if partition in parsed.partitions else 0
             parsed.partitions[partition] = Staged(
                 Table("staged", table.columns, staged=f"{folder}/{KEY}={key}"), rows
             )
-    if any(key == _REJECTS for _, key, _, _ in tallies):
+    if any(key == _REJECTS for _, key, *_ in tallies):
         rejects = Table("staged", _EXTRAS, staged=f"{folder}/{KEY}={_REJECTS}")
         outputs = (Output(c.name, Ref("t", f"hh_{c.name}", c.type)) for c in REJECT_COLUMNS)
         staged = stage(Query(Select(tuple(outputs), tree.Scan(rejects, "t"))))
