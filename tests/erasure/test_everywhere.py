@@ -193,6 +193,23 @@ def test_an_environment_of_another_branch_loses_them_and_the_target_takes_over_n
     assert counts(shop) == (2, 1, 0, 2)
 
 
+def test_the_pages_of_an_environment_forget_them_and_go_on(shop):
+    shop.source(descriptor=MARKED)
+    shop.load("events", RECENT)
+    shop.task("people", PEOPLE, publish=True)
+    shop.task("unchanged", "SELECT 'constant' AS word", publish=True)
+    Warehouse(shop.root, env="dev").run()
+    with closing(Site(shop, environment="dev")) as site:
+        pages = ("/tables/people", "/tables/unchanged")
+        visitor = site.visitor()
+        assert GONE in "".join(visitor.get(page).text for page in pages)
+        shop.warehouse.erase(f"user={GONE}")
+        assert holding(shop.root / "var") == []
+        people, unchanged = (visitor.get(page).text for page in pages)
+        assert (">ann<" in people, GONE in people, ">constant<" in unchanged) == (True, False, True)
+        assert run_sql(f"sqlite:///{shop.root}/var/environments/dev/pages.db", "SELECT word FROM unchanged")
+
+
 def test_a_frozen_table_that_missed_late_data_still_says_so(shop):
     begin(shop)
     shop.task("ever", "SELECT who, count(*) AS n FROM events GROUP BY who")

@@ -11,9 +11,13 @@ import sqlalchemy as sa
 
 from honeyhouse.erasure.report import Report
 from honeyhouse.errors import TransientError
+from honeyhouse.publish.destinations import destination_in
+from honeyhouse.publish.manifest import owners
+from honeyhouse.publish.publisher import withdraw
 from honeyhouse.state import schema
 from honeyhouse.state.database import Database
 from honeyhouse.state.erased import Erased
+from honeyhouse.state.overlay import EnvironmentLedger
 
 # The columns whose messages may quote a record.
 _MESSAGES: dict[sa.Table, tuple[str, ...]] = {
@@ -121,6 +125,16 @@ def _texts(document: Any) -> Iterator[str]:
             yield from _texts(item)
     elif document is not None:
         yield str(document)
+
+
+def drop_previews(pages: Database, ledger: EnvironmentLedger, report: Report) -> None:
+    """Drop the tables that `serve` has copied for an environment's pages. It copies them again."""
+    with pages.connect() as connection:
+        copies = owners(connection)
+    report.add("copies", f"environment {ledger.environment}", "removed", len(copies), "tables")
+    if not report.is_dry_run:
+        for name, table in copies.items():
+            withdraw(ledger, destination_in(pages), name, table)
 
 
 def compact(database: Database) -> None:

@@ -24,7 +24,8 @@ from honeyhouse.state import audit
 from honeyhouse.state.database import Database
 from honeyhouse.state.erased import Erased
 from honeyhouse.state.erasures import LEASE, Erasures
-from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.migrations import migrate
+from honeyhouse.state.overlay import EnvironmentLedger
 
 if TYPE_CHECKING:
     from honeyhouse.workspace import Workspace
@@ -147,18 +148,21 @@ class _Stages:
     def _databases(self) -> None:
         """This stage is the last, since every other writes to the ledger."""
         report = self._report
-        for name, database in self._with_jobs():
-            databases.remove_jobs(database, self._erased, report, name)
-            databases.redact(database, self._erased, report)
-            if not report.is_dry_run:
-                databases.compact(database)
+        ledger = self._workspace.ledger
+        for path in sorted(self._home.glob("environments/*/pages.db")):
+            environment = path.parent.name
+            with closing(Database(f"sqlite:///{path}")) as pages:
+                migrate(pages)
+                databases.drop_previews(pages, EnvironmentLedger(ledger, environment), report)
+                self._clear(pages, f"environment {environment}")
+        self._clear(ledger.database, self._workspace.target.name)
         publish_to = self._workspace.target.publish_to
         if publish_to and not report.is_dry_run:
             with closing(Database(expand(publish_to), setting="publish_to")) as database:
                 databases.compact(database)
 
-    def _with_jobs(self) -> Iterator[tuple[str, Database]]:
-        for path in sorted(self._home.glob("environments/*/pages.db")):
-            with closing(Database(f"sqlite:///{path}")) as database:
-                yield f"environment {path.parent.name}", Ledger(database).database
-        yield self._workspace.target.name, self._workspace.ledger.database
+    def _clear(self, database: Database, name: str) -> None:
+        databases.remove_jobs(database, self._erased, self._report, name)
+        databases.redact(database, self._erased, self._report)
+        if not self._report.is_dry_run:
+            databases.compact(database)

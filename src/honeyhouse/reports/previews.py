@@ -14,6 +14,7 @@ from honeyhouse.engines.protocol import Engine
 from honeyhouse.project.graph import Project
 from honeyhouse.project.header import Publish
 from honeyhouse.publish.destinations import destination_in
+from honeyhouse.publish.manifest import owners
 from honeyhouse.publish.publisher import publish
 from honeyhouse.reports.published import Publications, Published, published_copy
 from honeyhouse.state.database import Database
@@ -58,10 +59,15 @@ class Previews(Publications):
         """It goes by the last look at the table."""
         return self._own if table in self._copies else self.database
 
+    def _has_copy(self, table: str) -> bool:
+        """An erasure drops them all."""
+        with self._own.connect() as connection:
+            return table in owners(connection).values()
+
     def _copy(self, stored: StoredTable, options: Publish) -> Published:
         name = stored.table.name
         known = self._copies.get(name)
-        if known and known[0] is stored and known[1] == options:
+        if known and known[0] is stored and known[1] == options and self._has_copy(name):
             return known[2]
         steps = {each.step for each in stored.partitions.values()}
         with closing(self._environment.over(self._open_engine())) as engine:
