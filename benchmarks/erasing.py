@@ -85,7 +85,7 @@ def main(lines=2_000_000, rounds=3):
         report("Erasing one address (processor time)", one, "loading and building all", everything, goal=0.5)
         report("Erasing 1,000 addresses of one day (processor time)", thousand, "one address", one, goal=1.5)
         write_later(folder / "logs", folder / "later")
-        loads = {"later": ("as many later lines", 1.2), "logs": ("the old lines for another origin", 3)}
+        loads = {"later": ("as many later lines", 1.2), "logs": ("the old lines for another origin", 2)}
         for logs, (what, goal) in loads.items():
             again = ("load", "access_log", folder / logs, "--origin", logs)
             after, before = (processor_time(*again, cwd=each) for each in (project, built))
