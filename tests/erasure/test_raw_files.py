@@ -13,6 +13,7 @@ import pytest
 import xlsxwriter
 
 from honeyhouse.errors import HoneyhouseError, LoadError, UsageError
+from honeyhouse.ingest.lines import MAX_LINE_CHARACTERS
 from tests.support.erasing import GONE, MARKED, counts, holding
 from tests.support.projects import event
 
@@ -234,6 +235,14 @@ def test_it_says_so_if_only_their_record_showed_how_dates_are_written(shop):
     unpartitioned(shop, version | {"day_first": True})
     shop.run()
     assert shop.rows("SELECT who, month(day) FROM events") == [("ann", 2)]
+
+
+def test_it_says_so_if_a_line_is_too_long_to_search(shop):
+    shop.source(descriptor=MARKED)
+    shop.load("events", LINES)
+    assert "too long" not in shop.cli("erase", "user=nobody").stderr
+    shop.load("events", [event("2024-03-03", "cy"), f"{'x' * MAX_LINE_CHARACTERS} {GONE}"])
+    assert "too long to load into events" in shop.cli("erase", f"user={GONE}").stderr
 
 
 def test_a_database_is_pulled_without_them(shop):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from honeyhouse.erasure.report import Report
+from honeyhouse.ingest.lines import OVERLONG
 from honeyhouse.processes import clear_scratch
 from honeyhouse.project.graph import Project
 from honeyhouse.settings import choose_hbase, choose_redis, home_of
@@ -54,9 +55,13 @@ def _unreached(workspace: Workspace, project: Project) -> Iterator[str]:
         yield "HBase's files, until a major compaction"
     loaded = {name for name in workspace.ledger.files.loaded_sources() if not environment_of(name)}
     marked = {name for name, source in project.sources.items() if source.descriptor.marks}
+    reasons = workspace.ledger.files.reasons
     nodes = project.nodes.values()
     named = {
         "the unmarked sources": loaded - marked,
+        "all but the start of each line that was too long to load into": {
+            name for name in marked if any(reason.kind == OVERLONG for reason in reasons(name))
+        },
         "the databases behind": {name for name in marked if project.sources[name].database},
         "the outside tables": {node.name for node in nodes if node.is_outside},
         "the existing tables that are filled by": {

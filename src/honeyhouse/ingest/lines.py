@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from honeyhouse.errors import LoadError
 
 MAX_LINE_CHARACTERS = 8 << 20
+OVERLONG = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
 MAX_RECORD_LINES = 10_000
 BLOCK_CHARACTERS = 4 << 20
 # After a crash or a copy-and-truncate, a log has holes of NULs; joined files have a BOM inside.

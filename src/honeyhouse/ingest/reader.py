@@ -165,9 +165,8 @@ class RecordReader:
                 return
             start = block.first - len(held)
             if block.overlong:
-                problem = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
                 if self._wanted(start, start):
-                    yield from self._batches([_Record(start, block.text, problem=problem)])
+                    yield from self._batches([_Record(start, block.text, problem=lines.OVERLONG)])
             elif held or (cells := self._cells(block)) is None:
                 held += block.text.split("\n")
                 yield from self._batches(self._slowly(start, held, is_last=False))
