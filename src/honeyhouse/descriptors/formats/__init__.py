@@ -1,6 +1,6 @@
 """The formats that a log may have: one entry for each `type` of a descriptor's version.
 
-Validation, the JSON Schema, the reader, the compiler, `ddl --standalone` and `infer` all go by this table.
+Validation, the JSON Schema, the reader, the compiler, `ddl --location` and `infer` all go by this table.
 `base.RecordFormat` says what an entry provides.
 """
 
