@@ -26,6 +26,7 @@ def test_each_step_is_kept_with_its_reason_rows_and_error(shop):
     assert "daily" in shop.cli("history", "daly", code=2).stderr
     with closing(Site(shop)) as site:
         assert "unique" in text_of(site.http.get("/runs", params={"run": failed["run"]}).text)
+        assert "Load events" in text_of(site.http.get("/runs").text)
         assert "people failed" in text_of(site.http.get("/graph").text)
 
     shop.sql("UPDATE hh_history SET started_at = '2024-01-01 00:00:00.000000'")

@@ -232,6 +232,14 @@ def test_partial_input_names_the_days_the_origin_and_a_remedy_that_works(site):
     assert badges(site.panel(TOTAL, **days(1, 6))) == {}
 
 
+def test_health_links_only_to_tables_that_have_a_page(site):
+    site.shop.task("only_a_view", "CREATE VIEW recent AS SELECT who FROM events")
+    page = site.http.get("/health").text
+    assert "only_a_view" in page
+    links = set(re.findall(r'href="(/tables/[^"]+)"', page))
+    assert {site.http.get(link).status_code for link in links} == {200}
+
+
 def test_health_keeps_refusals_and_shows_each_day(site):
     refuse_a_file(site.shop)
     site.shop.load("events", [event("2024-03-04", "bo"), *[event("2024-03-06")] * 200, "?"])

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 
 from honeyhouse.monitoring.timeline import runs_of
 from honeyhouse.periods import to_local
-from honeyhouse.reports import graph
+from honeyhouse.reports import catalogue, graph
 from honeyhouse.reports.health import health_of
 from honeyhouse.state.audit import Action
 from honeyhouse.state.history import entries
@@ -31,7 +31,8 @@ def health(request: Request, visit: Overseeing) -> Response:
     assessment = service.watch.of_everything(visit.project, service.publications.of())
     found = health_of(visit.project, service.ledger, assessment)
     visit.note(Action.READ, "health")
-    return page(request, "health.html", health=found, path=("health",))
+    with_pages = set(catalogue.table_names(visit.project))
+    return page(request, "health.html", health=found, with_pages=with_pages, path=("health",))
 
 
 @router.get("/runs")
