@@ -77,6 +77,13 @@ def test_no_delivery_of_the_old_file_brings_anyone_back_or_counts_twice(erased):
     assert holding(shop.root / "var") == []
 
 
+def test_the_counts_that_status_prints_add_up(erased):
+    header, _, row = erased.cli("status").stdout.rstrip().splitlines()[-3:]
+    printed = dict(zip(header.split(), row.split(), strict=False))
+    parts = {name: int(printed[name]) for name in ("rows", "rejects", "skipped", "expired", "erased")}
+    assert (parts["erased"], sum(parts.values())) == (3, int(printed["records"]))
+
+
 def test_records_dated_after_the_erasure_load_as_usual(erased):
     later = f"{datetime.now(UTC) + timedelta(minutes=1):%Y-%m-%d %H:%M:%S}"
     done = erased.cli(

@@ -14,6 +14,19 @@ from honeyhouse.errors import UsageError, suggest
 from honeyhouse.phrases import counted
 
 commands = typer.Typer()
+# `status` prints these two tables for a person to read.
+_TABLE_COLUMNS = ["table", "state", "partitions", "rows", "first", "last", "partial", "built_at", "no_input"]
+_SOURCE_COLUMNS = [
+    "table",
+    "files",
+    "records",
+    "rows",
+    "rejects",
+    "skipped",
+    "expired",
+    "erased",
+    "complete_through",
+]
 
 
 @commands.command()
@@ -63,14 +76,9 @@ def status(
     workspace = workspace_of(context)
     project = workspace.project()
     found = status(project, workspace.ledger, storage=workspace.inspect_storage(project))
-    names = [field.name for field in dataclasses.fields(TableStatus)]
     if format is OutputFormat.TABLE:
-        split = names.index("files")
         sources = [each for each in found.tables if each.files is not None]
-        for shown, tables in (
-            ([*names[:split], "no_input"], found.tables),
-            (["table", "files", "records", "rows", *names[split + 2 : -1]], sources),
-        ):
+        for shown, tables in ((_TABLE_COLUMNS, found.tables), (_SOURCE_COLUMNS, sources)):
             print_rows(
                 shown,
                 (
@@ -81,6 +89,7 @@ def status(
             )
             print()
     else:
+        names = [field.name for field in dataclasses.fields(TableStatus)]
         print_rows(names, map(dataclasses.astuple, found.tables), format)
     for message in (*found.notes, *(each.message for each in found.incidents)):
         say(message)
