@@ -207,6 +207,14 @@ def test_a_plan_tells_of_what_builds_nothing(shop):
     assert "The table" not in shop.cli("plan").stderr
 
 
+def test_a_task_that_waits_for_data_would_not_be_published(shop):
+    shop.source("orders")
+    shop.task("totals", "SELECT count(*) AS n FROM orders", publish=True)
+    assert "published" not in shop.cli("plan").stderr
+    shop.load("orders", [event(DAYS[0])])
+    assert "totals would be published" in shop.cli("plan").stderr
+
+
 def test_what_an_earlier_change_left_frozen_is_no_news(shop):
     expire_first_day(shop)
     edit(shop)

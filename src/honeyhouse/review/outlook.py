@@ -127,7 +127,7 @@ def outlook(workspace: Workspace, project: Project, request: RunRequest) -> Outl
         and not project.nodes[name].has_unlisted_tables
         and any(step.reason is Reason.CODE for step in own)
     ]
-    notes += publishing_changes(tasks, ledger)
+    notes += publishing_changes(tasks, ledger, planned.waiting)
     notes += likely_renames(project, ledger, workspace.engine)
     if orphans := [each.table.name for each in find_orphans(project, ledger) if not each.table.is_internal]:
         notes.append(f"No task writes {', '.join(orphans)} any more. It stays until `expire --orphans`.")

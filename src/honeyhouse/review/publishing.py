@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from honeyhouse.planning.renames import former_table
 from honeyhouse.project.header import EXISTING
@@ -11,8 +11,11 @@ from honeyhouse.publish.manifest import owners
 from honeyhouse.state.ledger import Ledger
 
 
-def publishing_changes(tasks: Iterable[Task], ledger: Ledger) -> Iterator[str]:
-    """A sentence for each. They follow from the headers' `publish`, and from renames."""
+def publishing_changes(tasks: Iterable[Task], ledger: Ledger, waiting: Collection[str]) -> Iterator[str]:
+    """A sentence for each. They follow from the headers' `publish`, and from renames.
+
+    A task that is `waiting` builds nothing to publish.
+    """
     copies: dict[str, list[str]] = {}
     with ledger.database.connect() as connection:
         for name, owner in sorted(owners(connection).items()):
@@ -22,7 +25,7 @@ def publishing_changes(tasks: Iterable[Task], ledger: Ledger) -> Iterator[str]:
         for table in task.tables:
             former = former_table(task, table, ledger)
             present = copies.get(former.table.name if former else table.name, [])
-            if options and options.recorded_as(table.name) not in present:
+            if options and options.recorded_as(table.name) not in present and task.name not in waiting:
                 yield f"{table.name} would be published as the table {options.name_of(table.name)}."
             for name in present:
                 is_kept = options is not None and options.name_of(table.name) == name
