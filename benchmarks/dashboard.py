@@ -69,7 +69,7 @@ def statements(shop):
     sent = []
 
     def note(connection, cursor, sql, values, *_):
-        if "FROM hh_" not in sql and "INTO hh_" not in sql:
+        if sql.lstrip().startswith(("SELECT", "WITH")) and "FROM hh_" not in sql:
             sent.append((sql, values))
 
     with closing(Site(shop)) as site:
