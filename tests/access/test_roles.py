@@ -170,6 +170,19 @@ def test_explore_offers_what_the_role_has(north):
         assert SECRET not in all_text(north.http.get(path)), path
 
 
+def test_a_role_has_the_pages_of_the_views_that_it_can_read(north):
+    listed = north.http.get("/tables")
+    assert ["/tables/items" in listed.text, "/tables/emails" in listed.text] == [True, False]
+    assert SECRET not in all_text(listed)
+    page = north.http.get("/tables/items")
+    assert "item string amount int" in text_of(page.text)
+    assert SECRET not in all_text(page)
+    assert north.http.get("/tables/emails").status_code == 403
+    refusals = [north.http.get(f"/tables/{name}") for name in ("secret_view", "secret_none")]
+    assert refusals[0].status_code == 403
+    assert refusals[0].text == refusals[1].text.replace("secret_none", "secret_view")
+
+
 def test_a_narrowed_role_loses_its_old_results_and_a_wrong_one_fails_shut(site, north):
     job = north.run("SELECT amount FROM orders")
     with north_with(site, orders={"rows": "amount = 1"}):

@@ -182,6 +182,8 @@ def ddl(
 
     project = workspace_of(context).project()
     name = table.lower()
+    if maker := project.view_makers.get(name):
+        raise UsageError(f"{name} is a view, which is not created in Hive", remedy=f"It is in {maker.file}.")
     if name not in project.writers:
         raise UsageError(f'there is no table "{table}"', remedy=suggest(table, project.tables))
     node = project.writers[name]

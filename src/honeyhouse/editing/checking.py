@@ -10,9 +10,9 @@ from honeyhouse.building.live import LiveView
 from honeyhouse.editing.files import Changes
 from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.under_role import files_in_reach
-from honeyhouse.editing.views import nodes_beneath, readers_of, views_of
 from honeyhouse.errors import HoneyhouseError, ProjectError, each_of
 from honeyhouse.lineage.tables import edges_of
+from honeyhouse.lineage.views import readers_of
 from honeyhouse.periods import ALWAYS, Grain, Period, describe_periods, parse_period, to_local, utc_now
 from honeyhouse.planning.inputs import StepInput
 from honeyhouse.project.graph import Project
@@ -71,14 +71,14 @@ def _errors_of_files(error: HoneyhouseError) -> list[dict[str, Any]]:
 def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dict[str, Any]:
     moment = parse_period(day).start if day else _latest_data(project, ledger, node)
     period = ALWAYS if node.grain is Grain.NONE else Period.holding(moment, node.grain)
-    views = views_of(project, node)
+    # A table's edges come after the views', and have the windows.
     windows = {edge.reads: edge.window for edge in edges_of(project, node)}
-    windows |= {each.name: None for each in nodes_beneath(project, views)}
     partitions = dict(_partitions_read(LiveView(project, ledger).inputs(node, period)))
     readers = readers_by_table(project)
     children = [each.file for each in project.nodes.values() if node in project.parents(each)]
-    children += [each.file for each in readers_of(project, views)]
-    read_by = [*children, *sorted({file for table in node.tables for file in readers.get(table.name, ())})]
+    children += [each.file for each in readers_of(project, node.views)]
+    users = {file for table in node.tables for file in readers.get(table.name, ())}
+    read_by = [*dict.fromkeys(children), *sorted(users)]
     if project.role:
         in_reach = files_in_reach(project)
         read_by = [file for file in read_by if file in in_reach]
@@ -93,12 +93,12 @@ def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dic
         "reads": [
             {
                 "table": name,
-                "file": project.writers[name].file if name in project.writers else None,
+                "file": project.makers[name].file if name in project.makers else None,
                 "window": window,
                 "partitions": partitions.get(name, ""),
             }
             for name, window in windows.items()
-            if name
+            if name and project.makers.get(name) is not node
         ],
         "read_by": read_by,
     }

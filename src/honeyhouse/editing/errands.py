@@ -15,9 +15,9 @@ from honeyhouse.editing.errand import MOST_TABLES, Document, Errand
 from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.previews import preview
 from honeyhouse.editing.tables import MOST_ROWS, as_cells
-from honeyhouse.editing.views import readers_of, views_of
 from honeyhouse.errors import Forbidden, UsageError
 from honeyhouse.hiveql.plain import for_reading
+from honeyhouse.lineage.views import readers_of
 from honeyhouse.periods import describe_periods, utc_now
 from honeyhouse.phrases import counted
 from honeyhouse.planning.request import RunRequest
@@ -123,7 +123,7 @@ def _run(errand: Errand) -> Document:
         own = next((node for node in project.nodes.values() if node.file == errand.path), None)
         if own is None:
             raise UsageError(f"{errand.path} is not in the project", remedy="Apply it first.")
-        nodes = project.with_downstream([own, *readers_of(project, views_of(project, own))])
+        nodes = project.with_downstream([own, *readers_of(project, own.views)])
         result = errand.run(target, project, errand.request(*(node.file for node in nodes)))
     reused = sum(each.reused for each in result.built)
     messages = [f"Built {counted(len(result.built), 'partition')}." if result.built else "Nothing to build."]

@@ -11,11 +11,11 @@ from honeyhouse.editing import files
 from honeyhouse.editing.errand import MOST_TABLES, Document, Errand
 from honeyhouse.editing.mirror import drafted
 from honeyhouse.editing.tables import MOST_ROWS, as_table
-from honeyhouse.editing.views import nodes_beneath, views_of
 from honeyhouse.errors import UsageError, raise_all
 from honeyhouse.hiveql import quoting, tree
 from honeyhouse.hiveql.tables import Table
 from honeyhouse.jobs.templates import read_template
+from honeyhouse.lineage.views import nodes_beneath
 from honeyhouse.metrics.question import Words
 from honeyhouse.monitoring.caveats import holding_between
 from honeyhouse.periods import describe_periods
@@ -39,8 +39,8 @@ def preview(errand: Errand) -> Document:
         node = next((each for each in project.nodes.values() if each.file == errand.path), None)
         if node:
             project.require_sound(node)
-        if node and (views := views_of(project, node)):
-            return _of_views(errand, trial, project, node, views)
+        if node and node.views and not node.tables:
+            return _of_views(errand, trial, project, node)
         request = errand.request(node.file) if node else errand.request()
         result = errand.run(trial, project, request)
         if node:
@@ -68,11 +68,11 @@ def preview(errand: Errand) -> Document:
     raise UsageError(f"{errand.path} has no preview")
 
 
-def _of_views(errand: Errand, trial: Workspace, project: Project, node: Node, views: list[str]) -> Document:
-    beneath = project.tasks_among(nodes_beneath(project, views))
+def _of_views(errand: Errand, trial: Workspace, project: Project, node: Node) -> Document:
+    beneath = project.tasks_among(nodes_beneath(project, node))
     raise_all(errand.run(trial, project, errand.request(node.file, *(each.file for each in beneath))).errors)
     tables = []
-    for view in views[:MOST_TABLES]:
+    for view in node.views[:MOST_TABLES]:
         name = ".".join(map(quoting.name, view.split(".")))
         tables.append(as_table(trial.query(f"SELECT * FROM {name} LIMIT {MOST_ROWS + 1}").read_all(), view))
     return {"tables": tables, "messages": ["A view has no days of its own, so these rows may be of any."]}

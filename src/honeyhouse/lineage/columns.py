@@ -43,24 +43,25 @@ class Origin(NamedTuple):
 
 def names_a_column(project: Project, name: str) -> bool:
     """Whether a name such as `shop.orders` means a column of a table, and not a table of a database."""
-    return name.lower() not in project.tables and name.lower().rpartition(".")[0] in project.tables
+    name = name.lower()
+    return not project.has_table_or_view(name) and project.has_table_or_view(name.rpartition(".")[0])
 
 
 def trace(project: Project, name: str) -> Iterator[Origin]:
     """The columns that go into a column's values. Those that only filter, join or group do not."""
     table, _, column = name.lower().rpartition(".")
-    known = [each.name for each in project.tables[table].all_columns]
+    known = [each.name for each in project.table_or_view(table).all_columns]
     if column not in known:
         raise UsageError(f'column "{column}" is not in {table}', remedy=suggest(column, known))
     seen = [(table, column)]
     for table, column in seen:
-        if (node := project.writers.get(table)) is None:
+        if (node := project.makers.get(table)) is None:
             continue
         sources = []
         if node.name in project.sources:
             sources = list(_fields(project.sources[node.name], column))
         elif node.name in project.tasks:
-            inputs = sorted(_inputs(project.tasks[node.name].producer, table, column))
+            inputs = sorted(_behind(project, table, column, _used))
             seen += (each for each in inputs if each not in seen)
             sources = [".".join(each) for each in inputs]
         yield from (Origin(f"{table}.{column}", source, node.file) for source in sources)
@@ -80,11 +81,11 @@ def _fields(source: Source, column: str) -> Iterator[str]:
             yield from (f"field {found} of version {name}" for found in within(field, str(field.name)))
 
 
-def originals(producer: Producer, table: str, column: str) -> set[_Column]:
-    """The columns of which one of a task's is a plain copy. There are none if any value is computed."""
-    if producer.queries_filling(table) is None:
+def originals(project: Project, table: str, column: str) -> set[_Column]:
+    """The columns of which a task's or a view's is a plain copy. There are none if any value is computed."""
+    if project.tasks[project.makers[table].name].producer.queries_filling(table) is None:
         return set()
-    found = _inputs(producer, table, column, _copied)
+    found = _behind(project, table, column, _copied)
     return set() if _COMPUTED in found else found
 
 
@@ -132,7 +133,14 @@ def _carried(value: tree.TreeNode) -> Iterator[tree.TreeNode | None]:
                 pending += node.args
 
 
-def _inputs(producer: Producer, table: str, column: str, parts: _Parts = _used) -> set[_Column]:
+def _behind(project: Project, table: str, column: str, parts: _Parts) -> set[_Column]:
+    """The columns of other tables that go into one of a task's table, or of a view."""
+    if table in project.view_makers:
+        return _of_query(project.library.view_query(table), column, parts)
+    return _inputs(project.tasks[project.writers[table].name].producer, table, column, parts)
+
+
+def _inputs(producer: Producer, table: str, column: str, parts: _Parts) -> set[_Column]:
     """The columns of other tables that go into one of a task's."""
     if producer.queries_filling(table) is None:
         # Python may make any column from anything that it reads.

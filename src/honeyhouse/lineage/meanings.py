@@ -10,13 +10,14 @@ from honeyhouse.project.graph import Project
 
 def meanings(project: Project, table: str) -> dict[str, str]:
     """By column, for those that have one."""
-    found = {each.name: _meaning(project, table, each.name, ()) for each in project.tables[table].all_columns}
+    columns = project.table_or_view(table).all_columns
+    found = {each.name: _meaning(project, table, each.name, ()) for each in columns}
     return {column: text for column, text in found.items() if text}
 
 
 def _meaning(project: Project, table: str, column: str, readers: tuple[str, ...]) -> str:
     """`readers` are the tables that the column was followed through, since a task may read itself."""
-    node = project.writers.get(table)
+    node = project.makers.get(table)
     source = project.sources.get(node.name) if node else None
     if node is None or (source and table == source.rejects.name):
         return ""
@@ -28,7 +29,7 @@ def _meaning(project: Project, table: str, column: str, readers: tuple[str, ...]
             return text
     if node.name not in project.tasks or table in readers:
         return ""
-    copied = originals(project.tasks[node.name].producer, table, column) - {(table, column)}
+    copied = originals(project, table, column) - {(table, column)}
     texts = {_meaning(project, *each, (*readers, table)) for each in copied}
     # The parts of a UNION may mean different things.
     return texts.pop() if len(texts) == 1 else ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from honeyhouse.hiveql.tables import INTERNAL
 from honeyhouse.hiveql.windows import Read, Window
+from honeyhouse.lineage.views import around, parents_with_views, read_by_view
 from honeyhouse.periods import Grain, Period, calendar
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
@@ -20,7 +21,7 @@ _END = datetime(2024, 7, 1)
 
 
 class Edge(NamedTuple):
-    """A table, one that it reads, and how much of that a step reads, in words."""
+    """A table or a view, one that it reads, and how much of that a step reads, in words."""
 
     table: str
     reads: str | None
@@ -30,19 +31,38 @@ class Edge(NamedTuple):
 
 
 def lineage(project: Project, table: str | None = None) -> Iterator[Edge]:
-    """The whole graph, or what is upstream and downstream of one table."""
+    """The whole graph, or what is upstream and downstream of one table or view."""
     nodes = list(project.nodes.values())
     if table:
-        chosen = project.named([table])
-        related = {*project.with_upstream(chosen), *project.with_downstream(chosen)}
+        maker = project.view_makers.get(table.lower())
+        related = around([maker] if maker else project.named([table]), parents_with_views(project))
         nodes = [node for node in nodes if node in related]
     for node in nodes:
         yield from edges_of(project, node)
 
 
 def edges_of(project: Project, node: Node) -> Iterator[Edge]:
-    """The edges into each of a node's tables."""
-    named = [*(named_table(read).name for read in node.reads), *sorted(node.inputs)]
+    """The edges into each of a node's views and tables."""
+    for view in node.views:
+        names = read_by_view(project, view)
+        if not names:
+            yield Edge(view, None, None, str(Grain.NONE), node.file)
+        for name in names:
+            yield Edge(view, name, None, str(Grain.NONE), node.file)
+    if node.tables or not node.views:
+        yield from _edges_of_tables(project, node)
+
+
+def readers(project: Project, name: str) -> Iterator[str]:
+    """The tables and views that read a table or a view."""
+    for node in project.nodes.values():
+        if name in node.inputs or name in node.views_read:
+            yield from (table.name for table in node.tables)
+        yield from (view for view in node.views if name in read_by_view(project, view))
+
+
+def _edges_of_tables(project: Project, node: Node) -> Iterator[Edge]:
+    named = [*sorted(node.views_read), *(named_table(read).name for read in node.reads), *sorted(node.inputs)]
     inputs = dict.fromkeys(name for name in named if not name.startswith(INTERNAL))
     for output in node.tables or (node,):
         every = str(output.grain)

@@ -94,6 +94,24 @@ class Project:
         return found
 
     @cached_property
+    def view_makers(self) -> dict[str, Node]:
+        """The node that makes each view."""
+        return {view: node for node in self.nodes.values() for view in node.views}
+
+    @cached_property
+    def makers(self) -> dict[str, Node]:
+        """The node behind each table and each view."""
+        return self.writers | self.view_makers
+
+    def has_table_or_view(self, name: str) -> bool:
+        """Whether users can read something of that name."""
+        return name in self.tables or name in self.view_makers
+
+    def table_or_view(self, name: str) -> Table:
+        """What has a name's columns. A role is refused a view that reads what the role hides."""
+        return self.library.view_as_table(name) if name in self.view_makers else self.tables[name]
+
+    @cached_property
     def roots(self) -> dict[Node, frozenset[Node]]:
         """For each node, the sources and outside tables that its rows come from in the end."""
         found: dict[Node, frozenset[Node]] = {}

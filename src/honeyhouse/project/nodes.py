@@ -43,6 +43,9 @@ class Node:
     # For each table that its periods overwrite, by name, the private table that has the earlier states.
     earlier_states: Mapping[str, Table] = field(default_factory=dict)
     reads: tuple[Read, ...] = ()
+    # The views that it leaves for others, and other nodes' views that it names. `reads` has what is beneath.
+    views: tuple[str, ...] = ()
+    views_read: frozenset[str] = frozenset()
     code: str = ""
     description: str = ""
     column_descriptions: Mapping[str, str] = field(default_factory=dict)

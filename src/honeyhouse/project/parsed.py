@@ -130,7 +130,8 @@ class ParsedTask(ABC):
         reads += self._declared_reads(context.library)
         if header.as_of:
             reads = [replace(read, as_of=True) for read in reads]
-        self._check_column_names(tables)
+        views = tuple(sorted(self.file.survey.views))
+        self._check_column_names(tables, views, context.library)
         for key, error in rename_errors(self.file.name, header, tables, context.makers):
             raise self._header_error(error.cause, key, remedy=error.remedy)
         columns = [f"{column.name} {column.type}" for table in bound.outputs for column in table.columns]
@@ -152,6 +153,8 @@ class ParsedTask(ABC):
             private_tables=tuple(table for table in bound.outputs if table in bound.private),
             earlier_states=bound.earlier_states,
             reads=tuple(reads),
+            views=views,
+            views_read=frozenset(self.file.survey.wants & library.views.keys()),
             code=code_hash(
                 self.file.fingerprint, bound.grain, context.timezone, *shared_code, *columns, *labels
             ),
@@ -210,21 +213,24 @@ class ParsedTask(ABC):
             except SqlError as error:
                 raise self._header_error(error.cause, "depends_on", remedy=error.remedy) from None
 
-    def _check_column_names(self, tables: Sequence[Table]) -> None:
-        known = [column.name for table in tables for column in table.all_columns]
-        named = {"columns": list(self.file.header.columns)}
+    def _check_column_names(self, tables: Sequence[Table], views: Sequence[str], library: Library) -> None:
+        if described := self.file.header.columns:
+            self._require_columns("columns", described, [*tables, *map(library.view_as_table, views)])
         if publish := self.file.header.publish:
             if publish.model_fields_set and len(tables) > 1:
                 raise self._header_error("a script of several tables takes only `publish: true`", "publish")
-            named["publish"] = [*publish.key, *(name for index in publish.indexes for name in index)]
-        for key, names in named.items():
-            for name in names:
-                is_pattern = key == "columns" and any(fnmatchcase(each, name.lower()) for each in known)
-                if name.lower() not in known and not is_pattern:
-                    where = " or ".join(table.name for table in tables)
-                    raise self._header_error(
-                        f'column "{name}" is not in {where}', key, name, remedy=suggest(name, known)
-                    )
+            indexed = [name for index in publish.indexes for name in index]
+            self._require_columns("publish", [*publish.key, *indexed], tables)
+
+    def _require_columns(self, key: str, names: Iterable[str], tables: Sequence[Table]) -> None:
+        known = [column.name for table in tables for column in table.all_columns]
+        for name in names:
+            is_pattern = key == "columns" and any(fnmatchcase(each, name.lower()) for each in known)
+            if name.lower() not in known and not is_pattern:
+                where = " or ".join(table.name for table in tables)
+                raise self._header_error(
+                    f'column "{name}" is not in {where}', key, name, remedy=suggest(name, known)
+                )
 
 
 @dataclass(frozen=True)

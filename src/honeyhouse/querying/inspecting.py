@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from honeyhouse.errors import SqlError, suggest
-from honeyhouse.hiveql.slots import Slots
 from honeyhouse.hiveql.tables import INTERNAL, Column
 from honeyhouse.periods import ALWAYS, describe_periods
 from honeyhouse.phrases import counted
@@ -72,8 +71,8 @@ def inspect(sql: str, project: Project, ledger: Ledger, meanings: Meanings) -> p
         if table is None or not table.partition_by:
             raise SqlError(f"{name} has no partitions")
         return as_rows(["partition"], ([each] for each in (_partitions(stored, library) if stored else ())))
-    columns = library.visible_columns(table) if table else _columns_of_view(project, name)
-    meant = meanings(project, name) if name in project.tables else {}
+    columns = library.visible_columns(table) if table else library.view_as_table(name).columns
+    meant = meanings(project, name) if project.has_table_or_view(name) else {}
     described = ([each.name, str(each.type), meant.get(each.name, "")] for each in columns if not each.hidden)
     return as_rows(["col_name", "data_type", "comment"], described)
 
@@ -93,15 +92,6 @@ def _is_listed(name: str, database: str | None, pattern: str | None) -> bool:
     # Hive has had both * and % for any text, and | between patterns.
     patterns = (pattern or "*").lower().replace("%", "*").split("|")
     return any(fnmatchcase(each, wanted) for each in (name, own_name) for wanted in patterns)
-
-
-def _columns_of_view(project: Project, name: str) -> Sequence[Column]:
-    library = project.library.branch()
-    view = library.views[name]
-    columns = library.bind(view.query, Slots()).columns
-    if not view.names:
-        return columns
-    return [Column(given, column.type) for given, column in zip(view.names, columns, strict=True)]
 
 
 def explanation(

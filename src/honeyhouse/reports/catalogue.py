@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from honeyhouse import config
 from honeyhouse.errors import ProjectError
 from honeyhouse.hiveql import quoting
-from honeyhouse.hiveql.tables import Column
+from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.lineage.meanings import meanings
-from honeyhouse.lineage.tables import edges_of
+from honeyhouse.lineage.tables import edges_of, readers
 from honeyhouse.metrics.files import MetricsFile, read_metrics
 from honeyhouse.metrics.model import label_of
 from honeyhouse.periods import Grain
@@ -69,6 +69,11 @@ class Definition:
     shows_lineage: bool
 
     @property
+    def is_view(self) -> bool:
+        """Whether it has no rows of its own."""
+        return self.name in self.node.views
+
+    @property
     def owner(self) -> str | None:
         """Who the task's header says is responsible for it."""
         return self.node.header.owner
@@ -92,6 +97,7 @@ class CatalogueEntry(NamedTuple):
     built_at: datetime | None
     is_published: bool
     is_broken: bool
+    is_view: bool
 
 
 def entries(project: Project, ledger: Ledger, published: Collection[str]) -> list[CatalogueEntry]:
@@ -99,11 +105,14 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
     sizes = ledger.sizes()
     found = []
     for name in table_names(project):
-        node = project.writers[name]
+        node = project.makers[name]
+        is_view = name in node.views
         grain = project.tables[name].grain if name in project.tables else node.grain
         about = name, describe(project, name), node.file.rpartition("/")[0], str(grain)
-        entry = CatalogueEntry(*about, *sizes.get(name, (0, 0, None)), name in published, node.is_broken)
-        if project.role and project.role.allowed.tables[name].rows:
+        # A view may have taken the place of a table that is still stored.
+        size = sizes[name] if name in sizes and not is_view else (0, 0, None)
+        entry = CatalogueEntry(*about, *size, name in published and not is_view, node.is_broken, is_view)
+        if project.role and not is_view and project.role.allowed.tables[name].rows:
             # The ledger has counted everyone's.
             entry = entry._replace(partitions=0, rows=None)
         found.append(entry)
@@ -111,37 +120,35 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
 
 
 def table_names(project: Project) -> list[str]:
-    """The tables that have a page, including those whose files are broken."""
+    """The tables and views that have a page, including those whose files are broken."""
     broken = (node.name for node in project.nodes.values() if node.is_broken and "/" not in node.name)
-    return list(filter(project.library.allows, dict.fromkeys([*project.tables, *broken])))
+    views = (name for name in project.view_makers if project.library.can_read_view(name))
+    return list(filter(project.library.allows, dict.fromkeys([*project.tables, *views, *broken])))
 
 
 def describe(project: Project, name: str) -> str:
     """A table's description, from the file that defines it."""
-    node = project.writers[name]
+    node = project.makers[name]
     is_rejects = node.name in project.sources and name == project.sources[node.name].rejects.name
     return f"The records that {node.name} rejected, and why." if is_rejects else node.description.strip()
 
 
 def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Definition:
     """Gather a table's columns, code and lineage, and the panels of `reports` that show it."""
-    node = project.writers[name]
-    table = project.tables.get(name)
-    library = project.library
+    node = project.makers[name]
+    table = project.table_or_view(name) if project.has_table_or_view(name) else None
     shows_code = project.shows_code_of(node)
     code = ""
     # An outside table's file is warehouse.yaml, which may hold secrets.
     if shows_code and node.file.startswith(("sql/", "schemas/")):
         with suppress(ProjectError):
             code = config.read_text(project.root / node.file, node.file)
-    visible = library.visible_columns(table) if table else []
-    columns = [each for each in (*table.partition_by, *table.columns) if each in visible] if table else []
+    columns = _visible_columns(project, table) if table else []
     metrics = [each for each in read_metrics(project.root) if each.metrics and each.metrics.table == name]
     formulas = [formula for each in metrics for formula in each.sound().formulas]
     names = {each.name for each in metrics}
     known = meanings(project, name) if table else {}
     edges = [edge for edge in edges_of(project, node) if edge.table == name]
-    readers = [each.name for other in project.nodes.values() if name in other.inputs for each in other.tables]
     return Definition(
         name,
         node,
@@ -150,7 +157,7 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
         [(each, known.get(each.name) or _added_meaning(project, node, name, each.name)) for each in columns],
         code,
         {edge.reads: edge.window for edge in edges if edge.reads},
-        readers,
+        list(readers(project, name)),
         [
             (each, panel)
             for each in reports
@@ -165,6 +172,14 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
     )
 
 
+def _visible_columns(project: Project, table: Table) -> list[Column]:
+    """The partition columns first. A view has been bound under the role, and so has no others."""
+    if table.name in project.view_makers:
+        return list(table.columns)
+    visible = project.library.visible_columns(table)
+    return [each for each in (*table.partition_by, *table.columns) if each in visible]
+
+
 def _added_meaning(project: Project, node: Node, table: str, column: str) -> str:
     """What a column means, if it is one that Honeyhouse adds."""
     source = project.sources.get(node.name)
@@ -172,8 +187,8 @@ def _added_meaning(project: Project, node: Node, table: str, column: str) -> str
         return _REJECT_COLUMNS.get(column, "")
     if source and column == "log_version":
         return "The version of the descriptor that read the record."
-    own = project.tables[table]
-    if own.patterns[:1] == ("yyyy-MM-dd",) and column in (each.name for each in own.partition_by[:2]):
+    own = project.tables.get(table)
+    if own and own.patterns[:1] == ("yyyy-MM-dd",) and column in (each.name for each in own.partition_by[:2]):
         if column == own.partition_by[0].name:
             return (
                 "The day." if own.grain in (Grain.DAY, Grain.HOUR) else f"The first day of the {own.grain}."

@@ -130,9 +130,9 @@ class Explorer:
         return (extent.start.date(), extent.last.date()) if extent else None
 
     @property
-    def table(self) -> str | None:
-        """The table whose page has the definitions."""
-        return next(iter(self._bound.tables), None)
+    def table(self) -> str:
+        """The table or view whose page has the definitions."""
+        return self._bound.metrics.table
 
     @cached_property
     def caveats(self) -> list[Caveat]:

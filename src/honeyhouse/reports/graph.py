@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from honeyhouse.lineage.views import parents_with_views
 from honeyhouse.project.graph import Project
 from honeyhouse.project.nodes import Node
 
@@ -18,7 +19,7 @@ _GAP = 22
 
 
 class Box(NamedTuple):
-    """A node, with the top left corner of its box. `table` is the one whose page it leads to, if any."""
+    """A node, with the top left corner of its box. It leads to the page of `table`, if any."""
 
     name: str
     table: str | None
@@ -38,7 +39,7 @@ class Graph(NamedTuple):
 
 def lay_out(project: Project, states: Mapping[str, str]) -> Graph:
     """`states` are by table, as `status` has them."""
-    parents = {node: project.parents(node) for node in project.nodes.values()}
+    parents = parents_with_views(project)
     boxes: dict[Node, Box] = {}
     top = 0
     for group in _connected(parents):
@@ -51,7 +52,8 @@ def lay_out(project: Project, states: Mapping[str, str]) -> Graph:
             for row, node in enumerate(column):
                 table = node.tables[0].name if node.tables else None
                 state = states.get(table or node.name, "fresh")
-                boxes[node] = Box(node.name, table, state, depth * _COLUMN, offset + row * _ROW)
+                page = table or next(iter(node.views), None)
+                boxes[node] = Box(node.name, page, state, depth * _COLUMN, offset + row * _ROW)
         top += tallest * _ROW + _GAP
     edges = [(boxes[parent], boxes[node]) for node in boxes for parent in parents[node]]
     return Graph(list(boxes.values()), edges, max((box.x for box in boxes.values()), default=0) + WIDTH, top)

@@ -57,7 +57,7 @@ class MetricSource(PanelSource):
         bound = self._asker.bound
         span = self._span(selection)
         shown = Shown(panel, PanelState.EMPTY, is_dated=span != ALL_TIME)
-        shown.table = next(iter(bound.tables), "")
+        shown.table = bound.metrics.table
         try:
             request = self._request(panel, selection, paging)
             if not self.has_data:

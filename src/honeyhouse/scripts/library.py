@@ -9,8 +9,8 @@ from itertools import islice
 
 from sqlglot import exp
 
-from honeyhouse.errors import SqlError
-from honeyhouse.hiveql import functions, restriction, syntax, tree
+from honeyhouse.errors import Forbidden, SqlError
+from honeyhouse.hiveql import ddl, functions, restriction, syntax, tree
 from honeyhouse.hiveql.bind import bind
 from honeyhouse.hiveql.expressions import Expressions, SqlCatalog
 from honeyhouse.hiveql.nesting import recursive
@@ -129,6 +129,8 @@ class View:
     code: str
     query: Syntax
     names: tuple[str, ...]
+    # The views that were written out in `query`.
+    views_read: frozenset[str]
 
 
 @dataclass
@@ -168,8 +170,8 @@ class Library:
         return self.restriction.allows(name)
 
     def require(self, name: str) -> None:
-        """Raise if its restriction leaves nothing of a table. A view is judged as it is bound."""
-        if self.restriction and name not in self.views:
+        """Raise unless it `allows` a table or a view. A view's columns are judged as it is bound."""
+        if self.restriction and not self.allows(name):
             self.restriction.require(name)
 
     def has_all_of(self, table: Table) -> bool:
@@ -179,6 +181,24 @@ class Library:
     def tables_behind(self, name: str) -> set[str]:
         """The tables that a name reads: its own, or those beneath its view."""
         return self.inputs_of(self.views[name].query) if name in self.views else {name}
+
+    def view_query(self, name: str) -> Query:
+        """`SELECT *` of a view."""
+        [statement] = syntax.parse(f"SELECT * FROM {ddl.table_name(name)}")
+        return self.branch().bind(statement, Slots())
+
+    def view_as_table(self, name: str) -> Table:
+        """A view's columns, as a table with no partitions."""
+        return Table(name, self.view_query(name).columns)
+
+    def can_read_view(self, name: str) -> bool:
+        """Whether its restriction, if it has one, leaves every table and column that a view names."""
+        if self.restriction:
+            try:
+                self.view_query(name)
+            except (Forbidden, SqlError):
+                return False
+        return True
 
     def withheld(self, table: Table) -> frozenset[str]:
         """The columns of a table that its restriction hides."""
@@ -235,6 +255,7 @@ class Library:
 
     def define_view(self, name: str, code: str, query: Syntax, names: tuple[str, ...], slots: Slots) -> None:
         """Check a view's query, and add the view. `names`, if there are any, rename its columns."""
+        views_read = frozenset(map(self._resolve, syntax.tables_in(query))).intersection(self.views)
         query = self.expand(query).copy()
         columns = self._bind_expanded(query, slots).columns
         if names and len(names) != len(columns):
@@ -244,7 +265,7 @@ class Library:
             table.set("db", table.args.get("db") or exp.to_identifier(_DEFAULT[:-1]))
         # Each reader finds for itself whether it needs the marker.
         drawn_on = sorted(self.used - {join_upgrade.MARKER})
-        self.views[name] = View(code + "".join(drawn_on), query, names)
+        self.views[name] = View(code + "".join(drawn_on), query, names, views_read)
 
     def inputs_of(self, statement: Syntax) -> set[str]:
         """Every name by which the statement may mean a table or a view."""

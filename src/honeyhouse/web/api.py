@@ -178,7 +178,8 @@ def names(visit: Annotated[Visit, may(SQL)]) -> Response:
     for name, table in sorted(visit.project.tables.items()):
         with suppress(Forbidden):
             tables[name] = {column.name: str(column.type) for column in library.visible_columns(table)}
-    tables |= {name: {} for name in library.views if library.allows(name)}
+    for name in filter(library.can_read_view, sorted(visit.project.view_makers)):
+        tables[name] = {column.name: str(column.type) for column in library.view_as_table(name).columns}
     return JSONResponse({"tables": tables, "functions": sorted({*FUNCTIONS, *library.functions})})
 
 

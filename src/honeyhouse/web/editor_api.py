@@ -290,12 +290,15 @@ def load_sample(asked: Annotated[_OnADay, _body(_OnADay)], visit: Applying, draf
 
 @router.get("/api/edit/metrics")
 def draft_metrics(table: str, visit: Editing, draft: Own) -> Any:
-    """A first file of metrics for a table. Nothing is saved."""
-    tables = visit.project.tables
-    library = visit.project.library
+    """A first file of metrics for a table or a view. Nothing is saved."""
+    project = visit.project
+    library = project.library
     library.require(table[:200])
-    if table not in tables:
-        remedy = suggest(table, filter(library.allows, tables))
+    if not project.has_table_or_view(table):
+        remedy = suggest(table, filter(library.allows, project.tables))
         raise UsageError(f'there is no table "{table[:100]}"', remedy=remedy)
-    text = first_metrics(tables[table].without(library.withheld(tables[table])))
+    shape = project.table_or_view(table)
+    if table in project.tables:
+        shape = shape.without(library.withheld(shape))
+    text = first_metrics(shape)
     return {"path": f"metrics/{table.replace('.', '_')}.yaml", "text": text}

@@ -74,8 +74,9 @@ def offline_report(service: Service) -> str:
 
 def offline_pages(service: Service, project: Project, boards: Mapping[ReportFile, Dashboard]) -> str:
     """The same, of some reports."""
-    shown = {each.table for board in boards.values() for each in board.panels} & project.tables.keys()
-    tables = {name: catalogue.define(project, name, boards) for name in sorted(shown)}
+    shown = {each.table for board in boards.values() for each in board.panels}
+    names = sorted(filter(project.has_table_or_view, shown))
+    tables = {name: catalogue.define(project, name, boards) for name in names}
     return render(
         "offline.html",
         service,

@@ -81,13 +81,14 @@ def tables(request: Request, visit: Looking) -> Response:
 
 @router.get("/tables/{name}")
 def table(name: str, request: Request, visit: Looking) -> Response:
-    """A table's definition and, if it is published, its rows."""
+    """A table's or a view's definition and, if it is published, its rows."""
     project = visit.project
     project.library.require(name)
-    if name not in (names := catalogue.table_names(project)):
+    if name not in project.view_makers and name not in (names := catalogue.table_names(project)):
         raise HTTPException(404, f'There is no table "{name}". {suggest(name, names) or ""}')
-    board = _board("tables", name, request, visit) if visit.service.publications.of([name]) else None
     definition = catalogue.define(project, name, reports_of(project))
+    is_published = bool(visit.service.publications.of([name])) and not definition.is_view
+    board = _board("tables", name, request, visit) if is_published else None
     file = definition.node.file
     visit.note(Action.READ, f"table {name}")
     return page(
