@@ -100,9 +100,11 @@ def shape_error(
     going = {period for period in drops if period.grain is task.grain}
     built = [period for period in records if records[period].code and period not in going]
     is_forced = task in policy.forced
+    is_still_periodic = task.grain is not Grain.NONE and ALWAYS not in built
     for table in task.outputs:
         stored = snapshot.tables.get(table.name)
-        if not (stored and stored.table.partition_by and built):
+        # A table with no partitions is simply replaced, unless periods have built it, and still will.
+        if not (stored and built and (stored.table.partition_by or is_still_periodic)):
             continue
         if conflict := stored.conflict(table):
             if any(gone.is_frozen(task, period, records[period]) for period in built):
