@@ -200,6 +200,26 @@ def test_a_password_reaches_the_gateway_as_it_is_typed(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("kind", "body"), [("text/html", b"<p>Hello"), ("application/json", b"{}"), ("text/plain", b"ok")]
+)
+def test_another_program_at_the_port(tmp_path, kind, body):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_PUT = do_DELETE = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        url = f"webhdfs://127.0.0.1:{other.server_port}/bi"
+        require_every_use_to_fail(url, tmp_path, EngineError, "not as WebHDFS")
+        other.shutdown()
+
+
+@pytest.mark.parametrize(
     ("given", "message"),
     [
         ("webhdfs://127.0.0.1:1/bi?kerberos=maybe", "Write true or false"),

@@ -26,6 +26,14 @@ HDFS_NOT_READY = re.compile(
 )
 _LOST = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
 _GATEWAY_FAILURES = (502, 503, 504)
+# By operation, the key that its JSON answer has.
+_ANSWERS = {
+    "GETFILESTATUS": b'"FileStatus"',
+    "LISTSTATUS": b'"FileStatuses"',
+    "MKDIRS": b'"boolean"',
+    "RENAME": b'"boolean"',
+    "DELETE": b'"boolean"',
+}
 _WRONG_PORT = "Name the NameNode's web port in the storage's URL: as a rule 9870, and not 8020 or 9000."
 
 
@@ -115,6 +123,9 @@ class _Session(requests.Session):
             raise _refusal(server, response)
         if _is_web_page(response):
             raise EngineError(f"{server} answered with a web page, and not as WebHDFS", remedy=_WRONG_PORT)
+        key = _ANSWERS.get((details.get("params") or {}).get("op", ""))
+        if key and response.status_code == 200 and key not in response.content:
+            raise EngineError(f"{server} answered, but not as WebHDFS", remedy=_WRONG_PORT)
         return response
 
 
