@@ -11,6 +11,10 @@ from tests.support.projects import event
 
 @pytest.mark.parametrize("server", ["hive"])
 def test_no_file_of_the_storage_has_the_person(shop, target):
+    require_erasure_from_storage(shop, target)
+
+
+def require_erasure_from_storage(shop, target):
     shop.configure(targets={"local": target}, retention={"events": "5000d"})
     shop.source(descriptor=MARKED)
     shop.task("people", "SELECT who, n FROM events WHERE ds = '{{ ds }}'", publish=True)

@@ -285,6 +285,18 @@ def test_a_step_that_was_under_way_does_not_bring_them_back(shop):
     assert holding(shop.root / "var") == []
 
 
+def test_published_to_postgresql(shop, database_server):
+    url = database_server("postgresql").new_database()
+    begin(shop)
+    shop.configure(targets={"local": {"publish_to": url}})
+    freeze(shop)
+    assert GONE in repr(run_sql(url, "SELECT * FROM people"))
+    shop.warehouse.erase(f"user={GONE}")
+    assert run_sql(url, "SELECT DISTINCT who FROM people ORDER BY who") == [("ann",), ("bob",), ("zeb-x",)]
+    for (table,) in run_sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
+        assert GONE not in repr(run_sql(url, f"SELECT * FROM {table}")), table
+
+
 def test_on_mysql(shop, database_server):
     shop.use_database(database_server("mariadb").new_database())
     begin(shop)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cluster import s3
+from tests.cluster.test_erasure import require_erasure_from_storage
 from tests.engines.contract import Contract
 
 
@@ -19,3 +20,6 @@ class TestHiveOnS3:
     test_splitting = Contract.test_splitting_keeps_the_order_and_makes_empty_parts
     test_same_rows = Contract.test_rows_are_the_same_only_if_every_value_is
     test_a_crash = Contract.test_what_a_crash_left_staged_is_removed
+
+    def test_an_erasure(self, shop, target):
+        require_erasure_from_storage(shop, target)
