@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from honeyhouse.ingest.parquet import ArrowStream
+    from honeyhouse.monitoring.caveats import Caveat
 
 log = logging.getLogger(__name__)
 _Date = str | datetime.date | None
@@ -113,11 +114,14 @@ class Warehouse:
         raise_all(outcome.errors)
         return [dict(zip(outcome.columns, built, strict=False)) for built in outcome.built]
 
-    def query(self, sql: str) -> pa.Table:
-        """The rows of a HiveQL query."""
+    def query(self, sql: str, *, caveats: bool = False) -> pa.Table:
+        """The rows of a HiveQL query. With `caveats`, those are told as `metrics` tells them."""
         with self._open() as workspace:
             workspace.require_environment()
-            return workspace.query(sql).read_all()
+            if not caveats:
+                return workspace.query(sql).read_all()
+            reader, found = workspace.query_with_caveats(sql)
+            return _with_caveats(reader.read_all(), found)
 
     def metrics(
         self,
@@ -148,10 +152,14 @@ class Warehouse:
         with self._open() as workspace:
             workspace.require_environment()
             answer = workspace.ask(name, words)
-        for caveat in answer.caveats:
-            log.warning("%s: %s", caveat.label, caveat.message)
-        kinds = ", ".join(dict.fromkeys(caveat.kind for caveat in answer.caveats))
-        return answer.rows.replace_schema_metadata({"caveats": kinds})
+        return _with_caveats(answer.rows, answer.caveats)
+
+
+def _with_caveats(rows: pa.Table, caveats: Sequence[Caveat]) -> pa.Table:
+    for caveat in caveats:
+        log.warning("%s: %s", caveat.label, caveat.message)
+    kinds = ", ".join(dict.fromkeys(caveat.kind for caveat in caveats))
+    return rows.replace_schema_metadata({"caveats": kinds})
 
 
 def _listed(value: Any) -> list[Any]:

@@ -26,17 +26,18 @@ if TYPE_CHECKING:
     from honeyhouse.building.run import OnProgress, OnStep
     from honeyhouse.building.scheduled import ScheduledResult
     from honeyhouse.hiveql.syntax import Syntax
+    from honeyhouse.hiveql.windows import Read
     from honeyhouse.ingest.load import Delivery
     from honeyhouse.metrics.asking import Answer
     from honeyhouse.metrics.question import Words
-    from honeyhouse.monitoring.caveats import Assessment
+    from honeyhouse.monitoring.caveats import Assessment, Caveat
     from honeyhouse.monitoring.storage import Inspection
     from honeyhouse.planning.firing import Firing
     from honeyhouse.planning.request import RunRequest
     from honeyhouse.planning.steps import Plan
     from honeyhouse.project.graph import Project
     from honeyhouse.project.nodes import Task
-    from honeyhouse.querying.query import OnTables, Queries
+    from honeyhouse.querying.query import OnReads, Queries
     from honeyhouse.runs import Runs
     from honeyhouse.state.files import RawFile
 
@@ -198,7 +199,7 @@ class Workspace(OpenProject):
         drop_environment(self.target_engine, self.ledger.target, name)
         shutil.rmtree(environment_home(self.root, self.target.name, name), ignore_errors=True)
 
-    def query(self, sql: str) -> pa.RecordBatchReader:
+    def query(self, sql: str, on_read: OnReads = lambda _: None) -> pa.RecordBatchReader:
         """The rows of some HiveQL's last statement."""
         from honeyhouse.querying import inspecting
 
@@ -207,10 +208,24 @@ class Workspace(OpenProject):
 
             self._follow_outside({name.lower() for name in re.findall(r"[\w.]+", sql.replace("`", ""))})
             return inspecting.inspect(sql, self.project(), self.ledger, meanings)
-        return self._queries().run_sql(sql, self.settings.vars)
+        return self._queries().run_sql(sql, self.settings.vars, on_read)
+
+    def query_with_caveats(self, sql: str) -> tuple[pa.RecordBatchReader, list[Caveat]]:
+        """The same rows, and the reasons to doubt them."""
+        from honeyhouse.monitoring.reading import caveats_of
+
+        caveats: list[Caveat] = []
+
+        def on_read(reads: Sequence[Read]) -> None:
+            if reads:
+                project = self.project()
+                assessment = self.assess(project, {read.table.name for read in reads})
+                caveats.extend(caveats_of(reads, assessment, self.ledger, project.zone))
+
+        return self.query(sql, on_read), caveats
 
     def answer(
-        self, query: Syntax, *, explain: bool = False, on_read: OnTables = lambda _: None
+        self, query: Syntax, *, explain: bool = False, on_read: OnReads = lambda _: None
     ) -> pa.RecordBatchReader:
         """The rows of one query that has been parsed, and so has no variables to fill in."""
         from honeyhouse.scripts.statements import Ask

@@ -38,6 +38,6 @@ def test_a_table_that_periods_shared_keeps_rows_that_cannot_be_rebuilt(shop):
     shop.run()
     shop.cli("expire")
     shop.task("t", f"SELECT n {today}")
-    with pytest.raises(ProjectError, match="its partitions change from none to day.*has expired"):
+    with pytest.raises(ProjectError, match=r"its partitions change from none to day.*has expired"):
         shop.run("t", force=True)
     assert shop.rows("SELECT n FROM t ORDER BY n") == [(1,), (2,)]

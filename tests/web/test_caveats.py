@@ -10,11 +10,10 @@ from urllib.parse import unquote
 
 import pytest
 
-from honeyhouse import HoneyhouseError
+from honeyhouse import HoneyhouseError, watching
 from honeyhouse.monitoring import caveats
 from honeyhouse.periods import utc_now
 from honeyhouse.state import arrivals
-from honeyhouse.web import watching
 from honeyhouse.web.offline import offline_report
 from honeyhouse.workspace import Workspace
 from tests.support.projects import event

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, say_caveats, workspace_of
 
 commands = typer.Typer()
 _Start = Annotated[str | None, typer.Option("--from", metavar="D", help="The first day, or hour.")]
@@ -45,5 +45,4 @@ def metrics(
     words = Words(measure or (), by or (), grain, start, end, where or (), limit)
     answer = workspace_of(context).ask(name, words)
     print_rows(answer.rows.column_names, plain.rows(answer.rows.to_batches()), format)
-    for caveat in answer.caveats:
-        say(f"{caveat.label}: {caveat.message}")
+    say_caveats(answer.caveats)

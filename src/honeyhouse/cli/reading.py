@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from honeyhouse.cli.shared import FormatOption, OutputFormat, say, workspace_of
+from honeyhouse.cli.shared import FormatOption, OutputFormat, say, say_caveats, workspace_of
 from honeyhouse.errors import UsageError, suggest
 from honeyhouse.phrases import counted
 
@@ -41,8 +41,9 @@ def query(
     from honeyhouse.querying.hints import hint_for
 
     text = sys.stdin.read() if sql == "-" else sql
-    reader = workspace_of(context).query(text)
+    reader, caveats = workspace_of(context).query_with_caveats(text)
     print_rows(reader.schema.names, plain.rows(reader), format)
+    say_caveats(caveats)
     if hint := hint_for(text):
         say(f"Warning: {hint}")
 
@@ -59,8 +60,10 @@ def export(
     from honeyhouse.hiveql.ddl import table_name
     from honeyhouse.querying.export import export
 
-    rows = export(workspace_of(context).query(f"SELECT * FROM {table_name(table)}"), file)
+    reader, caveats = workspace_of(context).query_with_caveats(f"SELECT * FROM {table_name(table)}")
+    rows = export(reader, file)
     say(f"Wrote {counted(rows, 'row')} to {file}.")
+    say_caveats(caveats)
 
 
 @commands.command()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -18,6 +18,7 @@ from honeyhouse.environments import commands
 from honeyhouse.errors import UsageError
 
 if TYPE_CHECKING:
+    from honeyhouse.monitoring.caveats import Caveat
     from honeyhouse.workspace import Workspace
 
 _OBEYING_ROLES = ("query", "export", "metrics", "report")
@@ -103,6 +104,12 @@ def printable(text: str, keep: str = "") -> str:
 def say(message: str = "") -> None:
     """Print a message on standard error, which leaves standard output to the rows."""
     print(printable(message, keep="\n"), file=sys.stderr)
+
+
+def say_caveats(caveats: Iterable[Caveat]) -> None:
+    """Print the reasons to doubt the rows that a command has given."""
+    for caveat in caveats:
+        say(f"{caveat.label}: {caveat.message}")
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def _with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def remove_jobs(database: Database, erased: Erased, report: Report, name: str) -> None:
-    """Delete the jobs whose request, error or result holds a value. This comes after the tables."""
+    """Delete the jobs whose request, error, caveats or result holds a value. This comes after the tables."""
     jobs = schema.jobs
     if not report.is_dry_run:
         with database.transaction() as connection:
@@ -91,9 +91,8 @@ def remove_jobs(database: Database, erased: Erased, report: Report, name: str) -
             )
     errands = schema.errands
     going_errands = _holding(database, erased, errands.c.id, errands.c.asked, errands.c.progress)
-    going = _holding(
-        database, erased, jobs.c.id, jobs.c.sql_text, jobs.c.params, jobs.c.error, jobs.c.result_columns
-    )
+    texts = (jobs.c.sql_text, jobs.c.params, jobs.c.error, jobs.c.caveats, jobs.c.result_columns)
+    going = _holding(database, erased, jobs.c.id, *texts)
     results = schema.job_results
     for job_id, first_row in database.rows(sa.select(results.c.job_id, results.c.first_row)):
         chunk = sa.select(results.c.rows_json).filter_by(job_id=job_id, first_row=first_row)

@@ -179,8 +179,7 @@ class Coverage:
         return through
 
     def _partial(self, table: str, blocks: Sequence[Block], assessment: Assessment) -> set[Period]:
-        """A source's own partitions have no mark, and its origins tell."""
-        owed = {each for lag in assessment.lags.get(table, ()) if lag.source == table for each in lag.owed}
+        owed = assessment.owed(table)
         partitions = (each for block in blocks for each in block.partitions.get(table, ()))
         return {each.period for each in partitions if each.partial or each.period in owed}
 

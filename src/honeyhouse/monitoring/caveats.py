@@ -116,6 +116,10 @@ class Assessment:
         caveats = {table: list(dict.fromkeys(map(_brief, found))) for table, found in self.caveats.items()}
         return replace(self, causes=(), caveats=caveats, is_brief=True)
 
+    def owed(self, source: str) -> set[Period]:
+        """A source's partial periods. Its partitions have no mark, and its origins tell."""
+        return {each for lag in self.lags.get(source, ()) if lag.source == source for each in lag.owed}
+
     def why_partial(self, table: str, periods: Collection[Period]) -> str:
         """Why some of a table's periods are partial, and what to do."""
         return explain_partial(periods, () if self.is_brief else self.lags.get(table, ()))
@@ -166,10 +170,13 @@ def assess(
 
 def holding_between(caveats: Sequence[Caveat], start: datetime, end: datetime) -> list[Caveat]:
     """Those of a table's caveats that a reader of the figures between two local times must be told."""
-    found = [each for each in caveats if each.holds_between(start, end)]
-    if any(each.kind in _STOPPING for each in found):
-        return [each for each in found if each.kind != "stale"]
-    return found
+    return without_implied([each for each in caveats if each.holds_between(start, end)])
+
+
+def without_implied(caveats: Sequence[Caveat]) -> list[Caveat]:
+    """Some of a table's caveats, less that it is stale, if another says why."""
+    is_stopped = any(each.kind in _STOPPING for each in caveats)
+    return [each for each in caveats if not (is_stopped and each.kind == "stale")]
 
 
 def part_behind(project: Project, ledger: Ledger, tables: Collection[str]) -> Project:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Hears the names of some tables.
 OnTables = Callable[[set[str]], None]
+# Hears what a query is about to read.
+OnReads = Callable[[Sequence[Read]], None]
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,16 @@ class Queries:
     on_wanted: OnTables
     is_restricted: bool
 
-    def run_sql(self, sql: str, variables: Mapping[str, Any]) -> pa.RecordBatchReader:
+    def run_sql(self, sql: str, variables: Mapping[str, Any], on_read: OnReads) -> pa.RecordBatchReader:
         """The rows of the last statement. What the others create or set is private to this call."""
         inner = explained(sql)
         statements, _ = read_statements(template.plain(sql if inner is None else inner), variables)
         if not statements or not isinstance(statements[-1], Ask):
             raise SqlError("the last statement must be a SELECT")
-        return self.run(statements, explain=inner is not None)
+        return self.run(statements, explain=inner is not None, on_read=on_read)
 
-    def run(
-        self, statements: list[Statement], *, explain: bool = False, on_read: OnTables = lambda _: None
-    ) -> pa.RecordBatchReader:
-        """The same for parsed statements, whose tables `on_read` hears. With `explain`, none is run."""
+    def run(self, statements: list[Statement], *, explain: bool, on_read: OnReads) -> pa.RecordBatchReader:
+        """The same for parsed statements. With `explain`, none is run."""
         engine = self.engine
         project = cache(self.project)
         needs_project = self.is_restricted or _needs_project(statements, self.ledger)
@@ -75,7 +75,7 @@ class Queries:
         if explain:
             read_in = ((read.table.name, stored.get(read.table.name), shown[read.alias]) for read in own)
             return explanation(program.answer.columns, read_in, library)
-        on_read({read.table.name for read in own})
+        on_read(own)
         lookup = python_functions.FunctionRunner(
             engine, project, lambda name: library.whole_table(library.tables[name], shown[PYTHON + name])
         )

@@ -73,6 +73,8 @@ class Job:
     result_columns: list[dict[str, str]] | None
     row_count: int | None
     tables_read: list[str] | None
+    # The `kind` and the `message` of each reason to doubt its result, as things stood when it ran.
+    caveats: list[dict[str, str]] | None
 
     @property
     def is_open(self) -> bool:
@@ -207,11 +209,21 @@ class Jobs:
         return self._write(job, self._ended(JobStatus.FAILED) | {"error": error[:4000]})
 
     def succeed(
-        self, job: Job, columns: list[dict[str, str]], chunks: list[Chunk], tables_read: Iterable[str] = ()
+        self,
+        job: Job,
+        columns: list[dict[str, str]],
+        chunks: list[Chunk],
+        tables_read: Iterable[str] = (),
+        caveats: Iterable[dict[str, str]] = (),
     ) -> bool:
         """The status and the whole result appear together. False if the job is no longer held."""
         row_count = sum(chunk.row_count for chunk in chunks)
-        result = {"result_columns": columns, "row_count": row_count, "tables_read": sorted(tables_read)}
+        result = {
+            "result_columns": columns,
+            "row_count": row_count,
+            "tables_read": sorted(tables_read),
+            "caveats": list(caveats),
+        }
         return self._write(job, self._ended(JobStatus.SUCCEEDED) | result, chunks)
 
     def chunks(self, job: Job, kind: str, start: int, stop: int) -> Iterator[tuple[int, Any]]:

@@ -286,6 +286,7 @@ jobs = sa.Table(
     Column("row_count", BigInteger),
     Column("role", JSON(none_as_null=True)),
     Column("tables_read", JSON(none_as_null=True)),
+    Column("caveats", JSON(none_as_null=True)),
     sa.Index("hh_jobs_queue", "status", "created_at"),
     sa.Index("hh_jobs_owner", "owner", "created_at"),
     sa.Index("hh_jobs_waiting", "owner", "status"),

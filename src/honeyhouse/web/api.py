@@ -21,6 +21,7 @@ from honeyhouse.jobs import results
 from honeyhouse.jobs.submitted import screen
 from honeyhouse.jobs.templates import read_template, sound_templates
 from honeyhouse.querying.workbook import Sheet
+from honeyhouse.reports.downloads import caveat_sheets
 from honeyhouse.servers import read_body
 from honeyhouse.state.audit import Action
 from honeyhouse.state.jobs import Job, JobStatus, editing_as
@@ -29,7 +30,7 @@ from honeyhouse.web.access import may
 from honeyhouse.web.api_models import JobState, Submission
 from honeyhouse.web.rendering import Links, page
 from honeyhouse.web.service import Service
-from honeyhouse.web.transfers import WORKBOOK, download, download_csv, download_workbook
+from honeyhouse.web.transfers import WORKBOOK, download, download_csv, download_workbook, with_caveats_header
 from honeyhouse.web.visitors import SQL, TEMPLATES, Visit
 
 MOST_PAGE_ROWS = 100_000
@@ -125,21 +126,32 @@ def get_result(
     if job.status != JobStatus.SUCCEEDED:
         why = f"failed: {job.error}" if job.error else f"is {job.status}."
         raise HTTPException(409, f"There is no result, as the job {why}")
-    names = [each["name"] for each in job.result_columns or ()]
-    types = [each["type"] for each in job.result_columns or ()]
     chosen = format or {"text/csv": "csv", _PARQUET: "parquet"}.get(accept, "json")
     visit.note(
         Action.READ if chosen == "json" else Action.EXPORT, f"{_described(job)}, its result as {chosen}"
     )
+    names = [each["name"] for each in job.result_columns or ()]
+    caveats = models.caveats_of_job(job)
+    response: Response
     match chosen:
         case "csv":
-            return download_csv(job.id, names, plain.rows(results.arrow_rows(service.jobs, job)), marked=bom)
-        case "xlsx":
-            return download_workbook(
-                job.id, [Sheet(names, plain.rows(results.arrow_rows(service.jobs, job)))]
+            response = download_csv(
+                job.id, names, plain.rows(results.arrow_rows(service.jobs, job)), marked=bom
             )
+        case "xlsx":
+            sheet = Sheet(names, plain.rows(results.arrow_rows(service.jobs, job)))
+            response = download_workbook(job.id, [sheet, *caveat_sheets(caveats)])
         case "parquet":
-            return download(f"{job.id}.parquet", _PARQUET, lambda file: _write_parquet(service, job, file))
+            response = download(
+                f"{job.id}.parquet", _PARQUET, lambda file: _write_parquet(service, job, file)
+            )
+        case _:
+            response = _page_of_result(service, job, names, offset, limit)
+    return with_caveats_header(response, caveats)
+
+
+def _page_of_result(service: Service, job: Job, names: list[str], offset: int, limit: int) -> Response:
+    types = [each["type"] for each in job.result_columns or ()]
     rows = results.json_rows(service.jobs, job, offset, limit)
     following = offset + len(rows) if offset + len(rows) < (job.row_count or 0) else None
     head = json.dumps(

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from honeyhouse.hiveql import plain
+from honeyhouse.monitoring.caveats import Caveat
 from honeyhouse.querying.hints import hint_for
 from honeyhouse.state.jobs import Job, JobRequest, JobStatus
 
@@ -67,6 +68,20 @@ class Submission(BaseModel):
         return JobRequest(self.sql, self.template, params)
 
 
+def caveats_of_job(job: Job) -> list[Caveat]:
+    """Those that held when it ran."""
+    return [Caveat(each["kind"], "", each["message"]) for each in job.caveats or ()]
+
+
+class CaveatInfo(BaseModel):
+    """A reason to doubt a result."""
+
+    kind: str
+    label: str
+    message: str
+    is_fault: bool = Field(description="Whether someone must act on it.")
+
+
 class JobState(BaseModel):
     """A job: what was asked, and how far it has come."""
 
@@ -82,6 +97,7 @@ class JobState(BaseModel):
     row_count: int | None
     error: str | None
     hint: str | None = Field(default=None, description="A likely slip in SQL that is allowed.")
+    caveats: list[CaveatInfo] = Field(description="The reasons to doubt the result, the gravest first.")
 
     @classmethod
     def of(cls, job: Job) -> Self:
@@ -96,6 +112,7 @@ class JobState(BaseModel):
             row_count=job.row_count,
             error=job.error,
             hint=hint_for(sql) if sql else None,
+            caveats=[CaveatInfo.model_validate(each, from_attributes=True) for each in caveats_of_job(job)],
             created_at=job.created_at.replace(tzinfo=UTC),
             started_at=_in_utc(job.started_at),
             finished_at=_in_utc(job.finished_at),

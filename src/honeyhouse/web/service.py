@@ -13,12 +13,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from honeyhouse.config.reopening import Reopening
 from honeyhouse.editing.applying import recover
 from honeyhouse.engines import open_engine
-from honeyhouse.hiveql.tables import Table
 from honeyhouse.metrics.asking import Answers
-from honeyhouse.project.cache import remembered
 from honeyhouse.project.graph import Project
-from honeyhouse.project.loader import cached_project
-from honeyhouse.project.modules import data_stamp
 from honeyhouse.reports.dashboard import Dashboard
 from honeyhouse.reports.files import Report
 from honeyhouse.reports.previews import Previews
@@ -30,7 +26,7 @@ from honeyhouse.state.jobs import Jobs
 from honeyhouse.state.migrations import migrate
 from honeyhouse.state.overlay import EnvironmentLedger
 from honeyhouse.state.tokens import Tokens
-from honeyhouse.web.watching import Watch
+from honeyhouse.watching import Watch, watched_project
 from honeyhouse.workers.supervisor import Supervisors
 from honeyhouse.workspace import Workspace
 
@@ -53,12 +49,7 @@ class Service:
         self.tokens = Tokens(self.ledger.database)
         self.audit = AuditLog(self.ledger.database)
         self.submitted = submitted or threading.Event()
-        in_place = workspace.target.neighbours.read_in_place
-        self.project = remembered(
-            self.root,
-            lambda: cached_project(self.root, self.settings, self._last_seen, in_place),
-            lambda: data_stamp(self.root),
-        )
+        self.project = watched_project(workspace)
         self._pages_database = self.ledger.database
         self.publications = Publications(self.ledger)
         if isinstance(self.ledger, EnvironmentLedger):
@@ -91,11 +82,6 @@ class Service:
         self.supervisors.close()
         self.ledger.database.close()
         self._pages_database.close()
-
-    def _last_seen(self, name: str) -> Table | None:
-        """An outside table's columns, as the last run saw them."""
-        stored = self.ledger.table(name)
-        return stored.table if stored else None
 
 
 def following_settings(service: Service, open_workspace: Callable[[], Workspace]) -> Reopening[Service]:

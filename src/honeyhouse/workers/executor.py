@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 from multiprocessing.connection import Connection
@@ -24,14 +24,18 @@ from sqlglot import exp
 from honeyhouse.editing import errands
 from honeyhouse.errors import HoneyhouseError, ProjectError, SqlError, TransientError, UsageError
 from honeyhouse.hiveql import syntax
+from honeyhouse.hiveql.windows import Read
 from honeyhouse.jobs.results import to_chunks
 from honeyhouse.jobs.submitted import parse_query
 from honeyhouse.jobs.templates import read_template
+from honeyhouse.monitoring.caveats import Caveat
+from honeyhouse.monitoring.reading import caveats_of
 from honeyhouse.querying import inspecting
-from honeyhouse.querying.query import OnTables
+from honeyhouse.querying.query import OnReads
 from honeyhouse.roles import Role
 from honeyhouse.settings import JobLimits
 from honeyhouse.state.jobs import JobRequest
+from honeyhouse.watching import Watch, watched_project
 from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -62,6 +66,23 @@ class JobOutcome(NamedTuple):
     is_transient: bool = False
     value: Any = None
     tables_read: Collection[str] = ()
+    caveats: Sequence[Caveat] = ()
+
+
+class _Assessor:
+    """Tells the caveats of each job. It plans again only after a change, as a page's server does."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._project = watched_project(workspace)
+        self._watch = Watch(workspace)
+
+    def caveats(self, reads: Sequence[Read]) -> list[Caveat]:
+        if not reads:
+            return []
+        project = self._project().under(self._workspace.role)
+        assessment = self._watch.of_tables(project, {read.table.name for read in reads})
+        return caveats_of(reads, assessment, self._workspace.ledger, project.zone)
 
 
 def limits_of(request: JobRequest | Call, limits: JobLimits) -> tuple[float, float]:
@@ -82,6 +103,7 @@ def main(pipe: Connection) -> None:
     with closing(Workspace(root, target, environment)) as workspace:
         workspace.settings = settings
         threading.Thread(target=_end_with_worker, args=(workspace,), daemon=True).start()
+        assessor = _Assessor(workspace)
         while True:
             request = pipe.recv()
             # Even with the worker gone, and this process too busy to see it, the query ends.
@@ -91,7 +113,7 @@ def main(pipe: Connection) -> None:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             if _LET_GO.is_set():
                 return
-            outcome = _answer(workspace, request, pipe)
+            outcome = _answer(workspace, assessor, request, pipe)
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.alarm(0)
             pipe.send(outcome)
@@ -107,24 +129,33 @@ def _end_with_worker(workspace: Workspace) -> None:
     os._exit(1)
 
 
-def _answer(workspace: Workspace, request: JobRequest | Call, pipe: Connection) -> JobOutcome:
+def _answer(
+    workspace: Workspace, assessor: _Assessor, request: JobRequest | Call, pipe: Connection
+) -> JobOutcome:
     """Run one request, sending its result's chunks down the pipe as they come."""
     from honeyhouse.hiveql.arrow import from_arrow
 
     tables_read: set[str] = set()
+    caveats: list[Caveat] = []
+
+    # It comes before the rows are read. Afterwards, a run may have mended what they were read from.
+    def on_read(reads: Sequence[Read]) -> None:
+        tables_read.update(read.table.name for read in reads)
+        caveats.extend(assessor.caveats(reads))
+
     try:
         # The workspace goes from one person's request to another's.
         workspace.role = None if request.role is None else Role.from_json(request.role)
         if isinstance(request, Call):
             return JobOutcome(value=request.function(workspace, *request.arguments))
         try:
-            with _rows(workspace, request, tables_read.update) as reader:
+            with _rows(workspace, request, on_read) as reader:
                 for chunk in to_chunks(reader, workspace.settings.jobs):
                     pipe.send(chunk)
         finally:
             workspace.engine.discard()
         columns = [{"name": each.name, "type": str(from_arrow(each.type))} for each in reader.schema]
-        return JobOutcome(columns, tables_read=tables_read)
+        return JobOutcome(columns, tables_read=tables_read, caveats=caveats)
     except HoneyhouseError as error:
         return JobOutcome(error=str(error), is_transient=isinstance(error, TransientError))
     except RecursionError:
@@ -143,7 +174,7 @@ def _answer(workspace: Workspace, request: JobRequest | Call, pipe: Connection) 
 
 
 @contextmanager
-def _rows(workspace: Workspace, request: JobRequest, on_read: OnTables) -> Iterator[pa.RecordBatchReader]:
+def _rows(workspace: Workspace, request: JobRequest, on_read: OnReads) -> Iterator[pa.RecordBatchReader]:
     """A job's rows. A fault in a template is given that template's file."""
     if errands.is_errand(request):
         yield errands.perform(workspace, request)
@@ -159,7 +190,7 @@ def _rows(workspace: Workspace, request: JobRequest, on_read: OnTables) -> Itera
             yield reader
 
 
-def _answer_sql(workspace: Workspace, sql: str, on_read: OnTables) -> pa.RecordBatchReader:
+def _answer_sql(workspace: Workspace, sql: str, on_read: OnReads) -> pa.RecordBatchReader:
     inner = inspecting.explained(sql)
     if inner is None and inspecting.is_inspection(sql):
         return workspace.query(sql)

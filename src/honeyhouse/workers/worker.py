@@ -176,8 +176,10 @@ class Worker:
                 elif outcome.columns is None:
                     if jobs.fail(job, outcome.error):
                         log.info("Job %s failed: %s", job.id, outcome.error)
-                elif jobs.succeed(job, outcome.columns, chunks, outcome.tables_read):
-                    log.info("Job %s succeeded.", job.id)
+                else:
+                    caveats = [{"kind": each.kind, "message": each.message} for each in outcome.caveats]
+                    if jobs.succeed(job, outcome.columns, chunks, outcome.tables_read, caveats):
+                        log.info("Job %s succeeded.", job.id)
         except EngineError as error:
             jobs.fail(job, f"the result could not be stored: {error}")
 

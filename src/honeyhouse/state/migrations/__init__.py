@@ -11,7 +11,7 @@ from honeyhouse.state.database import Database
 from honeyhouse.state.schema import metadata
 
 # The newest revision in versions/. Knowing it spares most commands Alembic's slow import.
-HEAD = "0008"
+HEAD = "0009"
 VERSION_TABLE = "hh_version"
 _LOCK = "LEFT(CONCAT('hh:', DATABASE()), 64)"
 

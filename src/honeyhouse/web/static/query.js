@@ -59,7 +59,7 @@ const keepTyped = () => sessionStorage.setItem(TYPED, JSON.stringify({ ...asked(
 
 function begin(watched) {
   shown = watched;
-  one("#failure").hidden = one("#result").hidden = one("#hint").hidden = true;
+  one("#failure").hidden = one("#result").hidden = one("#hint").hidden = one("#caveats").hidden = true;
   one("#cancel").hidden = !watched.isOpen;
   say("");
   return watched;
@@ -74,9 +74,20 @@ async function watch(mine) {
   mine.isOpen = false;
   one("#cancel").hidden = true;
   Object.assign(one("#hint"), { textContent: job.hint, hidden: !job.hint });
+  showCaveats(job.caveats);
   listJobs(0).catch(cannotShow);
   if (job.error) complain(new Error(job.error));
   if (job.status === "succeeded") await showRows(mine, job, 0);
+}
+
+function showCaveats(caveats) {
+  const item = (each) => element(
+    "li", {},
+    element("span", { className: `badge ${each.is_fault ? "bad" : "warn"}` }, each.label),
+    element("pre", {}, each.message),
+  );
+  one("#caveats ul").replaceChildren(...caveats.map(item));
+  one("#caveats").hidden = !caveats.length;
 }
 
 async function readRows(job, offset, limit) {

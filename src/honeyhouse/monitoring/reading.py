@@ -1,0 +1,61 @@
+"""What the reader of a query's result must be told: the caveats of just the periods that it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+from honeyhouse.hiveql.windows import Read, Window
+from honeyhouse.monitoring.caveats import Assessment, Caveat, without_implied
+from honeyhouse.periods import ALWAYS, Grain, Period, cover, describe_periods
+from honeyhouse.state.ledger import Ledger
+from honeyhouse.state.records import StoredTable
+
+
+def caveats_of(reads: Sequence[Read], assessment: Assessment, ledger: Ledger, zone: ZoneInfo) -> list[Caveat]:
+    """The gravest first. `assessment` is of the tables of `reads`."""
+    found: list[Caveat] = []
+    for name in dict.fromkeys(read.table.name for read in reads):
+        own = [read for read in reads if read.table.name == name]
+        holding = [each for each in assessment.caveats[name] if not each.periods or _read(own, each.periods)]
+        found += without_implied(holding)
+        if stored := ledger.table(name):
+            found += _of_input(own, stored, assessment, zone)
+    return sorted(dict.fromkeys(found), key=lambda each: each.rank)
+
+
+def _read(reads: Sequence[Read], periods: Collection[Period]) -> frozenset[Period]:
+    """Those of some periods that any of a table's reads selects, or might."""
+    grain = reads[0].table.grain
+    if grain is Grain.NONE:
+        return frozenset(periods)
+    ordered = sorted(each for each in periods if each.grain is grain)
+    selected = {ordered[at] for read in reads for at in Window(read, ordered).select(ALWAYS)}
+    return frozenset(selected | {each for each in periods if each.grain is not grain})
+
+
+def _of_input(
+    reads: Sequence[Read], stored: StoredTable, assessment: Assessment, zone: ZoneInfo
+) -> Iterator[Caveat]:
+    """The periods read that have expired, have no input, or await more."""
+    name = stored.table.name
+    partitions = stored.partitions.values()
+    if stored.table.grain is not Grain.NONE:
+        if expired := _read(reads, stored.expired):
+            yield Caveat("expired", "", f"{describe_periods(expired)} has expired from {name}.", expired)
+        if lacking := _read(reads, _without_input(stored, zone)):
+            yield Caveat("no-input", "", f"{name} has no input for {describe_periods(lacking)}.", lacking)
+    owed = assessment.owed(name)
+    if partial := _read(reads, {each.period for each in partitions if each.partial or each.period in owed}):
+        yield Caveat("partial", "", assessment.why_partial(name, partial), partial)
+
+
+def _without_input(stored: StoredTable, zone: ZoneInfo) -> set[Period]:
+    """A task's partitions are marked so. A source has none for such a period."""
+    partitions = stored.partitions.values()
+    marked = {each.period for each in partitions if each.no_input}
+    if any(each.step != ALWAYS for each in partitions):
+        return marked
+    present = {each.period for each in partitions}
+    gaps = set(cover(present, stored.table.grain, zone)) - present
+    return marked | {each for each in gaps if not stored.has_expired(each)}
