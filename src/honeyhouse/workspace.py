@@ -212,14 +212,15 @@ class Workspace(OpenProject):
 
     def query_with_caveats(self, sql: str) -> tuple[pa.RecordBatchReader, list[Caveat]]:
         """The same rows, and the reasons to doubt them."""
-        from honeyhouse.monitoring.reading import caveats_of
+        from honeyhouse.building.step import RunContext
+        from honeyhouse.monitoring.reading import assess_reads, caveats_of
 
         caveats: list[Caveat] = []
 
         def on_read(reads: Sequence[Read]) -> None:
             if reads:
                 project = self.project()
-                assessment = self.assess(project, {read.table.name for read in reads})
+                assessment = assess_reads(RunContext(project, self.engine, self.ledger), reads)
                 caveats.extend(caveats_of(reads, assessment, self.ledger, project.zone))
 
         return self.query(sql, on_read), caveats

@@ -7,6 +7,9 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from honeyhouse import HoneyhouseError
+from honeyhouse.hiveql.windows import Read
+from honeyhouse.monitoring.reading import assess_reads
+from honeyhouse.workspace import Workspace
 from tests.support.erasing import GONE, MARKED
 from tests.support.projects import event
 from tests.support.serving import Site
@@ -60,6 +63,17 @@ def test_a_fault_upstream_an_expiry_and_a_deleted_task(shop):
     assert "Broken: " in shop.cli("query", "SELECT n FROM total").stderr
     path.unlink()
     assert kinds(shop, "daily", "= '2024-03-01'") == "deleted"
+
+
+def test_the_storage_is_asked_only_for_what_is_read(shop):
+    (shop.root / "var/tables/daily/ds=2024-03-01/data.parquet").unlink()
+    assert kinds(shop, "daily", "= '2024-03-02'") == ""
+    # Hive would take the partition for empty, where DuckDB fails.
+    with closing(Workspace(shop.root)) as workspace:
+        project = workspace.project()
+        reads = [Read(project.tables["daily"], "all")]
+        found = assess_reads(workspace.run_context(project), reads)
+    assert "damaged" in [each.kind for each in found.caveats["daily"]]
 
 
 def test_the_commands_leave_standard_output_to_the_rows(shop):

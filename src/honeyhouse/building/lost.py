@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from honeyhouse.engines.protocol import Engine
 from honeyhouse.project.nodes import Node
 from honeyhouse.state.ledger import Ledger
 
 
-def find_lost(nodes: Iterable[Node], engine: Engine, ledger: Ledger) -> dict[str, frozenset[str]]:
-    """By table, the names of some nodes' partitions whose files have gone."""
+def find_lost(
+    nodes: Iterable[Node], engine: Engine, ledger: Ledger, among: Mapping[str, Collection[str]] | None = None
+) -> dict[str, frozenset[str]]:
+    """By table, the names of some nodes' partitions whose files have gone. `among` is by table too."""
     found = {}
     for node in nodes:
         if node.is_outside:
@@ -19,9 +21,9 @@ def find_lost(nodes: Iterable[Node], engine: Engine, ledger: Ledger) -> dict[str
             before = ledger.table(table.name)
             if before is None:
                 continue
-            missing = engine.missing(
-                before.table, {name: each.rows for name, each in before.partitions.items()}
-            )
+            names = before.partitions.keys()
+            wanted = names if among is None else names & set(among.get(table.name, ()))
+            missing = engine.missing(before.table, {name: before.partitions[name].rows for name in wanted})
             # Another process may have dropped or replaced them while the storage was being looked at.
             if missing and (after := ledger.table(table.name)):
                 lost = frozenset(

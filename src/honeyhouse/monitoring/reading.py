@@ -3,13 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+from honeyhouse.building.step import RunContext
 from honeyhouse.hiveql.windows import Read, Window
-from honeyhouse.monitoring.caveats import Assessment, Caveat, without_implied
+from honeyhouse.monitoring.caveats import Assessment, Caveat, assess, part_behind, without_implied
+from honeyhouse.monitoring.storage import inspect_partitions
 from honeyhouse.periods import ALWAYS, Grain, Period, cover, describe_periods
 from honeyhouse.state.ledger import Ledger
 from honeyhouse.state.records import StoredTable
+
+
+def assess_reads(context: RunContext, reads: Sequence[Read]) -> Assessment:
+    """The assessment of a query's tables. Of the storage, it looks at only what the query reads."""
+    ledger = context.ledger
+    partitions: dict[str, set[str]] = {read.table.name: set() for read in reads}
+    for read in reads:
+        if stored := ledger.table(read.table.name):
+            every = stored.partitions.values()
+            periods = _read([read], {each.period for each in every})
+            partitions[read.table.name].update(each.name for each in every if each.period in periods)
+    part = part_behind(context.project, ledger, partitions)
+    return assess(part, ledger, partitions, inspect_partitions(replace(context, project=part), partitions))
 
 
 def caveats_of(reads: Sequence[Read], assessment: Assessment, ledger: Ledger, zone: ZoneInfo) -> list[Caveat]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from honeyhouse.building.lost import find_lost
@@ -10,6 +10,7 @@ from honeyhouse.building.step import RunContext
 from honeyhouse.errors import HoneyhouseError
 from honeyhouse.ingest.store import DamagedFile, RawStore
 from honeyhouse.ingest.unknown import unknown_data
+from honeyhouse.project.graph import Project
 from honeyhouse.state.alerts import Incident
 from honeyhouse.state.ledger import Ledger
 
@@ -36,7 +37,25 @@ def inspect_storage(context: RunContext, store: RawStore) -> Inspection:
         for source in project.sources:
             incidents += _damaged_files(store, context.ledger, source)
     except HoneyhouseError as error:
-        return Inspection(incidents=[replace(UNCHECKED, message=f"The storage was not checked: {error}")])
+        return _unchecked(error)
+    return Inspection(lost, [*incidents, *_losses(project, lost)], is_complete=True)
+
+
+def inspect_partitions(context: RunContext, partitions: Mapping[str, Collection[str]]) -> Inspection:
+    """Look only for the loss of some partitions, by table. On a cluster, each costs a request."""
+    project = context.project
+    try:
+        lost = find_lost(project.nodes.values(), context.engine, context.ledger, partitions)
+    except HoneyhouseError as error:
+        return _unchecked(error)
+    return Inspection(lost, list(_losses(project, lost)))
+
+
+def _unchecked(error: HoneyhouseError) -> Inspection:
+    return Inspection(incidents=[replace(UNCHECKED, message=f"The storage was not checked: {error}")])
+
+
+def _losses(project: Project, lost: Mapping[str, frozenset[str]]) -> Iterator[Incident]:
     for table, partitions in lost.items():
         node = project.writers[table].name
         message = (
@@ -44,8 +63,7 @@ def inspect_storage(context: RunContext, store: RawStore) -> Inspection:
             " The next run builds them again, unless their input has expired."
             f" In that case, restore them from a backup, or give them up with `honeyhouse drop {node}`."
         )
-        incidents.append(Incident("damaged", node, table, message))
-    return Inspection(lost, incidents, is_complete=True)
+        yield Incident("damaged", node, table, message)
 
 
 def _unknown(store: RawStore, ledger: Ledger) -> Iterator[Incident]:
