@@ -41,3 +41,19 @@ def test_a_table_that_periods_shared_keeps_rows_that_cannot_be_rebuilt(shop):
     with pytest.raises(ProjectError, match=r"its partitions change from none to day.*has expired"):
         shop.run("t", force=True)
     assert shop.rows("SELECT n FROM t ORDER BY n") == [(1,), (2,)]
+
+
+def test_a_frozen_table_with_no_periods_gets_them_only_if_it_is_named(shop):
+    shop.configure(retention={"events": "5000d"})
+    shop.source()
+    shop.load("events", [event("2001-01-01", n=1), event("2024-03-01", n=2)])
+    shop.task("t", SHAPES["a SELECT of all"][0], publish=True)
+    shop.run()
+    shop.cli("expire")
+    shop.task("t", SHAPES["a daily SELECT"][0], publish=True)
+    with pytest.raises(ProjectError, match="has expired"):
+        shop.run(force=True)
+    assert shop.rows("SELECT n FROM t") == [(3,)]
+    shop.run("t", force=True)
+    assert shop.rows("SELECT ds, n FROM t") == shop.sql("SELECT ds, n FROM t") == [("2024-03-01", 2)]
+    assert shop.run() == []

@@ -13,6 +13,11 @@ SHAPES = {
         f"{_CREATE} PARTITIONED BY (who STRING); INSERT INTO TABLE t PARTITION (who) SELECT n, who {_TODAY}",
         [1, 2, 4],
     ),
+    "by day with no dashes": (
+        f"{_CREATE} PARTITIONED BY (ds STRING);"
+        f"INSERT OVERWRITE TABLE t PARTITION (ds = '{{{{ ds_nodash }}}}') SELECT sum(n) {_TODAY}",
+        [1, 2, 4],
+    ),
     "by day and person": (
         f"{_CREATE} PARTITIONED BY (ds STRING, who STRING);"
         f"INSERT OVERWRITE TABLE t PARTITION (ds = '{{{{ ds }}}}', who) SELECT n, who {_TODAY}",

@@ -69,7 +69,7 @@ def produce(
         return produce(context, live, list(due), previous)
     products: dict[Period, Product | HoneyhouseError] = {}
     all_writes = [each.writes for each in results.values() if isinstance(each, Computed)]
-    of_old_shapes = _of_old_shapes(context, all_writes)
+    superseded = _superseded(context, all_writes, {step.period for step in due})
     for step, inputs in due.items():
         result = results.get(step.period)
         if isinstance(result, HoneyhouseError):
@@ -85,7 +85,7 @@ def produce(
                 logic=task.logic,
             )
             writes = _with_leftovers(context, result.writes, step, previous[step.period], all_writes)
-            writes = _with_drops(writes, of_old_shapes.get(step.period, {}))
+            writes = _with_drops(writes, superseded.get(step.period, {}))
             product = Product(writes, record, marks[step])
             if step.period in taken:
                 product = _as_taken(context, product, taken[step.period], previous[step.period])
@@ -277,23 +277,21 @@ def _with_leftovers(
     return result
 
 
-def _of_old_shapes(context: RunContext, batch: Sequence[Writes]) -> dict[Period, Writes]:
-    """By step, drops of the partitions that it wrote when its table had another shape, and a batch does not.
+def _superseded(context: RunContext, batch: Sequence[Writes], steps: set[Period]) -> dict[Period, Writes]:
+    """By step, the drops of the partitions that it once wrote, and that nothing in a batch writes now.
 
-    A script's `t`, once it is a daily SELECT, writes `ds=2024-03-01`. The partition with no name must go.
+    A script wrote `ds=20240301`, or a partition with no name. As a daily SELECT it writes `ds=2024-03-01`.
     """
     drops: dict[Period, Writes] = {}
     for table in {table for writes in batch for table in writes}:
         stored = context.ledger.table(table.name)
         if stored is None:
             continue
-        is_changing = stored.conflict(table) is not None
         written = {write.partition for writes in batch for write in writes.get(table, ())}
         for each in stored.partitions.values():
-            if (is_changing or each.generation != stored.generation) and each.name not in written:
-                drops.setdefault(each.step, {}).setdefault(table, []).append(
-                    Write(each.name, each.period, None)
-                )
+            if each.step in steps and each.name not in written:
+                drop = Write(each.name, each.period, None)
+                drops.setdefault(each.step, {}).setdefault(table, []).append(drop)
     return drops
 
 

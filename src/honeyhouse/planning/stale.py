@@ -132,7 +132,10 @@ def find_stale(
     for task, periods in chosen.items():
         stored = _Stored.of(task, snapshot)
         for period in drops[task]:
-            steps.append(Step(task, period, Reason.DROP, snapshot.record(task, period)))
+            # A task that had no periods, and now has, gives its one partition up when it is named.
+            is_named = period == ALWAYS and task in policy.forced and bool(policy.request.names)
+            record = snapshot.record(task, period)
+            steps.append(Step(task, period, Reason.DROP, record, overrides_freezing=is_named))
             _note(changes, task, period)
         for period in sorted(periods):
             inputs = StepInput.of(task, period, indexes)

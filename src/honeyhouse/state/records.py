@@ -134,12 +134,18 @@ class StoredTable:
 
 def conflict(stored: Table, known_types: Mapping[str, str], table: Table) -> str | None:
     """Why partitions of a table's new shape cannot lie beside those of its stored shape, if they cannot."""
-    if (stored.grain, stored.partition_by) != (table.grain, table.partition_by):
+    if stored.grain is not table.grain:
         return f"its partitions change from {stored.grain} to {table.grain}"
+    if stored.partition_by != table.partition_by:
+        return f"its partition columns change from ({_listed(stored)}) to ({_listed(table)})"
     for column in table.columns:
         if (old := known_types.get(column.name, str(column.type))) != str(column.type):
             return f'column "{column.name}" changes from {old} to {column.type}'
     return None
+
+
+def _listed(table: Table) -> str:
+    return ", ".join(f"{column.name} {column.type}" for column in table.partition_by)
 
 
 @dataclass(frozen=True)
