@@ -52,6 +52,18 @@ def test_only_the_periods_that_are_read_count(shop):
         assert [kinds(shop, table, f"= '2024-03-0{day}'") for day in (2, 5)] == ["", "partial"]
 
 
+def test_a_gap_that_has_no_partition_and_a_source_with_nothing(shop):
+    shop.task(
+        "split",
+        "CREATE TABLE IF NOT EXISTS split (n INT) PARTITIONED BY (ds STRING, who STRING);"
+        "INSERT OVERWRITE TABLE split PARTITION (ds = '{{ ds }}', who) SELECT n, who FROM events WHERE ds = '{{ ds }}'",
+    )
+    shop.source("unloaded")
+    shop.run()
+    assert [kinds(shop, "split", f"= '2024-03-0{day}'") for day in (2, 3)] == ["", "no-input"]
+    assert kinds(shop, "unloaded", "= '2024-03-02'") == "no-input"
+
+
 def test_a_fault_upstream_an_expiry_and_a_deleted_task(shop):
     shop.task("total", "SELECT sum(n) AS n FROM daily")
     shop.load("events", [event("2001-01-01")])
@@ -80,9 +92,10 @@ def test_the_commands_leave_standard_output_to_the_rows(shop):
     sql = "SELECT n FROM daily WHERE ds = '2024-03-02'"
     assert shop.cli("query", sql).stderr == ""
     shop.load("events", [event("2024-03-02", n=8)])
+    shop.write("macros/noisy.py", "print('hello')")
     done = shop.cli("query", sql, "--format", "csv")
     assert done.stdout.split() == ["n", "2"]
-    assert done.stderr.startswith("Stale: daily 2024-03-02 is out of date")
+    assert "Stale: daily 2024-03-02 is out of date" in done.stderr
     assert "Stale: daily 2024-03-02" in shop.cli("export", "daily", shop.root / "daily.csv").stderr
 
 

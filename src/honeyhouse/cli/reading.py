@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +42,9 @@ def query(
     from honeyhouse.querying.hints import hint_for
 
     text = sys.stdin.read() if sql == "-" else sql
-    reader, caveats = workspace_of(context).query_with_caveats(text)
+    # The project's Python may print as it is imported or called.
+    with redirect_stdout(sys.stderr):
+        reader, caveats = workspace_of(context).query_with_caveats(text)
     print_rows(reader.schema.names, plain.rows(reader), format)
     say_caveats(caveats)
     if hint := hint_for(text):

@@ -37,6 +37,8 @@ def caveats_of(reads: Sequence[Read], assessment: Assessment, ledger: Ledger, zo
         found += without_implied(holding)
         if stored := ledger.table(name):
             found += _of_input(own, stored, assessment, zone)
+        else:
+            found.append(Caveat("no-input", "", f"There is nothing in {name} yet."))
     return sorted(dict.fromkeys(found), key=lambda each: each.rank)
 
 
@@ -67,11 +69,9 @@ def _of_input(
 
 
 def _without_input(stored: StoredTable, zone: ZoneInfo) -> set[Period]:
-    """A task's partitions are marked so. A source has none for such a period."""
+    """A partition may be marked so. A source has none for such a period, nor need a script."""
     partitions = stored.partitions.values()
     marked = {each.period for each in partitions if each.no_input}
-    if any(each.step != ALWAYS for each in partitions):
-        return marked
     present = {each.period for each in partitions}
     gaps = set(cover(present, stored.table.grain, zone)) - present
     return marked | {each for each in gaps if not stored.has_expired(each)}

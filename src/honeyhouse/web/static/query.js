@@ -81,10 +81,12 @@ async function watch(mine) {
 }
 
 function showCaveats(caveats) {
+  // Every second part is a command, which stood between backticks.
+  const parts = (text) => text.split(/`(honeyhouse [^`\n]*)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
   const item = (each) => element(
     "li", {},
     element("span", { className: `badge ${each.is_fault ? "bad" : "warn"}` }, each.label),
-    element("pre", {}, each.message),
+    element("pre", {}, ...parts(each.message)),
   );
   one("#caveats ul").replaceChildren(...caveats.map(item));
   one("#caveats").hidden = !caveats.length;
