@@ -42,7 +42,7 @@ def north_with(site, **tables):
         ("SELECT count(*) FROM orders WHERE assert_true(coalesce(amount, 0) < 100) IS NULL", [[3]]),
         ("SELECT count(*) FROM orders WHERE 'x' RLIKE concat(if(item LIKE '%comb', '(', ''), item)", [[0]]),
         ("SELECT count(*) FROM orders WHERE refuse(item)", [[3]]),
-        ("SHOW TABLES", [["buyers"], ["emails"], ["items"], ["orders"], ["prices"], ["sales"]]),
+        ("SHOW TABLES", [["buyers"], ["items"], ["orders"], ["prices"], ["sales"]]),
         ("DESCRIBE buyers", [["n", "bigint", ""], ["ds", "string", ""]]),
         (
             "EXPLAIN SELECT amount FROM orders WHERE ds = '2024-03-02'",

@@ -101,3 +101,33 @@ def test_the_graph_has_a_view_between_its_tables_and_its_readers(site):
         ("views", "reader"),
     }
     assert re.search(r'data-name="views"[^>]* href="/tables/buyers"', page)
+    assert 'title="views: view"' in page
+
+
+def test_a_view_that_only_its_script_can_read_harms_nothing(site):
+    site.shop.task(
+        "script",
+        "CREATE TABLE tmp AS SELECT n FROM events; CREATE VIEW helper AS SELECT * FROM tmp;"
+        "CREATE TABLE kept AS SELECT * FROM helper; DROP TABLE tmp;"
+        "CREATE VIEW pairs AS SELECT a.n, b.n FROM events a JOIN events b ON a.ts = b.ts",
+        columns={"n": "Items."},
+    )
+    assert site.shop.run() == ["kept"]
+    names = site.client("analyst").http.get("/api/names").json()["tables"]
+    assert ("helper" in names, names["buyers"]) == (False, {"buyer": "string"})
+    assert "Only its own script can read it" in site.http.get("/tables/helper").text
+    assert site.http.get("/tables/pairs").status_code == 200
+
+
+def test_a_file_of_ddl_may_have_a_view_of_a_table_that_another_script_fills(site):
+    shop = site.shop
+    shop.task(
+        "ddl", "CREATE TABLE t (n INT) PARTITIONED BY (ds STRING); CREATE VIEW v AS SELECT n + 1 AS m FROM t"
+    )
+    shop.task("a_reader", "SELECT sum(m) AS total FROM v")
+    today = "FROM events WHERE ds = '{{ ds }}'"
+    shop.task("z_filler", "INSERT OVERWRITE TABLE t PARTITION (ds = '{{ ds }}') SELECT n " + today)
+    shop.run()
+    assert shop.rows("SELECT total FROM a_reader") == [(3,)]
+    assert ("a_reader", "t", "all") in edges(shop, "v")
+    assert site.http.get("/graph").status_code == 200

@@ -71,8 +71,10 @@ def _errors_of_files(error: HoneyhouseError) -> list[dict[str, Any]]:
 def _about(node: Node, project: Project, ledger: Ledger, day: str | None) -> dict[str, Any]:
     moment = parse_period(day).start if day else _latest_data(project, ledger, node)
     period = ALWAYS if node.grain is Grain.NONE else Period.holding(moment, node.grain)
-    # A table's edges come after the views', and have the windows.
-    windows = {edge.reads: edge.window for edge in edges_of(project, node)}
+    windows: dict[str | None, str | None] = {}
+    for edge in edges_of(project, node):
+        # A view's edge has no window, and a table of the same file may read the same.
+        windows[edge.reads] = edge.window or windows.get(edge.reads)
     partitions = dict(_partitions_read(LiveView(project, ledger).inputs(node, period)))
     readers = readers_by_table(project)
     children = [each.file for each in project.nodes.values() if node in project.parents(each)]

@@ -46,16 +46,20 @@ def parents_with_views(project: Project) -> dict[Node, list[Node]]:
     return parents
 
 
-def around(chosen: Iterable[Node], parents: Mapping[Node, Sequence[Node]]) -> set[Node]:
-    """Some nodes, with all that is upstream or downstream of them. `parents` is in the order of building."""
-    pending = list(chosen)
-    upstream = set(pending)
-    downstream = set(pending)
+def around(chosen: Sequence[Node], parents: Mapping[Node, Sequence[Node]]) -> set[Node]:
+    """Some nodes, with all that is upstream or downstream of them."""
+    children: dict[Node, list[Node]] = {node: [] for node in parents}
+    for node, read in parents.items():
+        for parent in read:
+            children[parent].append(node)
+    return _reached(chosen, parents) | _reached(chosen, children)
+
+
+def _reached(start: Sequence[Node], following: Mapping[Node, Sequence[Node]]) -> set[Node]:
+    found = set(start)
+    pending = list(start)
     while pending:
-        new = set(parents[pending.pop()]) - upstream
-        upstream |= new
+        new = set(following[pending.pop()]) - found
+        found |= new
         pending += new
-    for node in parents:
-        if downstream.intersection(parents[node]):
-            downstream.add(node)
-    return upstream | downstream
+    return found

@@ -311,13 +311,30 @@ class _Loader:
     def _needs(self, name: str, declarers: Mapping[str, str]) -> set[str]:
         """The nodes that must be bound before a task can be."""
         needed = set()
-        for table in self._parsed[name].wants:
+        wants = self._parsed[name].wants - self._viewed_early(name)
+        for maker in {self._makers.get(table, name) for table in wants} - {name}:
+            if maker in self._parsed and wants & self._parsed[maker].file.survey.views:
+                wants = wants | self._viewed_early(maker)
+        for table in wants:
             if self._makers.get(table) == name:
                 # A table that a script fills and does not create must first have been declared.
                 needed.add(declarers.get(table, name))
             else:
                 needed.add(self._makers.get(table, name))
         return needed - {name}
+
+    def _viewed_early(self, name: str) -> set[str]:
+        """The tables that a file of DDL creates, and makes views of, before the scripts that fill them.
+
+        Those scripts wait for the file. So the views' readers wait for them, and the file does not.
+        """
+        survey = self._parsed[name].file.survey
+        early = set()
+        for table in survey.declares & survey.wants:
+            filler = self._parsed.get(self._makers[table])
+            if filler and table in filler.wants and not survey.fills:
+                early.add(table)
+        return early
 
     def _in_order(self, needs: dict[str, set[str]]) -> list[str]:
         """The parsed tasks, each after those that it needs. Those in a cycle are broken, and left out."""

@@ -215,7 +215,8 @@ class ParsedTask(ABC):
 
     def _check_column_names(self, tables: Sequence[Table], views: Sequence[str], library: Library) -> None:
         if described := self.file.header.columns:
-            self._require_columns("columns", described, [*tables, *map(library.view_as_table, views)])
+            readable = [library.view_as_table(view) for view in views if library.can_read_view(view)]
+            self._require_columns("columns", described, [*tables, *readable])
         if publish := self.file.header.publish:
             if publish.model_fields_set and len(tables) > 1:
                 raise self._header_error("a script of several tables takes only `publish: true`", "publish")

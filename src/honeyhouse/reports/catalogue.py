@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from honeyhouse import config
-from honeyhouse.errors import ProjectError
+from honeyhouse.errors import ProjectError, SqlError
 from honeyhouse.hiveql import quoting
 from honeyhouse.hiveql.tables import Column, Table
 from honeyhouse.lineage.meanings import meanings
@@ -63,7 +63,7 @@ class Definition:
     uses: list[tuple[ReportFile, Panel]]
     metrics: list[MetricsFile]
     called: list[CalledCode]
-    # Why its file cannot be used, if it cannot.
+    # Why its file or its view cannot be used, if it cannot.
     errors: list[str]
     # A role is not shown the tables that it reads, and that read it.
     shows_lineage: bool
@@ -122,8 +122,8 @@ def entries(project: Project, ledger: Ledger, published: Collection[str]) -> lis
 def table_names(project: Project) -> list[str]:
     """The tables and views that have a page, including those whose files are broken."""
     broken = (node.name for node in project.nodes.values() if node.is_broken and "/" not in node.name)
-    views = (name for name in project.view_makers if project.library.can_read_view(name))
-    return list(filter(project.library.allows, dict.fromkeys([*project.tables, *views, *broken])))
+    names = dict.fromkeys([*project.tables, *project.view_makers, *broken])
+    return list(filter(project.library.allows, names))
 
 
 def describe(project: Project, name: str) -> str:
@@ -136,7 +136,13 @@ def describe(project: Project, name: str) -> str:
 def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Definition:
     """Gather a table's columns, code and lineage, and the panels of `reports` that show it."""
     node = project.makers[name]
-    table = project.table_or_view(name) if project.has_table_or_view(name) else None
+    errors = list(map(str, project.errors_behind([node]) if project.role else node.errors))
+    table = None
+    try:
+        if project.has_table_or_view(name):
+            table = project.table_or_view(name)
+    except SqlError as error:
+        errors.append(f"Only its own script can read it. Anywhere else, {error.cause}.")
     shows_code = project.shows_code_of(node)
     code = ""
     # An outside table's file is warehouse.yaml, which may hold secrets.
@@ -167,7 +173,7 @@ def define(project: Project, name: str, reports: Iterable[ReportFile]) -> Defini
         ],
         metrics,
         called_code(project, node.file, "\n".join([code, *formulas])) if shows_code else [],
-        list(map(str, project.errors_behind([node]) if project.role else node.errors)),
+        errors,
         shows_lineage=project.role is None,
     )
 

@@ -52,6 +52,8 @@ def lay_out(project: Project, states: Mapping[str, str]) -> Graph:
             for row, node in enumerate(column):
                 table = node.tables[0].name if node.tables else None
                 state = states.get(table or node.name, "fresh")
+                if node.views and not table:
+                    state = "view"  # It is as fresh as what lies beneath.
                 page = table or next(iter(node.views), None)
                 boxes[node] = Box(node.name, page, state, depth * _COLUMN, offset + row * _ROW)
         top += tallest * _ROW + _GAP

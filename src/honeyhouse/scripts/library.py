@@ -162,15 +162,15 @@ class Library:
         )
 
     def allows(self, name: str) -> bool:
-        """Whether its restriction, if it has one, leaves any of a table, or of each table beneath a view."""
+        """Whether its restriction, if it has one, leaves any of a table, or all that a view names."""
         if self.restriction is None:
             return True
         if name in self.views:
-            return all(map(self.restriction.allows, self.tables_behind(name) & self.tables.keys()))
+            return self.can_read_view(name)
         return self.restriction.allows(name)
 
     def require(self, name: str) -> None:
-        """Raise unless it `allows` a table or a view. A view's columns are judged as it is bound."""
+        """Raise unless it `allows` a table or a view."""
         if self.restriction and not self.allows(name):
             self.restriction.require(name)
 
@@ -184,7 +184,9 @@ class Library:
 
     def view_query(self, name: str) -> Query:
         """`SELECT *` of a view."""
-        [statement] = syntax.parse(f"SELECT * FROM {ddl.table_name(name)}")
+        statement = self.views[name].query
+        if self.views[name].names:
+            [statement] = syntax.parse(f"SELECT * FROM {ddl.table_name(name)}")
         return self.branch().bind(statement, Slots())
 
     def view_as_table(self, name: str) -> Table:
@@ -192,12 +194,11 @@ class Library:
         return Table(name, self.view_query(name).columns)
 
     def can_read_view(self, name: str) -> bool:
-        """Whether its restriction, if it has one, leaves every table and column that a view names."""
-        if self.restriction:
-            try:
-                self.view_query(name)
-            except (Forbidden, SqlError):
-                return False
+        """Not if it names what a restriction hides, or a table or a macro that ended with its script."""
+        try:
+            self.view_query(name)
+        except (Forbidden, SqlError):
+            return False
         return True
 
     def withheld(self, table: Table) -> frozenset[str]:

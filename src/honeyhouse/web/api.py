@@ -187,12 +187,13 @@ def names(visit: Annotated[Visit, may(SQL)]) -> Response:
     """What the editors complete and the query page lists: each table's columns, and the functions."""
     library = visit.project.library
     tables = {}
-    for name, table in sorted(visit.project.tables.items()):
+    for name, table in visit.project.tables.items():
         with suppress(Forbidden):
             tables[name] = {column.name: str(column.type) for column in library.visible_columns(table)}
-    for name in filter(library.can_read_view, sorted(visit.project.view_makers)):
+    for name in filter(library.can_read_view, visit.project.view_makers):
         tables[name] = {column.name: str(column.type) for column in library.view_as_table(name).columns}
-    return JSONResponse({"tables": tables, "functions": sorted({*FUNCTIONS, *library.functions})})
+    functions = sorted({*FUNCTIONS, *library.functions})
+    return JSONResponse({"tables": dict(sorted(tables.items())), "functions": functions})
 
 
 @router.get("/openapi.json", include_in_schema=False, dependencies=[may(None)])

@@ -84,7 +84,7 @@ def table(name: str, request: Request, visit: Looking) -> Response:
     """A table's or a view's definition and, if it is published, its rows."""
     project = visit.project
     project.library.require(name)
-    if name not in project.view_makers and name not in (names := catalogue.table_names(project)):
+    if not project.has_table_or_view(name) and name not in (names := catalogue.table_names(project)):
         raise HTTPException(404, f'There is no table "{name}". {suggest(name, names) or ""}')
     definition = catalogue.define(project, name, reports_of(project))
     is_published = bool(visit.service.publications.of([name])) and not definition.is_view
