@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -132,6 +132,26 @@ class OpenProject:
             author=author,
         ).under(self.role)
 
+    @cached_property
+    def watched_project(self) -> Callable[[], Project]:
+        """Gives the project under no role, and asks no server: outside tables are as they were last seen.
+
+        It stays the same object until a file, or such a table's columns, have changed.
+        """
+        from honeyhouse.project.cache import remembered
+        from honeyhouse.project.loader import cached_project
+        from honeyhouse.project.modules import data_stamp
+
+        def stamp() -> str:
+            outside = [self._last_seen(name.lower()) for name in self.settings.tables]
+            return data_stamp(self.root) + repr(outside)
+
+        return remembered(
+            self.root,
+            lambda: cached_project(self.root, self.settings, self._last_seen, self._in_place),
+            stamp,
+        )
+
     @property
     def _in_place(self) -> frozenset[str]:
         # Without the setting, a project can be read although its target's passwords are not set.
@@ -157,10 +177,14 @@ class OpenProject:
         try:
             found = self.engine.outside(name)
         except TransientError:
-            if stored := self.ledger.table(name):
-                return stored.table
+            if table := self._last_seen(name):
+                return table
             raise
         return found.table if found else None
+
+    def _last_seen(self, name: str) -> Table | None:
+        stored = self.ledger.table(name)
+        return stored.table if stored else None
 
     def run_context(self, project: Project, kind: str = "run") -> RunContext:
         """What the steps of a `kind` of run need. The ledger first notes whether the storage had data."""

@@ -6,17 +6,13 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from honeyhouse.hiveql.tables import Table
 from honeyhouse.monitoring.caveats import Assessment, assess, part_behind
 from honeyhouse.monitoring.storage import UNCHECKED, Inspection
 from honeyhouse.periods import to_local, utc_now
-from honeyhouse.project.cache import remembered
 from honeyhouse.project.graph import Project
-from honeyhouse.project.loader import cached_project
-from honeyhouse.project.modules import data_stamp
 from honeyhouse.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -28,21 +24,6 @@ _STORAGE_SECONDS = 300
 # How long after its start an inspection is waited for: if an earlier one will do, and if not.
 _SHORT_WAIT_SECONDS = 1
 _LONG_WAIT_SECONDS = 10
-
-
-def watched_project(workspace: Workspace) -> Callable[[], Project]:
-    """Gives the project, under no role. It stays the same object until a file changes."""
-    root = workspace.root
-    in_place = workspace.target.neighbours.read_in_place
-
-    def last_seen(name: str) -> Table | None:
-        """An outside table's columns, as the last run saw them."""
-        stored = workspace.ledger.table(name)
-        return stored.table if stored else None
-
-    return remembered(
-        root, lambda: cached_project(root, workspace.settings, last_seen, in_place), lambda: data_stamp(root)
-    )
 
 
 def _unchecked(why: str) -> Inspection:

@@ -10,6 +10,7 @@ from honeyhouse.building.scheduled import run_scheduled
 from honeyhouse.planning.firing import Firing
 from honeyhouse.workspace import Workspace
 from tests.cluster.servers import raw_cursor
+from tests.support.serving import Site
 
 
 @pytest.fixture
@@ -71,6 +72,20 @@ def test_an_outside_table_is_read_by_its_own_partitions_and_followed(shop, targe
     assert [tuple(row) for row in shop.rows("SELECT total FROM sales WHERE ds = '2024-03-01'")] == [(5,)]
     shop.configure(tables={orders: {"every": "day", "partition": {"ds": "yyyyMMdd"}}})
     assert f'warehouse.yaml: tables: {orders} has no partition column "ds"' in shop.cli("run", code=1).stderr
+
+
+def test_a_server_learns_of_an_outside_table_that_was_first_seen_after_its_start(shop, target, owner):
+    shops = f"{owner.database}.shops"
+    owner("CREATE EXTERNAL TABLE {0}.shops (name string) STORED AS TEXTFILE LOCATION '/{0}/shops'")
+    shop.configure(targets={"local": target}, tables={shops: {}})
+    shop.task("shop_count", f"SELECT count(*) AS n FROM {shops}")
+    with closing(Site(shop)) as site:
+        assert "this target has no table" in site.http.get(f"/tables/{shops}").text
+        shop.run()
+        assert "this target has no table" not in site.http.get(f"/tables/{shops}").text
+        owner("ALTER TABLE {}.shops ADD COLUMNS (floor_area int)")
+        assert shop.rows(f"SELECT floor_area FROM {shops}") == []
+        assert "floor_area" in site.http.get(f"/tables/{shops}").text
 
 
 def test_a_table_of_someone_else_is_never_replaced(shop, target, owner):

@@ -26,7 +26,7 @@ from honeyhouse.state.jobs import Jobs
 from honeyhouse.state.migrations import migrate
 from honeyhouse.state.overlay import EnvironmentLedger
 from honeyhouse.state.tokens import Tokens
-from honeyhouse.watching import Watch, watched_project
+from honeyhouse.watching import Watch
 from honeyhouse.workers.supervisor import Supervisors
 from honeyhouse.workspace import Workspace
 
@@ -49,7 +49,7 @@ class Service:
         self.tokens = Tokens(self.ledger.database)
         self.audit = AuditLog(self.ledger.database)
         self.submitted = submitted or threading.Event()
-        self.project = watched_project(workspace)
+        self.project = workspace.watched_project
         self._pages_database = self.ledger.database
         self.publications = Publications(self.ledger)
         if isinstance(self.ledger, EnvironmentLedger):

@@ -35,7 +35,7 @@ from honeyhouse.querying.query import OnReads
 from honeyhouse.roles import Role
 from honeyhouse.settings import JobLimits
 from honeyhouse.state.jobs import JobRequest
-from honeyhouse.watching import Watch, watched_project
+from honeyhouse.watching import Watch
 from honeyhouse.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -74,13 +74,12 @@ class _Assessor:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._project = watched_project(workspace)
         self._watch = Watch(workspace)
 
     def caveats(self, reads: Sequence[Read]) -> list[Caveat]:
         if not reads:
             return []
-        project = self._project().under(self._workspace.role)
+        project = self._workspace.watched_project().under(self._workspace.role)
         assessment = self._watch.of_tables(project, {read.table.name for read in reads})
         return caveats_of(reads, assessment, self._workspace.ledger, project.zone)
 
