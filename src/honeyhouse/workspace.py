@@ -13,9 +13,7 @@ from honeyhouse.environments.commands import refuse_in_environment
 from honeyhouse.errors import raise_all
 from honeyhouse.opening import OpenProject
 from honeyhouse.periods import parse_period, utc_now
-from honeyhouse.settings import (
-    environment_home,
-)
+from honeyhouse.settings import environment_home
 from honeyhouse.state.erasures import Erasures
 
 # The other parts are imported where they are used, so that a command starts with only what it needs.
@@ -219,7 +217,7 @@ class Workspace(OpenProject):
 
         def on_read(reads: Sequence[Read]) -> None:
             if reads:
-                project = self.project()
+                project = self.watched_project().under(self.role)
                 assessment = assess_reads(RunContext(project, self.engine, self.ledger), reads)
                 caveats.extend(caveats_of(reads, assessment, self.ledger, project.zone))
 
@@ -236,7 +234,14 @@ class Workspace(OpenProject):
     def _queries(self) -> Queries:
         from honeyhouse.querying.query import Queries
 
-        return Queries(self.engine, self.ledger, self.project, self._follow_outside, self.role is not None)
+        return Queries(
+            self.engine,
+            self.ledger,
+            self.project,
+            view_names=lambda: self.watched_project().library.views,
+            on_wanted=self._follow_outside,
+            is_restricted=self.role is not None,
+        )
 
     def ask(self, name: str, words: Words) -> Answer:
         """The answer to a question about the metrics of a name."""

@@ -131,3 +131,34 @@ def test_a_file_of_ddl_may_have_a_view_of_a_table_that_another_script_fills(site
     assert shop.rows("SELECT total FROM a_reader") == [(3,)]
     assert ("a_reader", "t", "all") in edges(shop, "v")
     assert site.http.get("/graph").status_code == 200
+
+
+def test_a_view_takes_the_place_of_a_table_that_is_still_stored(site):
+    shop = site.shop
+    with site.working():
+        client = site.client("analyst")
+        assert client.rows("SELECT total FROM reader") == [[4]]
+        shop.task("reader", "CREATE VIEW reader AS SELECT sum(twice) + 1 AS total, 7 AS more FROM large")
+        shop.run()
+        assert client.rows("SELECT total FROM reader") == [[5]]
+    assert shop.warehouse.query("SELECT * FROM reader").to_pylist() == [{"total": 5, "more": 7}]
+    answer = shop.cli("query", "SELECT total FROM reader", "--format", "csv")
+    assert (answer.stdout.split(), answer.stderr) == (["total", "5"], "")
+    assert [row[0] for row in shop.rows("DESCRIBE reader")] == ["total", "more"]
+    assert "reader has no partitions" in shop.cli("query", "SHOW PARTITIONS reader", code=1).stderr
+
+
+def test_a_file_of_functions_may_query_as_it_is_imported(site):
+    shop = site.shop
+    shop.write(
+        "macros/known.py",
+        "from pathlib import Path\n"
+        "from honeyhouse import Warehouse, function\n"
+        'print("imported")\n'
+        'ROWS = Warehouse(Path(__file__).parents[1]).query("SELECT n FROM origin").num_rows\n'
+        "@function\n"
+        "def known() -> int:\n"
+        "    return ROWS\n",
+    )
+    assert shop.cli("query", "SELECT total FROM reader").stderr == "imported\n"
+    assert shop.rows("SELECT known()") == [(1,)]

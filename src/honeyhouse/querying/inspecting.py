@@ -65,7 +65,8 @@ def inspect(sql: str, project: Project, ledger: Ledger, meanings: Meanings) -> p
     if name not in names:
         library.require(name)
         raise SqlError(f'there is no table "{name}"', remedy=suggest(name, names))
-    stored = ledger.table(name)
+    # A view may have taken the place of a table that is still stored.
+    stored = None if name in library.views else ledger.table(name)
     table = stored.table if stored else project.tables.get(name)
     if is_show:
         if table is None or not table.partition_by:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -41,12 +41,14 @@ OnReads = Callable[[Sequence[Read]], None]
 class Queries:
     """Answers queries over a ledger's tables. One that `is_restricted` has a `project` under a role.
 
+    `view_names` gives the project's views, and is cheap to call again, which `project` is not.
     `on_wanted` hears what a query may name, before the ledger is asked for their partitions.
     """
 
     engine: Engine
     ledger: Ledger
     project: Callable[[], Project]
+    view_names: Callable[[], Collection[str]]
     on_wanted: OnTables
     is_restricted: bool
 
@@ -62,7 +64,7 @@ class Queries:
         """The same for parsed statements. With `explain`, none is run."""
         engine = self.engine
         project = cache(self.project)
-        needs_project = self.is_restricted or _needs_project(statements, self.ledger)
+        needs_project = self.is_restricted or self._needs_project(statements)
         library = project().library.branch() if needs_project else Library()
         stored = self._stored_tables(statements, library, project)
         library.tables.update({name: each.table for name, each in stored.items()})
@@ -101,15 +103,18 @@ class Queries:
             project().require_sound(*writers)
         return stored
 
-
-def _needs_project(statements: list[Statement], ledger: Ledger) -> bool:
-    """Most queries are one SELECT of Hive's functions over built tables, and need no file read."""
-    [only, *more] = statements
-    if more or not isinstance(only, Ask):
-        return True
-    if beyond_hive([only.query]):
-        return True
-    return not all(map(ledger.table, Library().inputs_of(only.query)))
+    def _needs_project(self, statements: list[Statement]) -> bool:
+        """Most queries are one SELECT of Hive's functions over built tables, which the ledger describes."""
+        [only, *more] = statements
+        if more or not isinstance(only, Ask):
+            return True
+        if beyond_hive([only.query]):
+            return True
+        names = Library().inputs_of(only.query)
+        if not all(map(self.ledger.table, names)):
+            return True
+        # A view may have taken the place of a table that is still stored.
+        return bool(names) and not names.isdisjoint(self.view_names())
 
 
 def _partitions(read: Read, stored: StoredTable | None) -> tuple[str, ...]:
