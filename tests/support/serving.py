@@ -144,7 +144,7 @@ def watched_page(browser, url):
 
 def type_code(page, text):
     """Put a text in the place of what the page's code editor has."""
-    page.locator("#text, #sql").click()
+    page.locator("#text.ace_editor, #sql.ace_editor").click()
     page.keyboard.press("Control+a")
     page.keyboard.insert_text(text)
 

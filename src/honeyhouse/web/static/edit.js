@@ -153,7 +153,7 @@ async function start() {
   await listFiles();
   await openFromAddress().catch(complain);
   if (leftover) await chooseAmongOwn(leftover.path, leftover.text, leftover.forget);
-  if (sessionStorage.getItem(NEW_TASK)) createFile(sessionStorage.getItem(NEW_TASK));
+  if (sessionStorage.getItem(NEW_TASK) !== null) createFile(sessionStorage.getItem(NEW_TASK));
   sessionStorage.removeItem(NEW_TASK);
   resumeErrand();
   await readNames();
