@@ -53,7 +53,8 @@ services:
     # It has no login, so it has no port on the host.
     healthcheck:
       <<: *check
-      test: [CMD, beeline, -u, "jdbc:hive2://localhost:10000", -e, SHOW DATABASES]
+      # Any statement but SET would wait behind a running query.
+      test: [CMD, beeline, -u, "jdbc:hive2://localhost:10000", -e, SET hive.execution.engine]
 
   mysql:
     image: mysql:8.4.3

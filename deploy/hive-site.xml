@@ -3,6 +3,10 @@
   <property><name>hive.server2.enable.doAs</name><value>false</value></property>
   <property><name>hive.execution.engine</name><value>tez</value></property>
   <property><name>tez.local.mode</name><value>true</value></property>
+  <!-- In local mode, queries that run at once count rows in the wrong partitions.
+       The check for idle sessions keeps one of these two threads, so statements have only the other. -->
+  <property><name>hive.server2.async.exec.threads</name><value>2</value></property>
+  <property><name>hive.server2.session.check.interval</name><value>15m</value></property>
   <property><name>tez.counters.max</name><value>10000</value></property>
   <property><name>tez.runtime.optimize.local.fetch</name><value>true</value></property>
   <property><name>mapreduce.framework.name</name><value>local</value></property>

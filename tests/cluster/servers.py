@@ -245,6 +245,8 @@ def start_hive(stack, folder, hdfs, settings=None, product="hive", hadoop=None):
             "hive.server2.thrift.bind.host": "127.0.0.1",
             "hive.server2.thrift.port": port,
             "hive.server2.thrift.http.port": port,
+            # One statement at a time, as in deploy/hive-site.xml.
+            "hive.server2.async.exec.threads": 2,
             "hive.server2.webui.port": -1,
             "hive.server2.materializedviews.registry.impl": "DUMMY",
             "hive.notification.event.poll.interval": "0s",

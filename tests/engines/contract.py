@@ -69,8 +69,6 @@ EXTENSION_CALLS = [
     ("url_decode", "NULL", None),
     ("url_decode", "max('%41')", "A"),
 ]
-# Minutes of work over `MANY` rows.
-SLOW = "SELECT max(md5(repeat(n, 10000))) AS m FROM t"
 MANY = 1_000_000
 
 
@@ -103,6 +101,8 @@ def opened(target):
 
 class Contract:
     batched_queries = 25
+    # So many copies of each of `MANY` texts take minutes to hash.
+    slow_copies = 10_000
 
     @pytest.fixture
     def engine(self, target):
@@ -281,7 +281,7 @@ class Contract:
         timer = threading.Timer(3, engine.cancel)
         timer.start()
         with pytest.raises(EngineError, match="cancelled"):
-            engine.stage(bound(SLOW, t=t))
+            engine.stage(bound(f"SELECT max(md5(repeat(n, {self.slow_copies}))) AS m FROM t", t=t))
         assert rows(engine, "SELECT count(*) AS c FROM t", t=t) == [(MANY,)]
 
     def test_what_a_crash_left_staged_is_removed(self, engine, target):

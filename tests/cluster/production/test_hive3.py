@@ -129,8 +129,7 @@ def test_the_traffic_tables_of_the_reference_project_are_equal(reference, target
     built = {}
     for name in ("local", "hive"):
         reference.cli("-t", name, "load", "access_log", shared("data/access.log"))
-        # In one JVM, Hive 3.1 mixes up the inputs of queries that run at once.
-        reference.cli("-t", name, "run", "traffic", "--date", "2015-05-17", "--jobs", "1")
+        reference.cli("-t", name, "run", "traffic", "--date", "2015-05-17")
         built[name] = tables_of(reference, name)
     assert len(built["local"]["traffic_daily"]) == 1
     found = {name: table_differences(built["hive"][name], rows) for name, rows in built["local"].items()}

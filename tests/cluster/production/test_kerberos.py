@@ -1,6 +1,5 @@
 """Hive and HDFS behind a real KDC."""
 
-import socket
 import sys
 from contextlib import ExitStack
 from uuid import uuid4
@@ -9,7 +8,7 @@ import pytest
 
 from honeyhouse.errors import EngineError, TransientError
 from honeyhouse.ingest.store import RawStore
-from tests.cluster.production import secure
+from tests.cluster.production import require_only_loopback, secure
 from tests.cluster.test_storage import keep, require_every_use_to_fail
 from tests.engines.contract import opened, rows
 
@@ -49,10 +48,8 @@ def storage(secured):
 @pytest.fixture(scope="module", params=HIVES)
 def engine_url(request, secured, tmp_path_factory):
     scheme, settings = HIVES[request.param]
-    if scheme != "hive" and [name for _, name in socket.if_nameindex()] != ["lo"]:
-        pytest.skip(
-            "Hive's HTTP port is open on every interface, so `make test-production` leaves it only loopback"
-        )
+    if scheme != "hive":
+        require_only_loopback("Hive's HTTP port")
     with ExitStack() as stack:
         server = secure.start_hive(stack, tmp_path_factory.mktemp("hive"), secured, settings)
         yield f"{scheme}://localhost:{server.port}/bi?auth=KERBEROS"

@@ -6,9 +6,10 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from http.client import HTTPException
+from itertools import islice
 from typing import Any
 
 from pyhive.exc import OperationalError
@@ -16,7 +17,7 @@ from TCLIService.ttypes import TCancelOperationReq, TCloseSessionReq
 from TCLIService.ttypes import TOperationState as State
 from thrift.Thrift import TException
 
-from honeyhouse.engines.hive import settings
+from honeyhouse.engines.hive import local_mode, settings
 from honeyhouse.engines.hive.address import Address
 from honeyhouse.engines.hive.messages import connection_failure, message_of, root_cause
 from honeyhouse.engines.hive.servers import Server, hive_of_version
@@ -31,6 +32,7 @@ _BUSY = (State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE)
 _FORGOTTEN = re.compile("Invalid (?:Session|Operation)Handle")
 _FETCH_ROWS = 10_000
 _CANCEL_SECONDS = 10
+_TURN_POLL_SECONDS = 0.05
 
 
 class StatementRefused(SqlError):
@@ -50,6 +52,7 @@ class Session:
         self._server = Server.HIVE_4
         self._may_vectorize = False
         self._is_vectorized = False
+        self._takes_turns = False
         self._declared: set[str] = set()
         self._cancelled = threading.Event()
 
@@ -84,14 +87,21 @@ class Session:
         """
         self._cancelled.clear()
         was_open = self.is_open
-        try:
-            cursor = self._submit(sql, temporary or {}, vectorized)
-        except TransientError:
-            # A server ends idle sessions, and may have been restarted.
-            if not was_open:
-                raise
-            cursor = self._submit(sql, temporary or {}, vectorized)
-        yield from self._result(cursor)
+        self._open()
+        with self._turn():
+            try:
+                cursor = self._submit(sql, temporary or {}, vectorized)
+            except TransientError:
+                # A server ends idle sessions, and may have been restarted.
+                if not was_open:
+                    raise
+                cursor = self._submit(sql, temporary or {}, vectorized)
+            batches = self._result(cursor)
+            # With its first rows the statement has ended, so a slow reader holds up nobody.
+            first = list(islice(batches, 1))
+        with closing(batches):
+            yield from first
+            yield from batches
 
     @contextmanager
     def configured(self, changes: Mapping[str, str]) -> Iterator[None]:
@@ -123,6 +133,15 @@ class Session:
         if connection := self._leave():
             with suppress(*_ANY_FAILURE):
                 connection.close()
+
+    def _turn(self) -> AbstractContextManager[None]:
+        """Keeps other statements from running meanwhile, on a server that would mix them up."""
+
+        def pause() -> None:
+            self._cancelled.wait(_TURN_POLL_SECONDS)
+            self._stop_if_cancelled()
+
+        return local_mode.turn(self.address.port, pause) if self._takes_turns else nullcontext()
 
     def _leave(self) -> Any:
         """Give up the connection, with all that was known of its session. Returns it."""
@@ -158,6 +177,9 @@ class Session:
         is_hive = self._server is not Server.SPARK
         self._may_vectorize = is_hive and self._value_of(settings.VECTORIZED) == "true"
         self._is_vectorized = self._may_vectorize
+        self._takes_turns = is_hive and local_mode.mixes_up_queries(self._value_of)
+        if self._takes_turns:
+            local_mode.warn_once(str(self.address), local_mode.threads_for_one_statement(self._value_of))
         # This older setting overrides each of hive.strict.checks.
         if is_hive and self._value_of("hive.mapred.mode") == "strict":
             self._set("hive.mapred.mode", "nonstrict")
@@ -209,7 +231,7 @@ class Session:
             cursor.execute(sql, async_=True)
         return cursor
 
-    def _result(self, cursor: Any) -> Iterator[list[tuple[Any, ...]]]:
+    def _result(self, cursor: Any) -> Generator[list[tuple[Any, ...]], None, None]:
         try:
             with self._translate_errors():
                 self._wait(cursor)
