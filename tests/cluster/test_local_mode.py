@@ -1,5 +1,6 @@
 """In local mode, Hive mixes up the partitions of queries that run at once. The tests' Hive is in it."""
 
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from honeyhouse.errors import Cancelled
 from honeyhouse.hiveql.tables import Table
 from tests.cluster import servers
 from tests.engines.contract import columns, opened, rows, upload
-from tests.support import ROOT
+from tests.support import ROOT, free_port
 
 DAYS = ["2024-03-01", "2024-03-02", "2024-03-03"]
 PARTITIONS = [f"ds={day}" for day in DAYS]
@@ -59,6 +60,20 @@ def test_a_statement_that_awaits_its_turn_can_be_cancelled(new_target, careless_
             with pytest.raises(Cancelled):
                 rows(engine, "SELECT 2")
         assert rows(engine, "SELECT 3") == [(3,)]
+
+
+def test_a_pool_that_is_forked_during_a_turn_does_not_keep_it():
+    port = free_port()
+
+    def turn():
+        return local_mode.turn(port, pause=lambda: pytest.fail("The turn was kept."))
+
+    with ExitStack() as stack:
+        with turn():
+            pool = stack.enter_context(multiprocessing.get_context("fork").Pool(1))
+        assert pool.apply(abs, [-1]) == 1
+        with turn():
+            pass
 
 
 def test_the_hive_of_docker_compose_runs_one_statement_at_a_time():

@@ -14,7 +14,6 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -30,7 +29,6 @@ from honeyhouse.project.used_files import data_files, helper_files, is_helper
 PREFIX = "honeyhouse_project_"
 _RENAMES = ("renamed_from", "renamed_columns")
 _MINING = ("rjieba", "scipy", "sklearn")
-_being_imported: ContextVar[tuple[Path, ...]] = ContextVar("being_imported", default=())
 
 
 @contextmanager
@@ -62,15 +60,8 @@ def blamed(
 def declared_in(root: Path, file: str, attribute: str) -> dict[str, Callable[..., Any]]:
     """The functions of a file that bear a decorator's attribute, by their names in lower case."""
     path = root / file
-    # Its top level may query the warehouse, which reads the project. That reading must do without it.
-    if path in _being_imported.get():
-        raise ProjectError("it cannot be used while it is being imported", file=file)
-    before = _being_imported.set((*_being_imported.get(), path))
-    try:
-        with blamed(path, file):
-            module = _module(path, config.read_text(path, file), file_code(root, file))
-    finally:
-        _being_imported.reset(before)
+    with blamed(path, file):
+        module = _module(path, config.read_text(path, file), file_code(root, file))
     functions = (
         each for each in vars(module).values() if getattr(each, "__module__", None) == module.__name__
     )

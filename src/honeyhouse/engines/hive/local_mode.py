@@ -8,14 +8,17 @@ from __future__ import annotations
 
 import errno
 import logging
+import os
 import re
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from weakref import WeakSet
 
 log = logging.getLogger(__name__)
 _THREADS = "hive.server2.async.exec.threads"
+_locks: WeakSet[socket.socket] = WeakSet()
 
 
 def mixes_up_queries(value_of: Callable[[str], str]) -> bool:
@@ -53,6 +56,7 @@ def turn(port: int, pause: Callable[[], None]) -> Iterator[None]:
     The lock is the name of an abstract socket, which all users share, and which ends with its process.
     """
     with socket.socket(socket.AF_UNIX) as lock:
+        _locks.add(lock)
         while not _takes(lock, f"\0honeyhouse-hive-{port}"):
             pause()
         yield
@@ -66,3 +70,12 @@ def _takes(lock: socket.socket, name: str) -> bool:
             raise
         return False
     return True
+
+
+def _close_inherited_locks() -> None:
+    """A Python task may fork a pool during another step's turn. The pool would keep that turn."""
+    for lock in _locks:
+        lock.close()
+
+
+os.register_at_fork(after_in_child=_close_inherited_locks)
