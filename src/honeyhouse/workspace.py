@@ -217,7 +217,7 @@ class Workspace(OpenProject):
 
         def on_read(reads: Sequence[Read]) -> None:
             if reads:
-                project = self.watched_project().under(self.role)
+                project = self.project()
                 assessment = assess_reads(RunContext(project, self.engine, self.ledger), reads)
                 caveats.extend(caveats_of(reads, assessment, self.ledger, project.zone))
 
@@ -234,14 +234,8 @@ class Workspace(OpenProject):
     def _queries(self) -> Queries:
         from honeyhouse.querying.query import Queries
 
-        return Queries(
-            self.engine,
-            self.ledger,
-            self.project,
-            view_names=lambda: self.watched_project().library.views,
-            on_wanted=self._follow_outside,
-            is_restricted=self.role is not None,
-        )
+        is_restricted = self.role is not None
+        return Queries(self.root, self.engine, self.ledger, self.project, self._follow_outside, is_restricted)
 
     def ask(self, name: str, words: Words) -> Answer:
         """The answer to a question about the metrics of a name."""

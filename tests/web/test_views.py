@@ -146,19 +146,26 @@ def test_a_view_takes_the_place_of_a_table_that_is_still_stored(site):
     assert (answer.stdout.split(), answer.stderr) == (["total", "5"], "")
     assert [row[0] for row in shop.rows("DESCRIBE reader")] == ["total", "more"]
     assert "reader has no partitions" in shop.cli("query", "SHOW PARTITIONS reader", code=1).stderr
+    assert [each["rows"] for each in shop.json("status") if each["table"] == "reader"] == [0]
 
 
-def test_a_file_of_functions_may_query_as_it_is_imported(site):
-    shop = site.shop
-    shop.write(
-        "macros/known.py",
-        "from pathlib import Path\n"
-        "from honeyhouse import Warehouse, function\n"
-        'print("imported")\n'
-        'ROWS = Warehouse(Path(__file__).parents[1]).query("SELECT n FROM origin").num_rows\n'
-        "@function\n"
-        "def known() -> int:\n"
-        "    return ROWS\n",
-    )
-    assert shop.cli("query", "SELECT total FROM reader").stderr == "imported\n"
-    assert shop.rows("SELECT known()") == [(1,)]
+@pytest.mark.parametrize(
+    "script",
+    [
+        "create or replace view\n  `READER` (total) AS\nSELECT 5",
+        "CREATE VIEW IF NOT EXISTS default.reader AS(SELECT 5 AS total)",
+        "SET hivevar:name=reader; CREATE VIEW ${name} AS SELECT 5 AS total",
+    ],
+)
+def test_such_a_view_may_be_in_another_file_and_spelt_otherwise(site, script):
+    (site.shop.root / "sql/tasks/reader.sql").unlink()
+    site.shop.task("more_views", script)
+    assert site.shop.warehouse.query("SELECT total FROM reader").to_pylist() == [{"total": 5}]
+
+
+def test_a_plain_query_of_a_table_runs_none_of_the_project_s_python(site):
+    imported = site.shop.write("macros/noisy.py", "open(__file__ + '.ran', 'w').close()")
+    assert site.shop.warehouse.query("SELECT total FROM reader").to_pylist() == [{"total": 4}]
+    assert list(imported.parent.glob("*.ran")) == []
+    site.shop.warehouse.query("SELECT * FROM large")
+    assert len(list(imported.parent.glob("*.ran"))) == 1

@@ -158,7 +158,8 @@ def _tables(project: Project, ledger: Ledger, node: Node, state: str) -> Iterato
     # A source's rejects are counted in its own row.
     names = [node.name] if is_source or not node.tables else [table.name for table in node.tables]
     for name in names:
-        stored = ledger.table(name)
+        # A view may have taken the place of a table that is still stored.
+        stored = None if name in node.views else ledger.table(name)
         parts = list(stored.partitions.values()) if stored else []
         keys = [each.period.key.partition("/")[0] for each in parts if each.period.grain is not Grain.NONE]
         row = TableStatus(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from honeyhouse.engines.protocol import Engine
@@ -18,6 +19,7 @@ from honeyhouse.periods import ALWAYS
 from honeyhouse.planning.inputs import PartitionIndex, half_changed
 from honeyhouse.project.graph import Project
 from honeyhouse.project.parsed import reads_of
+from honeyhouse.project.view_names import may_name_a_view
 from honeyhouse.querying import python_functions
 from honeyhouse.querying.inspecting import explained, explanation
 from honeyhouse.scripts.interpreter import Interpreter
@@ -41,14 +43,13 @@ OnReads = Callable[[Sequence[Read]], None]
 class Queries:
     """Answers queries over a ledger's tables. One that `is_restricted` has a `project` under a role.
 
-    `view_names` gives the project's views, and is cheap to call again, which `project` is not.
     `on_wanted` hears what a query may name, before the ledger is asked for their partitions.
     """
 
+    root: Path
     engine: Engine
     ledger: Ledger
     project: Callable[[], Project]
-    view_names: Callable[[], Collection[str]]
     on_wanted: OnTables
     is_restricted: bool
 
@@ -114,7 +115,7 @@ class Queries:
         if not all(map(self.ledger.table, names)):
             return True
         # A view may have taken the place of a table that is still stored.
-        return bool(names) and not names.isdisjoint(self.view_names())
+        return bool(names) and may_name_a_view(self.root, names)
 
 
 def _partitions(read: Read, stored: StoredTable | None) -> tuple[str, ...]:
