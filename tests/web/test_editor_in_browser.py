@@ -169,6 +169,8 @@ def test_nothing_typed_is_lost_to_a_cut_network_or_to_another_tab(person, shop):
 
     with person("di", "/edit?file=sql/tasks/people.sql") as page:
         page.on("dialog", lambda dialog: dialog.accept())
+        # A route that is added while signing in still navigates may not take effect.
+        expect(page.locator("#saved")).to_have_text("As in the project")
         page.route("**/api/edit/file", lose_the_answer)
         type_code(page, "SELECT 1 AS n")
         expect(page.locator("#saved")).to_contain_text("Not saved yet")
