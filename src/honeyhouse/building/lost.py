@@ -12,7 +12,10 @@ from honeyhouse.state.ledger import Ledger
 def find_lost(
     nodes: Iterable[Node], engine: Engine, ledger: Ledger, among: Mapping[str, Collection[str]] | None = None
 ) -> dict[str, frozenset[str]]:
-    """By table, the names of some nodes' partitions whose files have gone. `among` is by table too."""
+    """By table, the names of some nodes' partitions whose files have gone.
+
+    With `among`, such as `{"orders": ["ds=2024-03-01"]}`, only those partitions are looked for.
+    """
     found = {}
     for node in nodes:
         if node.is_outside:

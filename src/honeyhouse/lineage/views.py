@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from honeyhouse.project.graph import Project
+from honeyhouse.project.graph import Project, reachable
 from honeyhouse.project.nodes import Node
 
 
@@ -52,14 +52,6 @@ def around(chosen: Sequence[Node], parents: Mapping[Node, Sequence[Node]]) -> se
     for node, read in parents.items():
         for parent in read:
             children[parent].append(node)
-    return _reached(chosen, parents) | _reached(chosen, children)
-
-
-def _reached(start: Sequence[Node], following: Mapping[Node, Sequence[Node]]) -> set[Node]:
-    found = set(start)
-    pending = list(start)
-    while pending:
-        new = set(following[pending.pop()]) - found
-        found |= new
-        pending += new
-    return found
+    upstream = reachable(chosen, lambda node: parents[node])
+    downstream = reachable(chosen, lambda node: children[node])
+    return upstream | downstream

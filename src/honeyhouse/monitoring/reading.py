@@ -22,7 +22,7 @@ def assess_reads(context: RunContext, reads: Sequence[Read]) -> Assessment:
     for read in reads:
         if stored := ledger.table(read.table.name):
             every = stored.partitions.values()
-            periods = _read([read], {each.period for each in every})
+            periods = _selected([read], {each.period for each in every})
             partitions[read.table.name].update(each.name for each in every if each.period in periods)
     part = part_behind(context.project, ledger, partitions)
     return assess(part, ledger, partitions, inspect_partitions(replace(context, project=part), partitions))
@@ -33,16 +33,18 @@ def caveats_of(reads: Sequence[Read], assessment: Assessment, ledger: Ledger, zo
     found: list[Caveat] = []
     for name in dict.fromkeys(read.table.name for read in reads):
         own = [read for read in reads if read.table.name == name]
-        holding = [each for each in assessment.caveats[name] if not each.periods or _read(own, each.periods)]
+        holding = [
+            each for each in assessment.caveats[name] if not each.periods or _selected(own, each.periods)
+        ]
         found += without_implied(holding)
         if stored := ledger.table(name):
-            found += _of_input(own, stored, assessment, zone)
+            found += _input_caveats(own, stored, assessment, zone)
         else:
             found.append(Caveat("no-input", "", f"There is nothing in {name} yet."))
     return sorted(dict.fromkeys(found), key=lambda each: each.rank)
 
 
-def _read(reads: Sequence[Read], periods: Collection[Period]) -> frozenset[Period]:
+def _selected(reads: Sequence[Read], periods: Collection[Period]) -> frozenset[Period]:
     """Those of some periods that any of a table's reads selects, or might."""
     grain = reads[0].table.grain
     if grain is Grain.NONE:
@@ -52,19 +54,20 @@ def _read(reads: Sequence[Read], periods: Collection[Period]) -> frozenset[Perio
     return frozenset(selected | {each for each in periods if each.grain is not grain})
 
 
-def _of_input(
+def _input_caveats(
     reads: Sequence[Read], stored: StoredTable, assessment: Assessment, zone: ZoneInfo
 ) -> Iterator[Caveat]:
     """The periods read that have expired, have no input, or await more."""
     name = stored.table.name
     partitions = stored.partitions.values()
     if stored.table.grain is not Grain.NONE:
-        if expired := _read(reads, stored.expired):
+        if expired := _selected(reads, stored.expired):
             yield Caveat("expired", "", f"{describe_periods(expired)} has expired from {name}.", expired)
-        if lacking := _read(reads, _without_input(stored, zone)):
+        if lacking := _selected(reads, _without_input(stored, zone)):
             yield Caveat("no-input", "", f"{name} has no input for {describe_periods(lacking)}.", lacking)
     owed = assessment.owed(name)
-    if partial := _read(reads, {each.period for each in partitions if each.partial or each.period in owed}):
+    incomplete = {each.period for each in partitions if each.partial or each.period in owed}
+    if partial := _selected(reads, incomplete):
         yield Caveat("partial", "", assessment.why_partial(name, partial), partial)
 
 

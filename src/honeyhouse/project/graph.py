@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -141,12 +141,7 @@ class Project:
 
     def with_upstream(self, nodes: Iterable[Node]) -> list[Node]:
         """Some nodes and all that they read, however indirectly, in the order of building."""
-        pending = list(nodes)
-        found = set(pending)
-        while pending:
-            new = set(self.parents(pending.pop())) - found
-            found |= new
-            pending += new
+        found = reachable(nodes, self.parents)
         return [node for node in self.nodes.values() if node in found]
 
     def with_downstream(self, nodes: Iterable[Node]) -> list[Node]:
@@ -207,3 +202,14 @@ class Project:
                 remedy=suggest(name, self.sources) or "Write one to make the table.",
             )
         return self.sources[name.lower()]
+
+
+def reachable(start: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """Some nodes, and all that `following` leads to from them, in any number of steps."""
+    pending = list(start)
+    found = set(pending)
+    while pending:
+        new = set(following(pending.pop())) - found
+        found |= new
+        pending += new
+    return found

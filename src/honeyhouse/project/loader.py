@@ -312,6 +312,7 @@ class _Loader:
         """The nodes that must be bound before a task can be."""
         needed = set()
         wants = self._parsed[name].wants - self._viewed_early(name)
+        # Whoever reads a view of a file of DDL waits, in that file's place, for the tables beneath.
         for maker in {self._makers.get(table, name) for table in wants} - {name}:
             if maker in self._parsed and wants & self._parsed[maker].file.survey.views:
                 wants = wants | self._viewed_early(maker)

@@ -69,21 +69,6 @@ class JobOutcome(NamedTuple):
     caveats: Sequence[Caveat] = ()
 
 
-class _Assessor:
-    """Tells the caveats of each job. It plans again only after a change, as a page's server does."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._watch = Watch(workspace)
-
-    def caveats(self, reads: Sequence[Read]) -> list[Caveat]:
-        if not reads:
-            return []
-        project = self._workspace.watched_project().under(self._workspace.role)
-        assessment = self._watch.of_tables(project, {read.table.name for read in reads})
-        return caveats_of(reads, assessment, self._workspace.ledger, project.zone)
-
-
 def limits_of(request: JobRequest | Call, limits: JobLimits) -> tuple[float, float]:
     """The seconds and the MiB that a request may take."""
     seconds = limits.timeout.total_seconds()
@@ -102,7 +87,7 @@ def main(pipe: Connection) -> None:
     with closing(Workspace(root, target, environment)) as workspace:
         workspace.settings = settings
         threading.Thread(target=_end_with_worker, args=(workspace,), daemon=True).start()
-        assessor = _Assessor(workspace)
+        watch = Watch(workspace)
         while True:
             request = pipe.recv()
             # Even with the worker gone, and this process too busy to see it, the query ends.
@@ -112,7 +97,7 @@ def main(pipe: Connection) -> None:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             if _LET_GO.is_set():
                 return
-            outcome = _answer(workspace, assessor, request, pipe)
+            outcome = _answer(workspace, watch, request, pipe)
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.alarm(0)
             pipe.send(outcome)
@@ -128,9 +113,7 @@ def _end_with_worker(workspace: Workspace) -> None:
     os._exit(1)
 
 
-def _answer(
-    workspace: Workspace, assessor: _Assessor, request: JobRequest | Call, pipe: Connection
-) -> JobOutcome:
+def _answer(workspace: Workspace, watch: Watch, request: JobRequest | Call, pipe: Connection) -> JobOutcome:
     """Run one request, sending its result's chunks down the pipe as they come."""
     from honeyhouse.hiveql.arrow import from_arrow
 
@@ -140,7 +123,7 @@ def _answer(
     # It comes before the rows are read. Afterwards, a run may have mended what they were read from.
     def on_read(reads: Sequence[Read]) -> None:
         tables_read.update(read.table.name for read in reads)
-        caveats.extend(assessor.caveats(reads))
+        caveats.extend(_caveats(workspace, watch, reads))
 
     try:
         # The workspace goes from one person's request to another's.
@@ -170,6 +153,15 @@ def _answer(
         return JobOutcome(
             error=f"Honeyhouse itself failed: {type(error).__name__}. The worker's log says where."
         )
+
+
+def _caveats(workspace: Workspace, watch: Watch, reads: Sequence[Read]) -> list[Caveat]:
+    """Those of what a job reads. `watch` outlasts the job, and plans again only after a change."""
+    if not reads:
+        return []
+    project = workspace.watched_project().under(workspace.role)
+    assessment = watch.of_tables(project, {read.table.name for read in reads})
+    return caveats_of(reads, assessment, workspace.ledger, project.zone)
 
 
 @contextmanager
