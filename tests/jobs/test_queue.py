@@ -102,6 +102,12 @@ def test_a_thousand_jobs_each_end_once_although_workers_are_killed(shop, databas
         "CREATE TRIGGER ending AFTER UPDATE ON hh_jobs FOR EACH ROW"
         " INSERT INTO endings SELECT NEW.id FROM DUAL WHERE NEW.finished_at IS NOT NULL"
     )
+    # It also notes the worker, each time that one loses a job.
+    shop.sql("CREATE TABLE losses (worker VARCHAR(300))")
+    shop.sql(
+        "CREATE TRIGGER loss AFTER UPDATE ON hh_jobs FOR EACH ROW"
+        " INSERT INTO losses SELECT OLD.worker FROM DUAL WHERE NEW.status = 'pending'"
+    )
     with (
         closing(Site(shop)) as site,
         site.visitor(Authorization=f"Bearer {site.service.tokens.create('a', 'sql')}") as http,
@@ -135,8 +141,11 @@ def test_a_thousand_jobs_each_end_once_although_workers_are_killed(shop, databas
                 worker.terminate()
                 worker.wait()
         assert shop.sql("SELECT count(*), count(DISTINCT id) FROM endings") == [(1001, 1001)]
-        assert shop.sql("SELECT status, count(*), sum(attempts > 1) FROM hh_jobs GROUP BY status") == [
-            ("succeeded", 1001, 2)
+        # A worker whose jobs are slow takes more beside them, so a killed one may lose several.
+        losers = [int(name.partition("@")[0]) for (name,) in shop.sql("SELECT worker FROM losses")]
+        assert set(losers) == {worker.pid for worker in workers[:2]}
+        assert shop.sql("SELECT status, count(*), sum(attempts) FROM hh_jobs GROUP BY status") == [
+            ("succeeded", 1001, 1001 + len(losers))
         ]
         stored = dict(shop.sql("SELECT job_id, rows_json FROM hh_job_results"))
         assert [json.loads(stored[each]) for each in ids] == [[[6 * n]] for n in range(1000)]
