@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +12,7 @@ from pathlib import Path
 from honeyhouse.building.step import RunContext
 from honeyhouse.descriptors.times import lacks_date, lacks_year
 from honeyhouse.errors import LoadError, UsageError
-from honeyhouse.ingest import cursors, identity, keys, scrubbing
+from honeyhouse.ingest import cursors, identity, keys, mending, scrubbing
 from honeyhouse.ingest.change import Files, SourceChange
 from honeyhouse.ingest.lookalikes import Lookalikes
 from honeyhouse.ingest.parse_rules import refusal
@@ -30,7 +29,6 @@ from honeyhouse.state.erasures import Erasures
 from honeyhouse.state.files import RawFile
 
 _NAMES_KEPT = 20
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -241,43 +239,10 @@ class _Load:
     def mend(self, damaged: RawFile) -> bool:
         """Store a damaged file's copy anew, if one of the deliveries has its content."""
         for delivery in self.deliveries:
-            if delivery.error:
-                continue
-            content = identity.measure_against(self.store, delivery.key, [damaged])
-            if damaged.wholes & content.prefixes:
-                is_mended = self._mend_from(damaged, delivery)
-                log.info("Mended the stored copy of %s from %s.", damaged.name, delivery.path)
-                return is_mended
+            if not delivery.error and mending.has_content(self.store, delivery.key, damaged):
+                parser = self._parser({}, ())
+                return mending.mend(self.context, self.store, parser, damaged, delivery.key, delivery.path)
         return False
-
-    def _mend_from(self, damaged: RawFile, delivery: Delivery) -> bool:
-        """The erasures are applied again. If that gives other bytes than were stored, those are parsed."""
-        source = self.source
-        key = self.store.spool_start(source.name, delivery.key, damaged.length)
-        copy = replace(damaged, stored_as=key, stored=identity.measure_against(self.store, key, ()).whole)
-        erased = Erasures(self.context.ledger.database).erased()
-        if found := scrubbing.find_in_deliveries(self.store, source, erased, {copy.id: copy}, ()):
-            copy = scrubbing.scrubbed(self.store, source, erased, copy, found[copy.id].records)
-        if copy.stored == (damaged.stored or damaged.stages[-1]):
-            self.store.keep_as(copy.stored_as, damaged.stored_as)
-            self.context.ledger.files.note_damage(source.name, damaged.stored_as, is_damaged=False)
-            return self.store.is_intact(damaged)
-
-        def decide(before: dict[int, RawFile]) -> SourceChange | None:
-            if damaged.id not in before or before[damaged.id].stored_as != damaged.stored_as:
-                return None
-            change = SourceChange(self.context, self._parser({}, ()), before, before | {copy.id: copy})
-            change.parse_new()
-            if change.after[copy.id].erased < damaged.erased:
-                raise LoadError(
-                    "it would bring erased records back, as their fields are no longer marked",
-                    file=delivery.path,
-                    remedy=f'Put "person" back in {source.file}.',
-                )
-            return change
-
-        change_files(self.context, self.store, source, decide, takes_files_away=True)
-        return True
 
     def _parser(self, after: Mapping[int, RawFile], brought: Iterable[int]) -> Parser:
         done = 0
