@@ -215,7 +215,7 @@ class ParsedTask(ABC):
 
     def _check_column_names(self, tables: Sequence[Table], views: Sequence[str], library: Library) -> None:
         if described := self.file.header.columns:
-            readable = [library.view_as_table(view) for view in views if library.can_read_view(view)]
+            readable = [table for view in views if (table := library.readable_view(view))]
             self._require_columns("columns", described, [*tables, *readable])
         if publish := self.file.header.publish:
             if publish.model_fields_set and len(tables) > 1:

@@ -166,7 +166,7 @@ class Library:
         if self.restriction is None:
             return True
         if name in self.views:
-            return self.can_read_view(name)
+            return self.readable_view(name) is not None
         return self.restriction.allows(name)
 
     def require(self, name: str) -> None:
@@ -193,13 +193,15 @@ class Library:
         """A view's columns, as a table with no partitions."""
         return Table(name, self.view_query(name).columns)
 
-    def can_read_view(self, name: str) -> bool:
-        """Not if it names what a restriction hides, or a table or a macro that ended with its script."""
+    def readable_view(self, name: str) -> Table | None:
+        """The same, or None if the view cannot be read.
+
+        It may name what a restriction hides, or a table or a macro that ended with its script.
+        """
         try:
-            self.view_query(name)
+            return self.view_as_table(name)
         except (Forbidden, SqlError):
-            return False
-        return True
+            return None
 
     def withheld(self, table: Table) -> frozenset[str]:
         """The columns of a table that its restriction hides."""

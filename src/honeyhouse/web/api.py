@@ -14,7 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from honeyhouse.errors import Forbidden, SqlError, UsageError
+from honeyhouse.errors import Forbidden, UsageError
 from honeyhouse.hiveql import plain
 from honeyhouse.hiveql.functions import FUNCTIONS
 from honeyhouse.jobs import results
@@ -191,9 +191,8 @@ def names(visit: Annotated[Visit, may(SQL)]) -> Response:
         with suppress(Forbidden):
             tables[name] = {column.name: str(column.type) for column in library.visible_columns(table)}
     for name in visit.project.view_makers:
-        # A role may hide what a view reads, and some views can be read only by their own script.
-        with suppress(Forbidden, SqlError):
-            tables[name] = {column.name: str(column.type) for column in library.view_as_table(name).columns}
+        if view := library.readable_view(name):
+            tables[name] = {column.name: str(column.type) for column in view.columns}
     functions = sorted({*FUNCTIONS, *library.functions})
     return JSONResponse({"tables": dict(sorted(tables.items())), "functions": functions})
 
